@@ -1,0 +1,1 @@
+"""Put an AI agent on WhatsApp and Telegram."""

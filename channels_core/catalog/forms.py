@@ -1,0 +1,34 @@
+"""What a reply is made of. A channel that lacks a form shows the next simpler one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from channels_core.messages import File, Option
+from channels_core.text import Document
+
+
+@dataclass(frozen=True, slots=True)
+class Buttons:
+    """Text with a choice: buttons, else a list, else numbered lines. A `str` is mrkdwn."""
+
+    text: str | Document
+    options: Sequence[Option]
+    hint: str = ""
+    """Said in place of the numbered lines, where the choice has to be typed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Menu(Buttons):
+    """A choice that is a list even where buttons would fit."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkButton:
+    """Text with a button that opens `url`, else with a link."""
+
+    text: str | Document
+    label: str
+    url: str
+
+
+Form = Document | File | Buttons | LinkButton

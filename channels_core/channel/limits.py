@@ -1,0 +1,43 @@
+"""How platforms differ, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """One message every `interval` seconds, after a `burst` that may go at once."""
+
+    interval: float
+    burst: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choice:
+    """What fits in buttons, or in a list. A `value` is counted in bytes, the rest in UTF-16."""
+
+    count: int
+    label: int
+    value: int
+    body: int
+    description: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    text: int
+    caption: int
+    buttons: Choice | None = None
+    menu: Choice | None = None
+    link: Choice | None = None
+    """For a link button; `value` is its URL."""
+    media: Mapping[str, int] = field(default_factory=dict)
+    """The most bytes of each media type that is shown in place. Any other file is a document."""
+    typing_seconds: float = 5
+    window: float | None = None
+    """Seconds after the person's last message in which free-form messages are allowed."""
+    media_lag: float = 0
+    """Seconds to wait for a file's receipt, where later text could overtake it."""
+    chat_rate: Rate | None = None
+    group_rate: Rate | None = None
+    account_rate: Rate | None = None

@@ -1,0 +1,110 @@
+"""What a channel must do, and what it may."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from channels_core.catalog.forms import Form
+from channels_core.channel.limits import Limits
+from channels_core.messages import Attachment, Chat, Inbound, Message, Part
+from channels_core.text import Document
+from channels_core.texts import Texts
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    """A request as it came: nothing in it is trusted yet. Header names are in lower case."""
+
+    headers: Mapping[str, str]
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What to say, in order, and the words for anything that the layout must add."""
+
+    forms: Sequence[Form]
+    texts: Texts
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """The platform took a part."""
+
+    id: str
+    alias: str | None = None
+    """The platform's own id for the recipient, where its answer has one."""
+
+
+class Channel(Protocol):
+    name: str
+    """Unique in a bot. The route is /webhooks/{name}."""
+    platform: str
+    """The app on the person's phone, such as "whatsapp". Renderers may be registered for it."""
+    limits: Limits
+
+    def connect(self) -> AbstractAsyncContextManager[object]:
+        """Read the settings, raising ConfigError for a missing one, and hold the API client."""
+
+    def chat(self, id: str) -> Chat:
+        """The chat with this id or phone number, on the default account."""
+
+    async def receive(self, request: Webhook) -> Sequence[Inbound]:
+        """Verify and parse. Raises a WebhookError; logs and skips items that it can't use."""
+
+    def render(self, reply: Reply) -> list[Part]:
+        """Pure: the platform messages that say `reply`."""
+
+    async def send(self, to: Chat, part: Part) -> Accepted:
+        """One attempt. Raises a DeliveryError."""
+
+
+@runtime_checkable
+class Handshakes(Protocol):
+    def handshake(self, query: Mapping[str, str]) -> str:
+        """Answer the platform's GET on the webhook route, or raise Unverified."""
+
+
+@runtime_checkable
+class Types(Protocol):
+    async def typing(self, message: Message) -> None:
+        """Mark `message` read and show typing, for `limits.typing_seconds`."""
+
+
+@runtime_checkable
+class Taps(Protocol):
+    async def acknowledge(self, message: Message) -> None:
+        """Tell the person's app that their tap arrived."""
+
+    async def retire_buttons(self, message: Message) -> None:
+        """Remove the buttons from the message that was tapped."""
+
+
+@runtime_checkable
+class Downloads(Protocol):
+    async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
+        """Raises TooLarge as soon as there are more than `limit` bytes, or a DeliveryError."""
+
+
+@runtime_checkable
+class Drafts(Protocol):
+    def draft_interval(self, chat: Chat) -> float | None:
+        """Seconds between drafts, or None if this chat gets none."""
+
+    async def draft(self, message: Message, document: Document) -> None:
+        """Show the unfinished answer to `message`."""
+
+
+@runtime_checkable
+class Polls(Protocol):
+    polling: bool
+
+    def poll(self) -> AsyncIterator[Sequence[Inbound]]:
+        """Batches of updates. Asking for the next batch confirms the last to the platform."""
+
+
+@runtime_checkable
+class Reopens(Protocol):
+    def template(self) -> Part | None:
+        """What to send, if anything is configured, when `limits.window` has passed."""

@@ -1,0 +1,120 @@
+"""Every error that the framework raises."""
+
+from collections.abc import Sequence
+
+from channels_core.messages import Chat, Part
+
+
+class ChannelsError(Exception):
+    """The root of the tree."""
+
+
+class ConfigError(ChannelsError):
+    """A setting is missing or wrong."""
+
+
+class StoreUnavailable(ChannelsError):
+    """The database can't be reached or written."""
+
+
+class NotFound(ChannelsError):
+    """There is no such conversation, run, proposal or dead letter, or it is someone else's."""
+
+
+class AgentError(ChannelsError):
+    """The agent gave no answer."""
+
+
+class ToolError(ChannelsError):
+    """A tool call failed. Raise it in a tool to tell the model why, in your own words."""
+
+
+class UnknownTool(ToolError):
+    """No tool of that name is offered in this turn."""
+
+
+class Denied(ToolError):
+    """Raised by an action's preflight. The message is for the person."""
+
+
+class CatalogError(ChannelsError):
+    """A component can't be shown."""
+
+
+class UnknownComponent(CatalogError):
+    """The catalog has no component of that name and version."""
+
+
+class InvalidProps(CatalogError):
+    """The props don't fit the component."""
+
+
+class InvalidCapabilities(CatalogError):
+    """A client's list of components is malformed."""
+
+
+class WebhookError(ChannelsError):
+    """A webhook request is refused, with this HTTP status."""
+
+    status = 400
+
+
+class BadPayload(WebhookError):
+    """The body is not JSON."""
+
+
+class Unverified(WebhookError):
+    """The secret or signature is missing or wrong."""
+
+    status = 403
+
+
+class TooLarge(WebhookError):
+    """A body or a download is over its limit."""
+
+    status = 413
+
+
+class DeliveryError(ChannelsError):
+    """A call to the platform failed. The message never holds a secret."""
+
+
+class RetryLater(DeliveryError):
+    """A passing fault. `uncertain` means that the platform may have taken the message."""
+
+    def __init__(self, reason: str, *, after: float | None = None, uncertain: bool = False) -> None:
+        super().__init__(reason)
+        self.after = after
+        self.uncertain = uncertain
+
+
+class AccountError(RetryLater):
+    """The account needs its operator: a bad token, a missing permission, an unpaid bill."""
+
+
+class MarkupRejected(DeliveryError):
+    """The platform refused the formatting. `plain` says the same without any."""
+
+    def __init__(self, reason: str, *, plain: Sequence[Part]) -> None:
+        super().__init__(reason)
+        self.plain = plain
+
+
+class ChatMoved(DeliveryError):
+    """The chat has a new id; send there."""
+
+    def __init__(self, to: Chat) -> None:
+        super().__init__("The chat has moved.")
+        self.to = to
+
+
+class Undeliverable(DeliveryError):
+    """The platform will never take this part."""
+
+
+class Blocked(Undeliverable):
+    """The platform will take nothing for this chat: the person blocked the bot, or is gone."""
+
+
+class WindowClosed(Undeliverable):
+    """The person last wrote too long ago for the platform to take free-form messages."""

@@ -1,0 +1,181 @@
+"""Plain data: who is talking, where, and what arrived."""
+
+import mimetypes
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """The person for whom a turn runs. Tools authorize by `id`."""
+
+    id: str
+    name: str | None = None
+    language: str | None = None
+    phone: str | None = None
+    roles: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    """A place on a channel where messages come from and go to."""
+
+    channel: str
+    account: str
+    """Our side: the bot's id, or the business number's."""
+    id: str
+    """Their side, by the most lasting id that the platform gave."""
+    phone: str | None = None
+    """The number, in digits, where the platform gave one. It may also be the `id`."""
+    topic: str | None = None
+    group: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    """The author of a message, as the platform knows them."""
+
+    id: str
+    name: str | None = None
+    username: str | None = None
+    language: str | None = None
+    phone: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that the person sent. It has its `data` by the time that an agent sees it."""
+
+    kind: Literal["image", "document", "voice", "audio", "video", "sticker"]
+    media_type: str
+    ref: str = ""
+    """What the channel needs to download it."""
+    name: str | None = None
+    size: int | None = None
+    data: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    """Structured content of a message: a location, a contact, an order, a form, an advert."""
+
+    kind: str
+    fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The earlier message that a message answers. Some platforms give only its id."""
+
+    id: str
+    text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tap:
+    """A press on a button or a list row."""
+
+    value: str
+    label: str = ""
+    ref: str | None = None
+    """What the channel needs to acknowledge the press."""
+    message_id: str | None = None
+    """The message that holds the button."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One thing that a person sent. With no content at all, it is one that we can't read."""
+
+    key: str
+    """The same on every redelivery, and unique within the account."""
+    id: str
+    chat: Chat
+    sender: Sender
+    sent_at: datetime
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    details: tuple[Detail, ...] = ()
+    quote: Quote | None = None
+    tap: Tap | None = None
+    album: str | None = None
+    forwarded: bool = False
+    edited: bool = False
+
+
+Status = Literal["sent", "delivered", "read", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """The platform's later word on a message that it accepted."""
+
+    id: str
+    chat: Chat
+    status: Status
+    reason: str = ""
+    window_closed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Echo:
+    """A message that the business sent by hand, from the platform's own app."""
+
+    key: str
+    chat: Chat
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """The chat `old` goes on under a new id."""
+
+    old: Chat
+    new: Chat
+
+
+Inbound = Message | Receipt | Echo | Moved
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A picture, a document or audio to send. Without a `media_type`, the name gives it."""
+
+    data: bytes = field(repr=False)
+    name: str
+    media_type: str = ""
+    caption: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.data:
+            raise ValueError(f"The file {self.name!r} is empty.")
+        if not self.media_type:
+            guess = mimetypes.guess_type(self.name)[0] or "application/octet-stream"
+            object.__setattr__(self, "media_type", guess)
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One thing to choose. A press comes back with its `value`, which defaults to the label."""
+
+    label: str
+    value: str = ""
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.label.strip():
+            raise ValueError("An option needs a label.")
+        if not self.value:
+            object.__setattr__(self, "value", self.label)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One platform message, ready to send and safe to store: `payload` is JSON."""
+
+    payload: Mapping[str, Any]
+    text: str = ""
+    """What it says, for the operator and for when the person quotes it."""
+    file: File | None = None
