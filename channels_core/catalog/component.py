@@ -3,14 +3,15 @@
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from channels_core.errors import ConfigError
-from channels_core.text import Document, escape, parse_mrkdwn
+from channels_core.text import Code, Document, Paragraph, Span, parse_mrkdwn, to_mrkdwn
 
 logger = logging.getLogger(__name__)
 
@@ -39,9 +40,9 @@ class Component(BaseModel):
     def fallback_text(self) -> str:
         """The component as mrkdwn, for every surface that can't draw it."""
         props = self.wire_props()
-        block = f"```\n{json.dumps(props, indent=2, ensure_ascii=False)}\n```"
         title = props.get("title")
-        return f"*{escape(title)}*\n{block}" if title and isinstance(title, str) else block
+        block = Code(json.dumps(props, indent=2, ensure_ascii=False))
+        return to_mrkdwn((*titled(title if isinstance(title, str) else None), block))
 
     def document(self) -> Document:
         """The component's text form on a channel."""
@@ -49,13 +50,37 @@ class Component(BaseModel):
 
     def safe_fallback_text(self) -> str:
         try:
-            return self.fallback_text()
+            if isinstance(text := self.fallback_text(), str):
+                return text
+            raise TypeError(f"fallback_text returned {type(text).__name__}, not str.")
         except Exception:
             logger.exception("The fallback text of %s failed", self.component_name)
             return Component.fallback_text(self)
 
     def wire_props(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True)
+        """The props as JSON, under their names on the wire."""
+        return self._dump()
+
+    def walk(self) -> Iterator["Component"]:
+        """This component and all those inside it, in reading order."""
+        yield self
+
+    def _dump(self, **options: Any) -> dict[str, Any]:
+        # No warnings: the catalog validates the result, and says more clearly what is wrong.
+        text = self.model_dump_json(by_alias=True, round_trip=True, warnings=False, **options)
+        props: dict[str, Any] = json.loads(text)
+        return props
+
+
+class Container(Component):
+    """A component with others inside it. Its own text comes before theirs."""
+
+    children: SkipJsonSchema[list[InstanceOf[Component]]] = Field(default=[], exclude=True)
+
+    def walk(self) -> Iterator[Component]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,3 +93,14 @@ class Presentation:
     fallback_text: str
     component_versions: Mapping[str, int] | None = None
     """For a tree: the version of every component in it."""
+
+
+def titled(title: str | None) -> Document:
+    return (Paragraph((Span(title, bold=True),)),) if title else ()
+
+
+def explain(error: ValidationError) -> str:
+    """Say what is wrong in a way that a model can act on, without repeating the values."""
+    faults = error.errors(include_url=False, include_input=False)
+    first = (f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}" for each in faults[:8])
+    return "; ".join(first) + (f"; and {len(faults) - 8} more" if len(faults) > 8 else "")

@@ -1,0 +1,34 @@
+"""What the builtins share."""
+
+import re
+from abc import abstractmethod
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from channels_core.catalog.component import Component
+from channels_core.text import Document, to_mrkdwn
+
+WEB_URL = re.compile(r"https?://[^\s<>]+")
+
+Url = Annotated[str, Field(pattern=f"^{WEB_URL.pattern}$")]
+Words = Annotated[str, Field(pattern=r"\S")]
+
+
+class Props(BaseModel):
+    model_config = ConfigDict(extra="forbid", validate_by_name=True, alias_generator=to_camel)
+
+
+class Builtin(Component, Props):
+    """Builds its text as a document, so that no prop is ever read as markup."""
+
+    @abstractmethod
+    def document(self) -> Document: ...
+
+    def fallback_text(self) -> str:
+        return to_mrkdwn(self.document())
+
+    def wire_props(self) -> dict[str, Any]:
+        # On the wire an optional prop is absent, never null.
+        return self._dump(exclude_defaults=True)

@@ -1,0 +1,78 @@
+"""The values in tables and charts: how they are stored, and how they are written."""
+
+import math
+import re
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from enum import Enum
+from typing import Annotated
+
+from pydantic import BeforeValidator, WithJsonSchema
+from pydantic_core import to_json, to_jsonable_python
+
+MISSING = "–"
+
+Scalar = str | bool | int | float | None
+
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+
+
+def scalar(value: object) -> Scalar:
+    """The value as JSON. A Decimal becomes a string, which keeps every digit."""
+    match value:
+        case Enum():
+            return scalar(value.value)
+        case float() | Decimal() if math.isnan(value):
+            return None
+        case float() if math.isinf(value):
+            return str(value)
+        case str() | int() | float() | None:
+            return value
+        case Decimal():
+            return format(value, "f")
+        case datetime():
+            return value.isoformat(" ")
+    plain = to_jsonable_python(value, fallback=str)
+    if isinstance(plain, list):
+        return ", ".join(write(scalar(each)) for each in plain)
+    return to_json(plain).decode() if isinstance(plain, dict) else scalar(plain)
+
+
+Cell = Annotated[
+    Scalar,
+    BeforeValidator(scalar),
+    WithJsonSchema({"anyOf": [{"type": kind} for kind in ("string", "number", "boolean", "null")]}),
+]
+
+
+def number(value: Scalar) -> Decimal | None:
+    """The number that a value holds, if it holds one."""
+    match value:
+        case bool():
+            return None
+        case float():
+            # 0.1 + 0.2 is 0.3: a float's last two digits are noise, unless they are units.
+            return Decimal(f"{value:.15g}" if abs(value) < 1e15 else repr(value))
+        case int():
+            return Decimal(value)
+        case str() if _NUMBER.fullmatch(value):
+            return Decimal(value)
+    return None
+
+
+def write(value: Scalar) -> str:
+    """A value that has no format, as it was given."""
+    match value:
+        case None:
+            return MISSING
+        case bool():
+            return "✓" if value else "✗"
+        case float() if 1e-9 < abs(value) < 1e21 or not value:
+            return f"{number(value):f}"
+    return str(value)
+
+
+def grouped(amount: Decimal, decimals: int | None = None, kind: str = "f") -> str:
+    """With thousands separators. It is rounded only if `decimals` is given."""
+    with localcontext(rounding=ROUND_HALF_UP):
+        return format(amount, f"z,{'' if decimals is None else f'.{decimals}'}{kind}")

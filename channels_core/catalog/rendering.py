@@ -1,0 +1,161 @@
+"""How a stored component, or a table in prose, goes out on a channel."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+from channels_core.calling import call
+from channels_core.catalog.builtins import BUILTINS, Chart, DataTable, Image, Link
+from channels_core.catalog.capabilities import Capabilities
+from channels_core.catalog.catalog import Catalog
+from channels_core.catalog.component import Component, Container, Presentation
+from channels_core.catalog.forms import Buttons, Form, LinkButton
+from channels_core.catalog.links import links
+from channels_core.errors import ConfigError
+from channels_core.messages import File
+from channels_core.text import Block, Document, Table, fits_phone, parse_mrkdwn
+
+logger = logging.getLogger(__name__)
+
+Renderer = Callable[[Any], Any]
+"""Takes a component; returns, or resolves to, mrkdwn, a form, or a list of those."""
+
+_AT_HOME_IN_TEXT = frozenset(BUILTINS) - {DataTable, Chart, Image}
+
+_LONG = 4000
+"""From this many characters of text, the work on a component leaves the event loop."""
+
+
+class Pictures(Protocol):
+    """Draws components. `renderers.Images` is one."""
+
+    def draws(self, component: type[Component]) -> bool:
+        """Whether such a component goes out as a picture. For DataTable: wide tables do too."""
+
+    async def draw(self, subject: Component | Table) -> list[File]:
+        """The files that show it. If this raises, the text is sent."""
+
+    async def close(self) -> None: ...
+
+
+class Renderers:
+    """Chooses a component's form: the app's renderer, else a picture, else its text."""
+
+    def __init__(self, catalog: Catalog, pictures: Pictures | None = None) -> None:
+        self._catalog = catalog
+        self._pictures = pictures
+        self._renderers: dict[tuple[str, str], Renderer] = {}
+
+    def add(self, component: type[Component], channel: str, function: Renderer) -> None:
+        """Register a renderer, and with it the component."""
+        self._catalog.add(component)
+        key = (component.component_name, channel)
+        if key in self._renderers:
+            raise ConfigError(f"{component.component_name} already has a renderer for {channel}.")
+        self._renderers[key] = function
+
+    def drawable(self, channel_names: Sequence[str]) -> Capabilities:
+        """What this channel shows as it is meant to be seen."""
+        return Capabilities.of(
+            *(
+                each
+                for each in self._catalog
+                if each in _AT_HOME_IN_TEXT
+                or self._renderer(each, channel_names)
+                or (self._pictures and self._pictures.draws(each))
+            )
+        )
+
+    async def render(self, presentation: Presentation, channel_names: Sequence[str]) -> list[Form]:
+        """Never raises: after any failure, or drift, the stored text goes."""
+        stored = presentation.fallback_text
+        run = asyncio.to_thread if len(stored) > _LONG else _at_once
+        try:
+            component = await run(self._catalog.restore, presentation)
+            if component and not self._has_only_fallback(component, channel_names):
+                return _joined(await self._forms(component, channel_names, run))
+        except Exception:
+            logger.exception("Rendering %s failed; sending its text", presentation.name)
+        return _joined([await run(parse_mrkdwn, stored)])
+
+    async def illustrate(self, document: Document) -> list[Form]:
+        """Prose, with a picture in place of each table that is too wide for a phone."""
+        if not (self._pictures and self._pictures.draws(DataTable)):
+            return _joined([document])
+        forms: list[Form] = []
+        for block in document:
+            if isinstance(block, Table) and block.rows and not fits_phone(block):
+                forms += await self._picture(self._pictures, block, (block,))
+            else:
+                forms.append((block,))
+        return _joined(forms)
+
+    def _renderer(self, component: type[Component], names: Sequence[str]) -> Renderer | None:
+        found = (self._renderers.get((component.component_name, name)) for name in names)
+        return next(filter(None, found), None)
+
+    def _has_only_fallback(self, component: Component, names: Sequence[str]) -> bool:
+        kind = type(component)
+        return not (
+            kind.document is not Component.document
+            or isinstance(component, Container)
+            or self._renderer(kind, names)
+            or (self._pictures and self._pictures.draws(kind))
+        )
+
+    async def _forms(
+        self, component: Component, names: Sequence[str], run: Callable[..., Any]
+    ) -> list[Form]:
+        if renderer := self._renderer(type(component), names):
+            return _read(await call(renderer, component))
+        empty = isinstance(component, DataTable) and not component.rows
+        if self._pictures and self._pictures.draws(type(component)) and not empty:
+            return await self._picture(self._pictures, component, await run(_text, component))
+        if isinstance(component, Link):
+            return [LinkButton((), component.text, component.url)]
+        forms: list[Form] = [await run(component.document)]
+        for child in component.children if isinstance(component, Container) else ():
+            forms += await self._forms(child, names, run)
+        return forms
+
+    async def _picture(
+        self, pictures: Pictures, subject: Component | Table, text: Document
+    ) -> list[Form]:
+        try:
+            return [*await pictures.draw(subject), await asyncio.to_thread(links, text)]
+        except Exception:
+            logger.exception("Drawing a %s failed; sending its text", type(subject).__name__)
+            return [text]
+
+
+async def _at_once(function: Callable[..., Any], /, *args: Any) -> Any:
+    return function(*args)
+
+
+def _text(component: Component) -> Document:
+    return tuple(block for each in component.walk() for block in each.document())
+
+
+def _read(result: object) -> list[Form]:
+    match result:
+        case str():
+            return [parse_mrkdwn(result)]
+        case File() | Buttons() | LinkButton():
+            return [result]
+        case list() | tuple():
+            return [form for each in result for form in _read(each)]
+        case _ if isinstance(result, Block):
+            return [(result,)]
+    raise TypeError(f"A renderer returns text, a form or a list, not {type(result).__name__}.")
+
+
+def _joined(forms: Iterable[Form]) -> list[Form]:
+    """Neighbouring texts as one, and no empty ones."""
+    joined: list[Form] = []
+    for form in filter(None, forms):
+        if isinstance(form, tuple) and joined and isinstance(joined[-1], tuple):
+            joined[-1] += form
+        else:
+            joined.append(form)
+    return joined
