@@ -5,10 +5,11 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core.core_schema import is_instance_schema
 
 from channels_core.errors import ConfigError
 from channels_core.text import Code, Document, Paragraph, Span, parse_mrkdwn, to_mrkdwn
@@ -72,10 +73,14 @@ class Component(BaseModel):
         return props
 
 
+# Taken as it is: the catalog checks each child against its own class.
+Child = Annotated[Component, GetPydanticSchema(lambda *_: is_instance_schema(Component))]
+
+
 class Container(Component):
     """A component with others inside it. Its own text comes before theirs."""
 
-    children: SkipJsonSchema[list[InstanceOf[Component]]] = Field(default=[], exclude=True)
+    children: SkipJsonSchema[list[Child]] = Field(default=[], exclude=True)
 
     def walk(self) -> Iterator[Component]:
         yield self

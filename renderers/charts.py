@@ -1,0 +1,205 @@
+"""The geometry of a chart. The template turns it into SVG."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import cycle, groupby
+
+from wcwidth import width as cells
+
+from channels_core.catalog import Chart
+from renderers.scale import Scale
+from renderers.theme import Theme
+
+WIDTH = 368
+_HEIGHT = 210
+_TOP = 18
+_CELL = 6.9
+"""The width of a narrow character of a label, with a little to spare."""
+_DASHES = ("none", "7 5", "1 5", "10 4 1 4")
+"""Colour alone doesn't tell many lines apart."""
+_IN_SEQUENCE = re.compile(r"\d[\d\s:./TWQh+-]*|\w{3}\.? \d{1,4}|\d\d? \w{3}|[WQ]\d+")
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    name: str
+    color: str
+    dash: str
+    values: Sequence[Decimal | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    x: float
+    y: float
+    text: str
+    anchor: str = "middle"
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    x: float
+    y: float
+    width: float
+    height: float
+    color: str
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A stretch of a series with no gap in it."""
+
+    points: Sequence[Point]
+    trace: Trace
+
+
+@dataclass(slots=True)
+class Upright:
+    """Values against a vertical axis."""
+
+    traces: Sequence[Trace]
+    left: float
+    zero: float
+    width: float = WIDTH
+    height: float = _TOP + _HEIGHT + 26
+    ticks: list[Label] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+    figures: list[Label] = field(default_factory=list)
+    bars: list[Bar] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Sideways:
+    """Bars that lie under their labels, so that a label of any length is shown whole."""
+
+    traces: Sequence[Trace]
+    rows: Sequence[tuple[str, Sequence[tuple[Bar, Label]]]]
+    zero: float
+    width: float = WIDTH
+
+
+def plot(chart: Chart, theme: Theme) -> Upright | Sideways:
+    dashes = cycle(_DASHES if len(chart.series) > 3 and chart.type != "bar" else _DASHES[:1])
+    traces = [
+        Trace(each.name, each.color or color, dash, chart.values(each))
+        for each, color, dash in zip(chart.series, cycle(theme.series), dashes)
+    ]
+    known = [value for each in traces for value in each.values if value is not None]
+    scale = Scale.around(known, from_zero=chart.type != "line")
+    labels = chart.labels()
+    ticks = [chart.with_unit(each) if _is_sign(chart.unit) else each for each in scale.labels()]
+    left = max(map(_width, ticks)) + 8
+    if chart.type == "bar" and _needs_rows(labels, WIDTH - left):
+        return _sideways(chart, traces, known)
+    return _upright(chart, traces, scale, ticks, left)
+
+
+def _needs_rows(labels: Sequence[str], room: float) -> bool:
+    longest = max(map(cells, labels))
+    if longest * _CELL + 2 <= room / len(labels):
+        return False
+    # Dates and numbers can be thinned out, as the reader fills in the rest. Names can't.
+    return not (len(labels) > 12 and all(_IN_SEQUENCE.fullmatch(each) for each in labels))
+
+
+def _upright(
+    chart: Chart, traces: Sequence[Trace], scale: Scale, ticks: Sequence[str], left: float
+) -> Upright:
+    def y(value: Decimal) -> float:
+        return round(_TOP + _HEIGHT * (1 - scale.share(value)), 2)
+
+    band = (WIDTH - left) / len(chart.data)
+    xs = [round(left + band * (index + 0.5), 2) for index in range(len(chart.data))]
+    drawn = Upright(traces, left, zero=y(Decimal()))
+    drawn.ticks = [Label(left - 8, y(v), t, "end") for v, t in zip(scale.ticks, ticks, strict=True)]
+    drawn.labels = list(_axis_labels(chart.labels(), xs, band))
+    drawn.height += 14 * max(each.text.count("\n") for each in drawn.labels)
+    slot = min(band * 0.76 / len(traces), 48) if chart.type == "bar" else band
+    for place, trace in enumerate(traces):
+        shift = slot * (place - (len(traces) - 1) / 2) if chart.type == "bar" else 0
+        points = [(x + shift, value) for x, value in zip(xs, trace.values, strict=True)]
+        known = [(x, value) for x, value in points if value is not None]
+        if chart.type == "bar":
+            wide = slot - min(2, slot / 8)
+            for x, value in known:
+                top, bottom = sorted((y(value), drawn.zero))
+                drawn.bars.append(Bar(x - wide / 2, top, wide, max(bottom - top, 1), trace.color))
+            drawn.figures += [
+                Label(x, y(value) + (14 if value < 0 else -5), _figure(chart, value))
+                for x, value in known
+            ]
+        else:
+            for _, stretch in groupby(points, lambda point: point[1] is None):
+                if line := [(x, y(value)) for x, value in stretch if value is not None]:
+                    drawn.lines.append(Line(line, trace))
+    room = band if len(traces) == 1 else slot + 2
+    if any(_width(each.text) > room or each.y > _TOP + _HEIGHT + 4 for each in drawn.figures):
+        drawn.figures = []
+    return drawn
+
+
+def _axis_labels(texts: Sequence[str], xs: Sequence[float], band: float) -> Iterator[Label]:
+    """Every label, wrapped at spaces if need be; else every nth. None is ever cut short."""
+    longest_word = max((_width(word) for each in texts for word in each.split()), default=0)
+    room = max(longest_word, min(max(map(_width, texts)), 70)) + 8
+    step = 1 if longest_word + 2 <= band else math.ceil(room / band)
+    edge = -math.inf
+    for text, x in list(zip(texts, xs, strict=True))[::step]:
+        lines = _wrap(text, min(band * step - 2, WIDTH))
+        half = max(map(_width, lines)) / 2
+        x = min(max(x, half), WIDTH - half)
+        if x - half >= edge:
+            edge = x + half
+            yield Label(x, _TOP + _HEIGHT + 19, "\n".join(lines))
+
+
+def _wrap(text: str, room: float) -> list[str]:
+    lines = [""]
+    for word in text.split():
+        for piece in [word] if _width(word) <= room else word:
+            joined = lines[-1] + piece
+            if lines[-1].strip() and _width(joined) > room:
+                lines.append(piece)
+            else:
+                lines[-1] = joined
+        lines[-1] += " "
+    return [each.strip() for each in lines]
+
+
+def _sideways(chart: Chart, traces: Sequence[Trace], known: Sequence[Decimal]) -> Sideways:
+    low, high = min([Decimal(), *known]), max([Decimal(), *known])
+    margin = min(max((_width(chart.figure(each)) for each in known), default=0) + 12, WIDTH / 2)
+    unit = (WIDTH - margin) / float(high - low or 1)
+    zero = -float(low) * unit
+
+    def bar(place: int, trace: Trace, value: Decimal | None) -> tuple[Bar, Label]:
+        length = float(value or 0) * unit
+        wide = 0 if value is None else max(abs(length), 1)
+        shape = Bar(zero + min(length, 0), place * 16 + 2, wide, 12, trace.color)
+        return shape, Label(
+            zero + max(length, 0) + 6, place * 16 + 12, chart.figure(value), "start"
+        )
+
+    rows = [
+        (label, [bar(place, each, each.values[index]) for place, each in enumerate(traces)])
+        for index, label in enumerate(chart.labels())
+    ]
+    return Sideways(traces, rows, zero)
+
+
+def _is_sign(unit: str | None) -> bool:
+    return bool(unit) and len(unit or "") <= 2 and not (unit or "").isalpha()
+
+
+def _figure(chart: Chart, value: Decimal) -> str:
+    return chart.figure(value) if _is_sign(chart.unit) else f"{value:,f}"
+
+
+def _width(text: str) -> float:
+    return cells(text) * _CELL

@@ -1,0 +1,35 @@
+"""The colours and the font of pictures."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from channels_core.errors import ConfigError
+
+_COLOR = re.compile(r"#([0-9a-fA-F]{3}){1,2}")
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+_PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#555555", "#f0e442")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Theme:
+    """Colours are `#rgb` or `#rrggbb`. Rules and tints are mixed from `text` and `background`."""
+
+    accent: str = _PALETTE[0]
+    background: str = "#ffffff"
+    text: str = "#16202c"
+    palette: Sequence[str] = _PALETTE[1:]
+    """For a chart's series after the first, which takes the accent."""
+    font: str = "Inter"
+
+    def __post_init__(self) -> None:
+        for color in (self.background, self.text, *self.series):
+            if not _COLOR.fullmatch(color):
+                raise ConfigError(f"A theme's colour looks like #0072b2, not {color!r}.")
+        if not re.fullmatch(r"[\w .-]+", self.font):
+            raise ConfigError(f"A theme's font is the name of one family, not {self.font!r}.")
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        return (self.accent, *self.palette)
