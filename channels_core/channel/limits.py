@@ -27,6 +27,7 @@ class Choice:
 class Limits:
     text: int
     caption: int
+    audio_caption: bool = True
     buttons: Choice | None = None
     menu: Choice | None = None
     link: Choice | None = None

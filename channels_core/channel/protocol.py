@@ -37,6 +37,14 @@ class Accepted:
     """The platform's own id for the recipient, where its answer has one."""
 
 
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One result of checking an account. With no `fix`, all is well."""
+
+    summary: str
+    fix: str = ""
+
+
 class Channel(Protocol):
     name: str
     """Unique in a bot. The route is /webhooks/{name}."""
@@ -108,3 +116,15 @@ class Polls(Protocol):
 class Reopens(Protocol):
     def template(self) -> Part | None:
         """What to send, if anything is configured, when `limits.window` has passed."""
+
+
+@runtime_checkable
+class Registers(Protocol):
+    async def register_webhook(self, url: str) -> None:
+        """Have the platform deliver to `url`, the route's whole public address."""
+
+
+@runtime_checkable
+class Diagnoses(Protocol):
+    async def diagnose(self) -> list[Finding]:
+        """Ask the platform about the token and the webhook. Changes nothing."""

@@ -1,0 +1,204 @@
+"""Laying a reply out as the fewest messages that a platform's limits allow."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Literal, TypeVar, assert_never
+
+from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
+from channels_core.channel.limits import Choice, Limits
+from channels_core.channel.protocol import Reply
+from channels_core.messages import File, Option
+from channels_core.text import (
+    Document,
+    Item,
+    Items,
+    Markup,
+    Paragraph,
+    Span,
+    parse_mrkdwn,
+    to_plain,
+    utf16_length,
+)
+from channels_core.texts import Texts
+
+T = TypeVar("T")
+FileKind = Literal["image", "audio", "video", "document"]
+
+MOST_MESSAGES = 10
+"""Text that needs more messages than this goes as one document."""
+
+_SHOWN: dict[str, FileKind] = {"image": "image", "audio": "audio", "video": "video"}
+_WEB_URL = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::(\d{1,5}))?(?:[/?#]\S*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing(Generic[T]):
+    """One message: text, a file, or text with one of `options` and `link`."""
+
+    body: T | None
+    """The text, or the file's caption. Only a file can have none."""
+    file: File | None = None
+    kind: FileKind = "document"
+    """How to send the file."""
+    options: Sequence[Option] = ()
+    opener: str = ""
+    """If set, the options are a list, which a button with this label opens."""
+    link: Option | None = None
+    """A button that opens its `value`."""
+
+
+def compose(
+    reply: Reply, limits: Limits, markup: Markup[T], *, captions: Markup[T] | None = None
+) -> list[Outgoing[T]]:
+    """The messages that say `reply`. `captions` is for a platform that writes them differently."""
+    layout = _Layout(limits, markup, captions or markup, reply.texts)
+    for form in reply.forms:
+        layout.add(form)
+    layout.flush()
+    return layout.done
+
+
+def verbatim(text: str) -> Document:
+    """A document that shows `text` as it is."""
+    return (Paragraph((Span(text),)),) if text.strip() else ()
+
+
+class _Layout(Generic[T]):
+    """Holds back the last file and the text since, which may yet share a message."""
+
+    def __init__(self, limits: Limits, markup: Markup[T], captions: Markup[T], texts: Texts):
+        self.limits, self.markup, self.captions, self.texts = limits, markup, captions, texts
+        self.done: list[Outgoing[T]] = []
+        self.file: File | None = None
+        self.text: Document = ()
+
+    def add(self, form: Form) -> None:
+        match form:
+            case tuple():
+                self.text += form
+            case File():
+                self.flush()
+                self.file = form
+            case Buttons():
+                self._choice(form)
+            case LinkButton():
+                self._link(form)
+            case _:
+                assert_never(form)
+
+    def flush(self) -> None:
+        file, text, self.file, self.text = self.file, self.text, None, ()
+        pieces = self._pieces(text)
+        if pieces is None:
+            if file:
+                self._file(file, (), [])
+            whole = File(to_plain(text).encode(errors="replace"), "reply.txt")
+            self._file(replace(whole, caption=self.texts("attached")), (), [])
+        elif file:
+            self._file(file, text, pieces)
+        else:
+            self.done += map(Outgoing, pieces)
+
+    def _pieces(self, text: Document) -> list[T] | None:
+        """The text as messages, or None if they would be too many."""
+        if not text:
+            return []
+        if len(to_plain(text)) > 2 * MOST_MESSAGES * self.limits.text:
+            return None  # Far too long to be worth splitting.
+        pieces = self.markup.split(text, limit=self.limits.text)
+        return pieces if len(pieces) <= MOST_MESSAGES else None
+
+    def _file(self, file: File, text: Document, pieces: list[T]) -> None:
+        limits = self.limits
+        shown = len(file.data) <= limits.media.get(file.media_type.partition(";")[0], 0)
+        kind = _SHOWN.get(file.media_type.partition("/")[0], "document") if shown else "document"
+        caption = verbatim(file.caption)
+        bodies: list[T | None]
+        if kind == "audio" and not limits.audio_caption:
+            bodies = [None, *self.markup.split(caption + text, limit=limits.text)]
+        else:
+            bodies = [*self._captioned(caption), *pieces]
+            # Text is cut to fit a caption only where that saves a message.
+            if text and len(joined := self._captioned(caption + text)) < len(bodies):
+                bodies = joined
+        self.done.append(Outgoing(bodies[0], file, kind))
+        self.done += map(Outgoing, bodies[1:])
+
+    def _captioned(self, text: Document) -> list[T | None]:
+        """A caption, then the messages that take what it can't."""
+        limit = self.limits.text if self.captions is self.markup else self.limits.caption
+        return [*self.captions.split(text, limit=limit, first=self.limits.caption)] or [None]
+
+    def _choice(self, form: Buttons) -> None:
+        body, options = _document(form.text), form.options
+        buttons, menu, choose = self.limits.buttons, self.limits.menu, self.texts("choose")
+        bare = [replace(each, description="") for each in options]
+        if menu and utf16_length(choose) > (buttons or menu).label:
+            menu = None
+        prefer_menu = isinstance(form, Menu) or not (buttons and _fit(options, buttons))
+        if not options:
+            self.text += body
+        elif menu and prefer_menu and _fit(options, menu):
+            self._with_body(body, menu, choose, Outgoing(None, options=options, opener=choose))
+        elif buttons and _fit(bare, buttons):
+            # Buttons have no place for descriptions, so the text takes them.
+            if notes := tuple(Item(_line(each)) for each in options if each.description):
+                body += (Items(notes),)
+            self._with_body(body, buttons, choose, Outgoing(None, options=bare))
+        else:
+            self.text += body
+            if self._pieces(self.text) is None:
+                self.flush()  # The choice stays in the chat, not in the attached document.
+            if form.hint:
+                self.text += verbatim(form.hint)
+            else:
+                lines = tuple(Item(_line(each), number) for number, each in enumerate(options, 1))
+                self.text += (Items(lines), *verbatim(self.texts("type_number")))
+
+    def _link(self, form: LinkButton) -> None:
+        body, room = _document(form.text), self.limits.link
+        label = form.label.strip() or form.url
+        web = _WEB_URL.fullmatch(form.url)
+        if room and web and 0 < int(web[1] or 80) < 65536 and _fit([Option(label, form.url)], room):
+            self._with_body(body, room, label, Outgoing(None, link=Option(label, form.url)))
+        else:
+            self.text += (*body, Paragraph((Span(label, url=form.url),)))
+
+    def _with_body(self, body: Document, room: Choice, filler: str, choice: Outgoing[T]) -> None:
+        """Send `choice` with as much of the text before it as it can carry whole."""
+        pieces = self._pieces(self.text + body) or []
+        if room.body >= self.limits.text and pieces:
+            carried, self.text = pieces, ()
+        elif len(pieces) == 1 and (carried := self._whole(self.text + body, room)):
+            self.text = ()
+        elif not (carried := self._whole(body, room)):
+            self.text += body
+            carried = self.markup.split(verbatim(filler), limit=room.body)
+        self.flush()
+        self.done += map(Outgoing, carried[:-1])
+        self.done.append(replace(choice, body=carried[-1]))
+
+    def _whole(self, text: Document, room: Choice) -> list[T]:
+        """The text as one body, or nothing."""
+        pieces = self.markup.split(text, limit=room.body)
+        return pieces if len(pieces) == 1 else []
+
+
+def _document(text: str | Document) -> Document:
+    return parse_mrkdwn(text) if isinstance(text, str) else text
+
+
+def _line(option: Option) -> Document:
+    return verbatim(f"{option.label}: {option.description}" if option.description else option.label)
+
+
+def _fit(options: Sequence[Option], room: Choice) -> bool:
+    """Whether the options fit uncut, and can be told apart."""
+    distinct = min(len({each.label for each in options}), len({each.value for each in options}))
+    return distinct == len(options) <= room.count and all(
+        utf16_length(each.label) <= room.label
+        and utf16_length(each.description) <= room.description
+        and len(each.value.encode(errors="replace")) <= room.value
+        for each in options
+    )

@@ -1,0 +1,52 @@
+"""A real HTTP server for the length of a `with` block."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+
+@asynccontextmanager
+async def serve(app: ASGIApp, *, port: int = 0) -> AsyncIterator[str]:
+    """Run `app` and its lifespan on a loopback port, and give its origin."""
+    config = uvicorn.Config(
+        app,
+        host="127.0.0.1",
+        port=port,
+        log_config=None,
+        access_log=False,  # Telegram's URLs hold the token.
+        proxy_headers=False,
+        ws="none",
+        backlog=4096,
+        timeout_keep_alive=3600,  # An idle close that meets a send would look like a fault.
+    )
+    config.load()
+    # Server.serve() would take over the signals, and sleeps on its way in and out.
+    server = uvicorn.Server(config)
+    server.lifespan = config.lifespan_class(config)
+    logging.getLogger("uvicorn.error").addFilter(_not_a_cut_connection)
+    try:
+        await server.startup()
+    except SystemExit:
+        raise RuntimeError("The server did not start; the log says why.") from None
+    (listener,) = server.servers
+    try:
+        yield f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+    finally:
+        listener.close()
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()
+        await asyncio.sleep(0)
+        if server.server_state.tasks:
+            _, stuck = await asyncio.wait(server.server_state.tasks, timeout=1)
+            for task in stuck:
+                task.cancel()
+        await server.lifespan.shutdown()
+
+
+def _not_a_cut_connection(record: logging.LogRecord) -> bool:
+    """A simulator leaves a response unfinished on purpose."""
+    return "without completing response" not in str(record.msg)

@@ -1,0 +1,71 @@
+"""Setting a Meta app up, and checking that it is."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from channels_core.channel import Finding
+from channels_core.errors import DeliveryError, RetryLater
+from channels_whatsapp.api import Api
+from channels_whatsapp.inbound import FIELDS
+
+_OBJECT = "whatsapp_business_account"
+_REGISTER = "Run `agent-channels webhook set` with the app's public URL."
+_NEW_TOKEN = "Set WHATSAPP_ACCESS_TOKEN to a system user's token that never expires."
+
+
+async def register(api: Api, url: str, verify_token: str) -> None:
+    """Point the app at `url`, and subscribe it to the business accounts that the token names."""
+    token = await api.describe_token()
+    form = {"object": _OBJECT, "callback_url": url, "verify_token": verify_token}
+    form["fields"] = ",".join(FIELDS)
+    await api.call_as_app(token["app_id"], "POST", "/subscriptions", data=form)
+    for business in _businesses(token):
+        await api.call("POST", f"/{business}/subscribed_apps")
+
+
+async def diagnose(api: Api, number: str) -> list[Finding]:
+    findings = []
+    fix = _NEW_TOKEN
+    try:
+        token = await api.describe_token()
+        app = token["app_id"]
+        if expiry := token.get("expires_at"):
+            when = datetime.fromtimestamp(expiry, UTC)
+            findings.append(Finding(f"The token expires on {when:%Y-%m-%d}.", _NEW_TOKEN))
+        else:
+            findings.append(Finding("The token is valid and never expires."))
+
+        fix = "Set WHATSAPP_PHONE_NUMBER_ID to the number's id, which is not the number itself."
+        phone = await api.call("GET", f"/{number}", params={"fields": "display_phone_number"})
+        findings.append(Finding(f"The default number is {phone['display_phone_number']}."))
+
+        fix = "Set WHATSAPP_APP_SECRET from the app's basic settings."
+        findings.append(_webhook((await api.call_as_app(app, "GET", "/subscriptions"))["data"]))
+
+        fix = "Give the token the permission whatsapp_business_management."
+        for business in _businesses(token):
+            apps = (await api.call("GET", f"/{business}/subscribed_apps"))["data"]
+            if any(each["whatsapp_business_api_data"]["id"] == app for each in apps):
+                findings.append(Finding(f"The app is subscribed to account {business}."))
+            else:
+                findings.append(Finding(f"The app isn't subscribed to {business}.", _REGISTER))
+        if not _businesses(token):
+            findings.append(Finding("The token names no business account, so none was checked."))
+    except DeliveryError as error:
+        passing = type(error) is RetryLater
+        findings.append(Finding(str(error), "Check the network, then retry." if passing else fix))
+    return findings
+
+
+def _webhook(subscriptions: list[Any]) -> Finding:
+    for each in subscriptions:
+        if each["object"] == _OBJECT and each.get("active"):
+            if missing := set(FIELDS) - {field["name"] for field in each["fields"]}:
+                return Finding(f"The webhook lacks {', '.join(sorted(missing))}.", _REGISTER)
+            return Finding(f"Updates go to {each['callback_url']}.")
+    return Finding("No webhook is set.", _REGISTER)
+
+
+def _businesses(token: Any) -> list[str]:
+    scopes = (s for s in token.get("granular_scopes", ()) if s["scope"].startswith("whatsapp_"))
+    return sorted({target for scope in scopes for target in scope.get("target_ids", ())})

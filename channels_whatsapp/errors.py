@@ -1,0 +1,25 @@
+"""What the Cloud API's error codes mean for a delivery."""
+
+from channels_core.channel import passing_fault
+from channels_core.errors import AccountError, Blocked, DeliveryError, Undeliverable, WindowClosed
+
+WINDOW_CLOSED = 131047
+_PAIR_RATE = 131056
+_PASSING = {1, 2, 4, 17, 32, 613, 80007, 130429, 131000, 131016, _PAIR_RATE, 131057, 133004}
+_ACCOUNT = {0, 3, 10, 190, *range(200, 300), 368, 131005, 131031, 131042, 131045, 131048, 133010}
+_UNREACHABLE = {131021, 131026, 131030}
+_UNKNOWN_OBJECT = (100, 33)
+
+
+def classify(code: int, subcode: int | None, status: int, explanation: str) -> DeliveryError:
+    """The code decides. The HTTP status counts only where the code says nothing."""
+    reason = f"WhatsApp answered {code}: {explanation}"
+    if code == WINDOW_CLOSED:
+        return WindowClosed(reason)
+    if code in _UNREACHABLE:
+        return Blocked(reason)
+    if code in _ACCOUNT or (code, subcode) == _UNKNOWN_OBJECT or code in (401, 403, 404):
+        return AccountError(reason)
+    if code in _PASSING or status in (408, 429) or status >= 500:
+        return passing_fault(reason, status, after=6 if code == _PAIR_RATE else None)
+    return Undeliverable(reason)

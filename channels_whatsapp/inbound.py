@@ -1,0 +1,185 @@
+"""The Cloud API's webhooks as channel-neutral events."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from channels_core.channel import Ignored, read_each, read_json
+from channels_core.errors import BadPayload
+from channels_core.messages import (
+    Attachment,
+    Chat,
+    Detail,
+    Echo,
+    Inbound,
+    Message,
+    Moved,
+    Quote,
+    Receipt,
+    Sender,
+    Status,
+    Tap,
+)
+from channels_whatsapp.errors import WINDOW_CLOSED
+from channels_whatsapp.updates import (
+    Contact,
+    Content,
+    Echoed,
+    Incoming,
+    Metadata,
+    Outcome,
+    Rotation,
+)
+
+FIELDS = ("messages", "smb_message_echoes", "user_id_update")
+"""The webhook fields that are read."""
+
+_SILENT = ("reaction", "revoke", "request_welcome")
+_STATUSES: dict[str, Status] = {
+    "sent": "sent",
+    "delivered": "delivered",
+    "read": "read",
+    "played": "read",
+    "failed": "failed",
+}
+
+
+def read(channel: str, body: Mapping[str, Any]) -> list[Inbound]:
+    def change(raw: Any) -> list[Inbound]:
+        if raw.get("field", "messages") not in FIELDS:
+            raise Ignored(raw["field"])
+        value = raw["value"]
+        contacts = read_each(channel, value.get("contacts"), lambda c: [Contact.model_validate(c)])
+        by_id = {id: each for each in contacts for id in (each.wa_id, each.user_id) if id}
+        number = _Number(channel, Metadata(**value["metadata"]).phone_number_id, by_id)
+        return [
+            *read_each(channel, value.get("user_id_update"), number.rotation),
+            *read_each(channel, value.get("messages"), number.message),
+            *read_each(channel, value.get("message_echoes"), number.echo),
+            *read_each(channel, value.get("statuses"), number.receipt),
+        ]
+
+    entries = body.get("entry", [body])
+    return read_each(channel, entries, lambda entry: read_each(channel, entry["changes"], change))
+
+
+@dataclass(frozen=True, slots=True)
+class _Number:
+    """One change: what happened on one of the business's numbers."""
+
+    channel: str
+    account: str
+    contacts: Mapping[str, Contact]
+
+    def message(self, raw: Any) -> Iterator[Inbound]:
+        item = Incoming.model_validate(raw)
+        if item.group_id or item.type in _SILENT:
+            raise Ignored("a group message" if item.group_id else item.type)
+        if item.type == "system":
+            yield self._renumbered(item)
+            return
+        chat, contact = self._chat(item.from_user_id, item.phone)
+        content = item.edit.message if item.edit else item
+        context = content.context
+        tap = _tap(content)
+        yield Message(
+            key=item.id,
+            id=item.edit.original_message_id if item.edit else item.id,
+            chat=chat,
+            sender=Sender(
+                chat.id, contact.profile.name, contact.profile.username, phone=chat.phone
+            ),
+            sent_at=datetime.fromtimestamp(item.timestamp, UTC),
+            text=_text(content),
+            attachments=tuple(_attachments(content)),
+            details=tuple(_details(content)),
+            quote=Quote(context.id) if context.id and not content.interactive and not tap else None,
+            tap=tap,
+            forwarded=context.forwarded or context.frequently_forwarded,
+            edited=item.edit is not None,
+        )
+
+    def echo(self, raw: Any) -> Iterator[Echo]:
+        item = Echoed.model_validate(raw)
+        if item.type in _SILENT:
+            raise Ignored(item.type)
+        content = item.edit.message if item.edit else item
+        chat, _ = self._chat(item.to_user_id, item.to)
+        yield Echo(item.id, chat, _text(content) or f"[{content.type}]")
+
+    def receipt(self, raw: Any) -> Iterator[Receipt]:
+        item = Outcome.model_validate(raw)
+        if item.status not in _STATUSES or item.recipient_type == "group":
+            raise Ignored(f"the status {item.status}")
+        chat, _ = self._chat(item.recipient_user_id, item.recipient_id)
+        reason = "; ".join(f"WhatsApp reported {each.code}: {each.title}" for each in item.errors)
+        closed = any(each.code == WINDOW_CLOSED for each in item.errors)
+        yield Receipt(item.id, chat, _STATUSES[item.status], reason, closed)
+
+    def rotation(self, raw: Any) -> Iterator[Moved]:
+        item = Rotation.model_validate(raw)
+        old = Chat(self.channel, self.account, item.user_id.previous)
+        yield Moved(old, replace(old, id=item.user_id.current, phone=item.wa_id or None))
+
+    def _renumbered(self, item: Incoming) -> Moved:
+        change = item.system
+        if not change or not (change.user_id or change.wa_id or change.new_wa_id):
+            raise Ignored("a system message")
+        phone = change.wa_id or change.new_wa_id or None
+        new = Chat(self.channel, self.account, change.user_id or phone or "", phone)
+        old_id = item.from_user_id if item.from_user_id != new.id else None
+        if not (old_id := old_id or item.phone) or old_id == new.id:
+            raise Ignored("a number change that doesn't say from what")
+        return Moved(replace(new, id=old_id, phone=item.phone or None), new)
+
+    def _chat(self, user_id: str | None, phone: str | None) -> tuple[Chat, Contact]:
+        """Either id may be missing from an item, and present in its contact."""
+        contact = self.contacts.get(user_id or "") or self.contacts.get(phone or "")
+        if not (user_id or phone) and len(set(map(id, self.contacts.values()))) == 1:
+            (contact, *_) = self.contacts.values()
+        contact = contact or Contact()
+        phone = phone or contact.wa_id or None
+        if not (chat_id := user_id or contact.user_id or phone):
+            raise ValueError("The item names nobody.")
+        return Chat(self.channel, self.account, chat_id, phone), contact
+
+
+def _text(content: Content) -> str:
+    if content.text:
+        return content.text.body
+    media = content.image or content.video or content.document
+    return media.caption if media else ""
+
+
+def _tap(content: Content) -> Tap | None:
+    if button := content.button:
+        return Tap(button.payload or button.text, button.text, message_id=content.context.id)
+    if (answer := content.interactive) and (chosen := answer.button_reply or answer.list_reply):
+        return Tap(chosen.id, chosen.title, message_id=content.context.id)
+    return None
+
+
+def _attachments(content: Content) -> Iterator[Attachment]:
+    for kind in ("image", "document", "audio", "video", "sticker"):
+        if media := getattr(content, kind):
+            yield Attachment(
+                "voice" if media.voice else kind, media.mime_type, media.id, media.filename
+            )
+
+
+def _details(content: Content) -> Iterator[Detail]:
+    if content.location:
+        yield Detail("location", content.location)
+    yield from (Detail("contact", each) for each in content.contacts)
+    if content.order:
+        yield Detail("order", content.order)
+    if content.referral:
+        yield Detail("advert", content.referral)
+    if content.context.referred_product:
+        yield Detail("product", content.context.referred_product)
+    if content.interactive and (form := content.interactive.nfm_reply):
+        try:
+            yield Detail("form", read_json(form.response_json.encode()))
+        except BadPayload:
+            yield Detail("form", {"response": form.response_json})

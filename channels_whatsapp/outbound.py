@@ -1,0 +1,107 @@
+"""Replies as Cloud API messages. A payload is the request's body, less recipient and media id."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from channels_core.channel import Choice, Limits, Outgoing, Rate, Reply, compose
+from channels_core.messages import File, Part
+from channels_whatsapp.markup import WhatsAppMarkup
+
+_MB = 1_000_000
+LIMITS = Limits(
+    text=4096,
+    caption=1024,
+    audio_caption=False,
+    buttons=Choice(count=3, label=20, value=256, body=1024),
+    # Meta's guide allows a list a body of 4096, and its API description 1024.
+    menu=Choice(count=10, label=24, value=200, body=1024, description=72),
+    link=Choice(count=1, label=20, value=2000, body=1024),
+    media={
+        "image/jpeg": 5 * _MB,
+        "image/png": 5 * _MB,
+        "audio/aac": 16 * _MB,
+        "audio/amr": 16 * _MB,
+        "audio/mp4": 16 * _MB,
+        "audio/mpeg": 16 * _MB,
+        "audio/ogg": 16 * _MB,
+        "video/3gpp": 16 * _MB,
+        "video/mp4": 16 * _MB,
+    },
+    typing_seconds=25,
+    window=24 * 3600,
+    media_lag=3,
+)
+PACED = replace(LIMITS, chat_rate=Rate(6, 45), account_rate=Rate(1 / 80, burst=40))
+_DOCUMENTS = (
+    "application/pdf",
+    "application/msword",
+    "application/vnd.ms-",
+    "application/vnd.openx",
+)
+_MARKUP = WhatsAppMarkup()
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """An approved message template. `parameters` fill its body, by position or by name."""
+
+    name: str
+    language: str
+    parameters: Sequence[str] | Mapping[str, str] = ()
+
+    def part(self) -> Part:
+        template: dict[str, Any] = {"name": self.name, "language": {"code": self.language}}
+        if isinstance(self.parameters, Mapping):
+            values = [{"parameter_name": k, "text": v} for k, v in self.parameters.items()]
+        else:
+            values = [{"text": each} for each in self.parameters]
+        if values:
+            parameters = [{"type": "text", **each} for each in values]
+            template["components"] = [{"type": "body", "parameters": parameters}]
+        return Part({"type": "template", "template": template}, f"[template {self.name}]")
+
+
+def render(reply: Reply) -> list[Part]:
+    return [_part(each) for each in compose(reply, LIMITS, _MARKUP)]
+
+
+def upload_type(file: File, kind: str) -> str:
+    """Meta takes few types as documents. The phone opens a file by its name, which is kept."""
+    known = kind != "document" or file.media_type.startswith(_DOCUMENTS)
+    return file.media_type.partition(";")[0] if known else "text/plain"
+
+
+def _part(message: Outgoing[str]) -> Part:
+    text = message.body or ""
+    kind: str
+    content: dict[str, Any]
+    if file := message.file:
+        kind = "document" if _unusual_png(file) else message.kind
+        content = {"caption": text} if text else {}
+        if kind == "document":
+            content["filename"] = file.name
+    elif message.options or message.link:
+        kind, content = "interactive", {"body": {"text": text}, **_interactive(message)}
+    else:
+        kind, content = "text", {"body": text}
+    return Part({"type": kind, kind: content}, text, file)
+
+
+def _interactive(message: Outgoing[str]) -> dict[str, Any]:
+    if link := message.link:
+        parameters = {"display_text": link.label, "url": link.value}
+        return {"type": "cta_url", "action": {"name": "cta_url", "parameters": parameters}}
+    rows = [
+        {"id": each.value, "title": each.label}
+        | ({"description": each.description} if each.description else {})
+        for each in message.options
+    ]
+    if message.opener:
+        return {"type": "list", "action": {"button": message.opener, "sections": [{"rows": rows}]}}
+    return {"type": "button", "action": {"buttons": [{"type": "reply", "reply": r} for r in rows]}}
+
+
+def _unusual_png(file: File) -> bool:
+    """Meta accepts a PNG that isn't 8-bit RGB or RGBA, then fails to deliver it."""
+    return file.data[12:16] == b"IHDR" and file.data[24:26] not in (b"\x08\x02", b"\x08\x06")

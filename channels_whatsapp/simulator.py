@@ -1,0 +1,237 @@
+"""A stand-in for the Cloud API."""
+
+import hmac
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from channels_core.messages import File, Option, Status
+from channels_core.testing.simulator import USER, Body, Call, Refusal, Sent, Simulator, Written
+from channels_whatsapp import rules
+from channels_whatsapp.channel import WhatsApp
+from channels_whatsapp.outbound import Template
+from channels_whatsapp.preview import WhatsAppSent
+from channels_whatsapp.rules import refusal, require, sized
+
+_TOKEN = "simulated-access-token"
+_SECRET = "simulated-app-secret"
+_APP, _BUSINESS, _NUMBER = "100000000000003", "100000000000002", "100000000000001"
+_DISPLAY = "15550109999"
+_USER_ID = "ZZ."
+"""A made-up user id is this and the user's digits."""
+_CODES = {429: 130429, 500: 131000, "blocked": 131026, "window": 131047, "refused": 131009}
+
+
+class WhatsAppSimulator(Simulator):
+    faults = (*Simulator.faults, "window")
+    verify_token = "simulated-verify-token"
+    secrets = (_TOKEN, _SECRET, verify_token)
+
+    def __init__(self, name: str = "whatsapp", template: Template | None = None) -> None:
+        super().__init__(name)
+        self.number = _NUMBER
+        """The id of the business number that people write to. Set it to use a second one."""
+        self.aliases: dict[str, str] = {}
+        """Numbers that WhatsApp knows in another form, as it does many Brazilian ones."""
+        self._template = template
+        self._subscriptions: list[Body] = []
+        self._apps: list[Body] = []
+        self._authors: dict[str, str] = {}
+
+    def channel_at(self, url: str, *, pace: bool = False) -> WhatsApp:
+        return WhatsApp(
+            access_token=_TOKEN,
+            app_secret=_SECRET,
+            verify_token=self.verify_token,
+            phone_number_id=_NUMBER,
+            api_url=url,
+            name=self.name,
+            pace=pace,
+            template=self._template,
+        )
+
+    def sign(self, body: bytes) -> dict[str, str]:
+        digest = hmac.digest(_SECRET.encode(), body, "sha256").hex()
+        return {"content-type": "application/json", "x-hub-signature-256": f"sha256={digest}"}
+
+    def recognises(self, body: Body) -> bool:
+        return body.get("object") == "whatsapp_business_account"
+
+    def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
+        item: Body = {"id": sent.id, "status": status, "timestamp": str(self._now())}
+        if "to" in sent.payload:
+            item["recipient_id"] = sent.chat
+        item["recipient_user_id"] = sent.payload.get("recipient", _USER_ID + sent.chat)
+        if status == "failed":
+            item["errors"] = [{"code": code or 131026, "title": "Simulated failure"}]
+        return _webhook(sent.account, "messages", statuses=[item])
+
+    def echo(self, text: str, *, user: str = USER) -> Body:
+        item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
+        content = {"timestamp": str(self._now()), "type": "text", "text": {"body": text}}
+        return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])
+
+    def _message(self, written: Written) -> Body:
+        item: Body = {"timestamp": str(written.timestamp)}
+        if file := written.file:
+            kind = file.media_type.partition("/")[0]
+            kind = kind if kind in ("image", "audio", "video") else "document"
+            media: Body = {"id": self._keep(file), "mime_type": file.media_type}
+            if kind == "audio":
+                media["voice"] = file.media_type.startswith("audio/ogg")
+            elif written.text:
+                media["caption"] = written.text
+            if kind == "document":
+                media["filename"] = file.name
+            item |= {"type": kind, kind: media}
+        else:
+            item |= {"type": "text", "text": {"body": written.text}}
+        if written.quote:
+            item["context"] = {"from": _DISPLAY, "id": written.quote.id}
+        if written.group:
+            item["group_id"] = written.group
+        return self._from(self.number, written.user, written.name, item, written.hide_phone)
+
+    def _tap(self, sent: Sent, option: Option, user: str) -> Body:
+        kind = f"{sent.payload['interactive']['type']}_reply"
+        item = {
+            "timestamp": str(self._now()),
+            "context": {"from": _DISPLAY, "id": sent.id},
+            "type": "interactive",
+            "interactive": {"type": kind, kind: {"id": option.value, "title": option.label}},
+        }
+        return self._from(sent.account, user, "Ana", item, "recipient" in sent.payload)
+
+    def _from(self, number: str, user: str, name: str, item: Body, hide_phone: bool) -> Body:
+        user_id = _USER_ID + user if user.isdigit() else user
+        contact: Body = {"profile": {"name": name}, "user_id": user_id}
+        item = {"id": self._wamid(), "from_user_id": user_id, **item}
+        if not hide_phone:
+            contact["wa_id"] = item["from"] = user
+        self._authors[item["id"]] = user
+        return _webhook(number, "messages", contacts=[contact], messages=[item])
+
+    def _wamid(self) -> str:
+        return f"wamid.{next(self._ids)}"
+
+    def _call(self, request: Request, params: Body) -> Call:
+        node, _, edge = request.scope["path"].lstrip("/").partition("/")[2].partition("/")
+        if edge == "messages" and params.get("status") == "read":
+            author = self._authors.get(str(params.get("message_id")))
+            return Call("typing", params, "typing", author, node)
+        if edge == "messages":
+            to = str(params.get("to") or params.get("recipient", "")).removeprefix(_USER_ID)
+            return Call("messages", params, "send", self.aliases.get(to, to), node)
+        if node in self._files:
+            return Call(edge or "media_url", params, "download", account=node)
+        return Call(edge or node, params, account=node)
+
+    def _authorize(self, request: Request) -> None:
+        as_app = request.scope["path"].endswith("/subscriptions")
+        token = f"{_APP}|{_SECRET}" if as_app else _TOKEN
+        if (given := request.headers.get("authorization", "")) != f"Bearer {token}":
+            raise refusal(190, f"Malformed access token {given.removeprefix('Bearer ')}", 401)
+
+    def _refusal(self, call: Call, after: float | None) -> Refusal:
+        code = _CODES.get(call.fault, call.fault)
+        assert isinstance(code, int)
+        return refusal(code, "Simulated fault", 500 if call.fault == 500 else 400)
+
+    async def _answer(self, request: Request, call: Call) -> Response:
+        if call.method == "bytes":
+            return Response(self._files[call.account].data)
+        try:
+            return JSONResponse(
+                self._send(call) if call.kind == "send" else self._other(request, call)
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise refusal(100, f"Missing or invalid parameter {error}") from None
+
+    def _send(self, call: Call) -> Body:
+        params, chat = call.params, call.chat or ""
+        require(params["messaging_product"] == "whatsapp" and chat, "Invalid parameter", 100)
+        kind = params["type"]
+        content = params[kind]
+        file, link = None, None
+        options: tuple[Option, ...] = ()
+        if kind == "text":
+            text = sized(content["body"], 4096, "the text")
+        elif kind == "interactive":
+            text = sized(content["body"]["text"], 1024, "the body")
+            options, link = rules.read_interactive(content)
+        elif kind == "template":
+            require(content["language"]["code"], "The template has no language.", 132001)
+            text = f"[template {content['name']}]"
+        else:
+            file = self._files[content["id"]]
+            require(kind == "document" or file.media_type.startswith(kind), "Wrong media", 131053)
+            text = sized(
+                content.get("caption", ""), 0 if kind == "audio" else 1024, "caption", least=0
+            )
+            if kind == "document":  # The phone goes by the name.
+                file = File(file.data, content["filename"])
+        id = self._wamid()
+        # A user id in `to` is accepted, and vanishes.
+        if params.get("to", "0").isdigit():
+            call.sent = WhatsAppSent(
+                channel=self.name,
+                chat=chat,
+                id=id,
+                text=text,
+                file=file,
+                options=options,
+                link=link,
+                payload=params,
+                account=call.account,
+            )
+        if "to" in params:
+            contact = {"input": params["to"], "wa_id": chat}
+        else:
+            contact = {"input": params["recipient"], "user_id": params["recipient"]}
+        return {"messaging_product": "whatsapp", "contacts": [contact], "messages": [{"id": id}]}
+
+    def _other(self, request: Request, call: Call) -> Any:
+        params = call.params
+        match request.method, call.method:
+            case "POST", "typing":
+                require(params["message_id"], "Invalid message id", 100)
+            case "POST", "media":
+                require(params["messaging_product"] == "whatsapp", "Invalid parameter", 100)
+                rules.check_upload(params["file"])
+                return {"id": self._keep(params["file"])}
+            case "GET", "media_url":
+                file = self._files[call.account]
+                url = f"{request.url}/bytes"
+                return {"url": url, "mime_type": file.media_type, "file_size": len(file.data)}
+            case "GET", "debug_token":
+                scopes = [{"scope": "whatsapp_business_management", "target_ids": [_BUSINESS]}]
+                return {"data": {"app_id": _APP, "expires_at": 0, "granular_scopes": scopes}}
+            case "GET", "subscriptions":
+                return {"data": self._subscriptions}
+            case "POST", "subscriptions":
+                require(params["callback_url"].startswith("https://"), "Invalid callback URL", 100)
+                fields = [{"name": each} for each in params["fields"].split(",")]
+                hook = {key: params[key] for key in ("object", "callback_url")}
+                self._subscriptions = [{**hook, "fields": fields, "active": True}]
+            case "GET", "subscribed_apps":
+                return {"data": self._apps}
+            case "POST", "subscribed_apps":
+                self._apps = [{"whatsapp_business_api_data": {"id": _APP}}]
+            case "GET", node if node == _NUMBER:
+                return {"id": node, "display_phone_number": f"+{_DISPLAY}"}
+            case _:
+                raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)
+        return {"success": True}
+
+
+def _webhook(number: str, field: str, **items: list[Body]) -> Body:
+    metadata = {"display_phone_number": _DISPLAY, "phone_number_id": number}
+    change = {
+        "field": field,
+        "value": {"messaging_product": "whatsapp", "metadata": metadata, **items},
+    }
+    return {
+        "object": "whatsapp_business_account",
+        "entry": [{"id": _BUSINESS, "changes": [change]}],
+    }

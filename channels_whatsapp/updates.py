@@ -1,0 +1,135 @@
+"""The shapes of the Cloud API's webhooks, as far as we read them."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Shape(BaseModel):
+    # Frozen, so that a default is shared and not copied for every message.
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Metadata(Shape):
+    phone_number_id: str = Field(min_length=1)
+
+
+class Profile(Shape):
+    name: str | None = None
+    username: str | None = None
+
+
+class Contact(Shape):
+    wa_id: str | None = None
+    user_id: str | None = None
+    profile: Profile = Profile()
+
+
+class Text(Shape):
+    body: str
+
+
+class Media(Shape):
+    id: str
+    mime_type: str = "application/octet-stream"
+    caption: str = ""
+    filename: str | None = None
+    voice: bool = False
+
+
+class Context(Shape):
+    id: str | None = None
+    forwarded: bool = False
+    frequently_forwarded: bool = False
+    referred_product: dict[str, Any] | None = None
+
+
+class Chosen(Shape):
+    id: str
+    title: str = ""
+
+
+class FormReply(Shape):
+    response_json: str
+
+
+class Interactive(Shape):
+    button_reply: Chosen | None = None
+    list_reply: Chosen | None = None
+    nfm_reply: FormReply | None = None
+
+
+class TemplateButton(Shape):
+    payload: str = ""
+    text: str = ""
+
+
+class Content(Shape):
+    type: str = "unknown"
+    context: Context = Context()
+    text: Text | None = None
+    image: Media | None = None
+    document: Media | None = None
+    audio: Media | None = None
+    video: Media | None = None
+    sticker: Media | None = None
+    interactive: Interactive | None = None
+    button: TemplateButton | None = None
+    location: dict[str, Any] | None = None
+    contacts: tuple[dict[str, Any], ...] = ()
+    order: dict[str, Any] | None = None
+    referral: dict[str, Any] | None = None
+
+
+class Edit(Shape):
+    original_message_id: str
+    message: Content
+
+
+class NumberChange(Shape):
+    wa_id: str | None = None
+    new_wa_id: str | None = None
+    user_id: str | None = None
+
+
+class Incoming(Content):
+    id: str = Field(min_length=1)
+    timestamp: int
+    phone: str | None = Field(None, alias="from")
+    from_user_id: str | None = None
+    group_id: str | None = None
+    edit: Edit | None = None
+    system: NumberChange | None = None
+
+
+class Echoed(Content):
+    id: str = Field(min_length=1)
+    to: str | None = None
+    to_user_id: str | None = None
+    edit: Edit | None = None
+
+
+class Failure(Shape):
+    code: int
+    title: str = ""
+
+
+class Outcome(Shape):
+    """A status."""
+
+    id: str
+    status: str
+    recipient_id: str | None = None
+    recipient_user_id: str | None = None
+    recipient_type: str = "individual"
+    errors: tuple[Failure, ...] = ()
+
+
+class UserIds(Shape):
+    previous: str = Field(min_length=1)
+    current: str = Field(min_length=1)
+
+
+class Rotation(Shape):
+    user_id: UserIds
+    wa_id: str | None = None

@@ -1,0 +1,13 @@
+from channels_core.testing.contract import ChannelContract
+from channels_telegram import Telegram
+from channels_whatsapp import WhatsApp
+
+
+class TestTelegram(ChannelContract):
+    def make_channel(self):
+        return Telegram()
+
+
+class TestWhatsApp(ChannelContract):
+    def make_channel(self):
+        return WhatsApp(name="shop")
