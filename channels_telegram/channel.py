@@ -14,6 +14,7 @@ from channels_core.channel import (
     Postponed,
     Reply,
     Webhook,
+    api_call,
     check_size,
     http_session,
     read_each,
@@ -141,7 +142,8 @@ class Telegram:
             sent = await self._live.api.call(method, params, explain=explain)
         except _NoPicture:
             return await self.send(to, outbound.as_document(part))
-        return Accepted(str(sent["message_id"]))
+        with api_call("Telegram"):
+            return Accepted(str(sent["message_id"]))
 
     async def typing(self, message: Message) -> None:
         await self._live.api.call("sendChatAction", {**_address(message.chat), "action": "typing"})

@@ -131,8 +131,9 @@ class Reader:
         if replied or post.quote:
             said = post.quote.text if post.quote else replied and _text(replied, [])
             quote = Quote(str(replied.message_id) if replied else "", said or None)
-        # A bare mention is a call, not a message that we can't read.
-        text = _text(post, calls).strip() or ("" if attachments else post.text)
+        text = _text(post, calls)
+        if calls:  # A bare mention is a call, not a message that we can't read.
+            text = text.strip() or post.text
         return Message(
             key=key,
             id=str(post.message_id),

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import aiohttp
 import httpx
 from pywa.errors import WhatsAppError
 from pywa_async.api import GraphAPIAsync
 from yarl import URL
 
 from channels_core.channel import api_call, download, redact
+from channels_whatsapp.client import Client
 from channels_whatsapp.errors import classify
 
 VERSION = 26.0
@@ -16,20 +16,13 @@ _META = (".fbsbx.com", ".fbcdn.net", ".facebook.com", ".whatsapp.net")
 
 
 class Api:
-    def __init__(
-        self,
-        token: str,
-        app_secret: str,
-        origin: str,
-        client: httpx.AsyncClient,
-        session: aiohttp.ClientSession,
-    ) -> None:
+    def __init__(self, client: Client, origin: str, token: str, app_secret: str) -> None:
         with api_call("WhatsApp"):
             self._graph = GraphAPIAsync(token, client, VERSION)
         self._base = f"{origin}/v{VERSION}"
         client.base_url = httpx.URL(self._base)  # pywa has just set it to Meta's.
         self._token, self._app_secret = token, app_secret
-        self._session, self._home = session, URL(origin).origin()
+        self._session, self._home = client.pool, URL(origin).origin()
 
     async def call(self, method: str, path: str, **request: Any) -> Any:
         with api_call("WhatsApp"):

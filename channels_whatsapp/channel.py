@@ -16,6 +16,7 @@ from channels_core.channel import (
     Webhook,
     api_call,
     check_size,
+    http_session,
     read_json,
     setting,
     token_setting,
@@ -26,7 +27,7 @@ from channels_core.errors import AccountError, ConfigError, RetryLater, Undelive
 from channels_core.messages import Attachment, Chat, File, Inbound, Message, Part
 from channels_whatsapp import account, inbound, outbound
 from channels_whatsapp.api import Api
-from channels_whatsapp.client import http_clients, phone_digits
+from channels_whatsapp.client import Client, phone_digits
 from channels_whatsapp.outbound import Template
 
 if TYPE_CHECKING:
@@ -82,8 +83,8 @@ class WhatsApp:
         verify_token = setting(self._verify_token, "WHATSAPP_VERIFY_TOKEN")
         self._number()
         origin = url_setting(self._api_url, "WHATSAPP_API_URL", "https://graph.facebook.com")
-        async with http_clients(origin) as (client, session):
-            api = Api(token, secret, origin, client, session)
+        async with http_session(origin) as pool:
+            api = Api(Client(pool), origin, token, secret)
             self._connection = _Connection(api, secret.encode(), verify_token)
             try:
                 yield
@@ -174,7 +175,8 @@ class WhatsApp:
         except RetryLater as error:
             error.uncertain = False  # Whatever became of the upload, no message was sent.
             raise
-        return str(answer["id"])
+        with api_call("WhatsApp"):
+            return str(answer["id"])
 
 
 def _path(node: str, edge: str = "") -> str:

@@ -33,12 +33,15 @@ LIMITS = Limits(
     media_lag=3,
 )
 PACED = replace(LIMITS, chat_rate=Rate(6, 45), account_rate=Rate(1 / 80, burst=40))
-_DOCUMENTS = (
+_DOCUMENTS = {
     "application/pdf",
     "application/msword",
-    "application/vnd.ms-",
-    "application/vnd.openx",
-)
+    "application/vnd.ms-excel",
+    "application/vnd.ms-powerpoint",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+}
 _MARKUP = WhatsAppMarkup()
 
 
@@ -68,7 +71,7 @@ def render(reply: Reply) -> list[Part]:
 
 def upload_type(file: File, kind: str) -> str:
     """Meta takes few types as documents. The phone opens a file by its name, which is kept."""
-    known = kind != "document" or file.media_type.startswith(_DOCUMENTS)
+    known = kind != "document" or file.media_type in _DOCUMENTS
     return file.media_type.partition(";")[0] if known else "text/plain"
 
 

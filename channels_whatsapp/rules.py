@@ -13,7 +13,7 @@ _SIZES = {
     **dict.fromkeys(("audio/aac", "audio/amr", "audio/mp4", "audio/mpeg", "audio/ogg"), 16 * _MB),
     **dict.fromkeys(("video/3gpp", "video/mp4"), 16 * _MB),
     **dict.fromkeys(("text/plain", "application/pdf", "application/msword"), 100 * _MB),
-    "application/vnd.": 100 * _MB,
+    **dict.fromkeys(("application/vnd.ms-", "application/vnd.openxmlformats"), 100 * _MB),
 }
 
 

@@ -67,7 +67,7 @@ def read_each(channel: str, items: object, read: Callable[[Any], Iterable[T]]) -
             found += read(item)
         except Ignored as kind:
             log.info("%s: ignored %.80r", channel, str(kind))
-        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        except Exception as error:
             log.warning("%s: skipped a malformed item (%.200s)", channel, _cause(error))
     return found
 

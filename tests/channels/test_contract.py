@@ -1,6 +1,6 @@
 from channels_core.testing.contract import ChannelContract
 from channels_telegram import Telegram
-from channels_whatsapp import WhatsApp
+from channels_whatsapp import Evolution, WhatsApp
 
 
 class TestTelegram(ChannelContract):
@@ -11,3 +11,8 @@ class TestTelegram(ChannelContract):
 class TestWhatsApp(ChannelContract):
     def make_channel(self):
         return WhatsApp(name="shop")
+
+
+class TestEvolution(ChannelContract):
+    def make_channel(self):
+        return Evolution()

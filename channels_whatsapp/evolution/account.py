@@ -1,0 +1,45 @@
+"""Setting an instance up, and checking that it is."""
+
+from channels_core.channel import Finding
+from channels_core.errors import AccountError, DeliveryError
+from channels_whatsapp.evolution.api import Api
+from channels_whatsapp.evolution.inbound import EVENTS
+
+SECRET_HEADER = "x-webhook-secret"
+_REGISTER = "Run `agent-channels webhook set` with the app's public URL."
+
+
+async def register(api: Api, instance: str, url: str, secret: str) -> None:
+    webhook = {"enabled": True, "url": url, "headers": {SECRET_HEADER: secret}, "events": EVENTS}
+    # With base64 on, a large file would take the webhook past its size limit.
+    await api.post(
+        "webhook/set", instance, {"webhook": webhook | {"byEvents": False, "base64": False}}
+    )
+
+
+async def diagnose(api: Api, instance: str, secret: str) -> list[Finding]:
+    try:
+        state = (await api.get("instance/connectionState", instance))["instance"].get("state")
+        hook = await api.get("webhook/find", instance) or {}
+    except AccountError as error:
+        return [Finding(str(error), "Check EVOLUTION_API_KEY and EVOLUTION_INSTANCE.")]
+    except DeliveryError as error:
+        return [Finding(str(error), "Check the network and EVOLUTION_API_URL.")]
+    pair = "" if state == "open" else "Scan the instance's QR code with the phone."
+    findings = [Finding(f"The instance's link to WhatsApp is {state or 'closed'}.", pair)]
+    headers = {name.lower(): value for name, value in (hook.get("headers") or {}).items()}
+    if not hook.get("enabled"):
+        findings.append(Finding("No webhook is set.", _REGISTER))
+    elif headers.get(SECRET_HEADER) != secret:
+        findings.append(Finding("The webhook doesn't send EVOLUTION_WEBHOOK_SECRET.", _REGISTER))
+    elif (
+        set(EVENTS) - set(hook["events"])
+        or hook.get("webhookByEvents")
+        or hook.get("webhookBase64")
+    ):
+        findings.append(
+            Finding("The webhook's events or options aren't the right ones.", _REGISTER)
+        )
+    else:
+        findings.append(Finding(f"Updates go to {hook['url']}."))
+    return findings

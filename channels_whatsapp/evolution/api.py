@@ -1,0 +1,81 @@
+"""The Evolution API client."""
+
+import asyncio
+import base64
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from pydantic_core import from_json
+
+from channels_core.channel import api_call, check_size, read_at_most, redact
+from channels_whatsapp.client import Client
+from channels_whatsapp.evolution.errors import classify
+
+_CHUNK = 12 * 65536
+"""Base64 is done in pieces, so that a large file doesn't hold up the loop."""
+_JSON = {"content-type": "application/json"}
+
+
+class Api:
+    def __init__(self, client: Client, url: str, key: str, secret: str) -> None:
+        client.headers["apikey"] = key
+        self._url, self._key, self._secret = url, key, secret
+        self._client = client
+
+    async def get(self, route: str, instance: str, **query: str) -> Any:
+        return await self._request("GET", route, instance, params=query)
+
+    async def post(self, route: str, instance: str, body: Mapping[str, Any]) -> Any:
+        return await self._request("POST", route, instance, json=body)
+
+    async def send_media(self, instance: str, body: Mapping[str, Any], data: bytes) -> Any:
+        head = json.dumps({**body, "media": ""}).encode().removesuffix(b'"}')
+
+        async def pieces() -> AsyncIterator[bytes]:
+            yield head
+            for at in range(0, len(data), _CHUNK):
+                yield base64.b64encode(data[at : at + _CHUNK])
+                await asyncio.sleep(0)
+            yield b'"}'
+
+        headers = {**_JSON, "content-length": str(len(head) + _encoded(len(data)) + 2)}
+        route = "message/sendMedia"
+        return await self._request("POST", route, instance, content=pieces(), headers=headers)
+
+    async def fetch_media(self, instance: str, message: str, limit: int) -> bytes:
+        """`message` is the JSON of a message's key and media."""
+        url = self._address("chat/getBase64FromMediaMessage", instance)
+        headers, body = {**_JSON, "apikey": self._key}, f'{{"message": {message}}}'
+        with api_call("Evolution"):
+            async with self._client.pool.post(
+                url, data=body, headers=headers, allow_redirects=False
+            ) as response:
+                # The answer also repeats the caption and the file's name.
+                answer = await read_at_most(response, _encoded(limit) + 65536)
+            self._check(response.status, answer)
+            text, pieces = from_json(answer)["base64"], []
+            for at in range(0, len(text), _CHUNK):
+                pieces.append(base64.b64decode(text[at : at + _CHUNK]))
+                await asyncio.sleep(0)
+        check_size(sum(map(len, pieces)), limit)
+        return b"".join(pieces)
+
+    async def _request(self, method: str, route: str, instance: str, **request: Any) -> Any:
+        with api_call("Evolution"):
+            response = await self._client.request(method, self._address(route, instance), **request)
+            self._check(response.status_code, response.content)
+            return response.json()
+
+    def _address(self, route: str, instance: str) -> str:
+        return f"{self._url}/{route}/{quote(instance, safe='')}"
+
+    def _check(self, status: int, answer: bytes) -> None:
+        if status >= 300:
+            said = answer[:2000].decode(errors="replace")
+            raise classify(status, redact(said, self._key, self._secret))
+
+
+def _encoded(size: int) -> int:
+    return (size + 2) // 3 * 4

@@ -1,0 +1,197 @@
+import pytest
+
+from channels_core.channel import Webhook
+from channels_core.errors import (
+    AccountError,
+    Blocked,
+    RetryLater,
+    Undeliverable,
+    Unverified,
+    WindowClosed,
+)
+from channels_core.messages import Detail, Echo, File, Moved, Part, Tap
+from channels_whatsapp import Template, WhatsApp
+
+USER = "15550100001"
+HELLO = Part({"type": "text", "text": {"body": "Hello"}})
+
+
+@pytest.fixture
+async def line(connect):
+    return await connect(WhatsApp())
+
+
+def value(body):
+    return body["entry"][0]["changes"][0]["value"]
+
+
+def of_kind(line, kind, content, **more):
+    body = line.sim.message()
+    (item,) = value(body)["messages"]
+    del item["text"]
+    item |= {"type": kind, kind: content, **more}
+    return body
+
+
+async def test_the_handshake_needs_the_verify_token(line):
+    query = {"hub.mode": "subscribe", "hub.verify_token": line.sim.verify_token}
+    query["hub.challenge"] = "42"
+    assert line.channel.handshake(query) == "42"
+    for wrong in ({"hub.verify_token": "é"}, {"hub.verify_token": ""}, {"hub.mode": "other"}):
+        with pytest.raises(Unverified):
+            line.channel.handshake(query | wrong)
+
+
+async def test_the_signature_covers_the_raw_bytes(line):
+    with pytest.raises(Unverified):
+        await line.channel.receive(Webhook(line.sim.sign(b"{}"), b"{ }"))
+
+
+async def test_every_item_of_a_batch_is_handled_past_a_malformed_one(line, caplog):
+    (sent,) = await line.say("Hello")
+    first, second = line.sim.message("one", user="1"), line.sim.message("two", user="2", name="Bo")
+    value(first)["messages"] += [{"id": "wamid.x", "text": "private"}, *value(second)["messages"]]
+    value(first)["contacts"] += [7, *value(second)["contacts"]]
+    first["entry"] += ["junk", *line.sim.status(sent, "failed", 131047)["entry"]]
+    one, two, receipt = await line.receive(first)
+    assert [(m.text, m.sender.name) for m in (one, two)] == [("one", "Ana"), ("two", "Bo")]
+    assert (receipt.id, receipt.status, receipt.window_closed) == (sent.id, "failed", True)
+    assert "131047" in receipt.reason
+    assert caplog.text.count("skipped a malformed item") == 3
+    assert "private" not in caplog.text
+
+
+async def test_a_person_keeps_their_id_when_their_number_is_hidden(line):
+    known = (await line.hear(line.sim.message("day 1"))).chat
+    hidden = (await line.hear(line.sim.message("day 40", hide_phone=True))).chat
+    assert (known.id, known.phone, hidden.phone) == (hidden.id, USER, None)
+    assert (await line.channel.send(known, HELLO)).alias == USER
+    assert (await line.channel.send(hidden, HELLO)).alias == hidden.id
+    addresses = [(each.payload.get("to"), each.payload.get("recipient")) for each in line.sim.sent]
+    assert addresses == [(USER, None), (None, hidden.id)]
+    assert line.channel.chat(hidden.id) == hidden
+
+
+async def test_the_user_id_may_be_only_in_the_contact_or_nowhere(line):
+    body = line.sim.message("hi")
+    del value(body)["messages"][0]["from_user_id"]
+    assert (await line.hear(body)).chat.id == f"ZZ.{USER}"
+    del value(body)["contacts"]
+    assert (await line.hear(body)).chat.id == USER
+
+
+async def test_a_send_returns_the_form_of_the_number_that_whatsapp_uses(line):
+    line.sim.aliases["5511987654321"] = "551187654321"
+    accepted = await line.channel.send(line.channel.chat("+55 11 98765-4321"), HELLO)
+    assert accepted.alias == "551187654321"
+
+
+async def test_each_number_answers_from_itself(line):
+    line.sim.number = "222"
+    message = await line.hear(line.sim.message("hi"))
+    await line.channel.typing(message)
+    await line.channel.send(message.chat, HELLO)
+    calls = [(each.kind, each.account, each.chat) for each in line.sim.requests]
+    assert calls == [("typing", "222", USER), ("send", "222", USER)]
+
+
+async def test_rotation_and_a_new_number_move_the_chat(line):
+    body = line.sim.message()
+    body["entry"][0]["changes"][0]["field"] = "user_id_update"
+    del value(body)["messages"]
+    value(body)["user_id_update"] = [{"user_id": {"previous": "US.1", "current": "US.2"}}]
+    chat = line.channel.chat
+    assert await line.receive(body) == [Moved(chat("US.1"), chat("US.2"))]
+    change = {"type": "user_changed_number", "wa_id": "15550100002"}
+    (moved,) = await line.receive(of_kind(line, "system", change))
+    assert (moved.old.id, moved.old.phone, moved.new) == (f"ZZ.{USER}", USER, chat("15550100002"))
+
+
+async def test_the_owners_own_message_is_an_echo_in_the_customers_chat(line):
+    chat = (await line.hear(line.sim.message("hi"))).chat
+    (echo,) = await line.receive(line.sim.echo("I'll take it"))
+    assert echo == Echo(echo.key, chat, "I'll take it")
+
+
+async def test_an_edit_has_its_own_key_and_the_originals_id(line):
+    edit = {"original_message_id": "wamid.1", "message": {"type": "text", "text": {"body": "new"}}}
+    message = await line.hear(of_kind(line, "edit", edit, id="wamid.2"))
+    assert (message.key, message.id, message.text) == ("wamid.2", "wamid.1", "new")
+    assert message.edited
+
+
+@pytest.mark.parametrize("kind", ["reaction", "revoke", "system"])
+async def test_what_needs_no_answer_gives_no_event(line, kind):
+    assert not await line.receive(of_kind(line, kind, {}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "details"),
+    [
+        ("location", {"latitude": 1.5}, [Detail("location", {"latitude": 1.5})]),
+        ("contacts", [{"n": 1}, {"n": 2}], [Detail("contact", {"n": n}) for n in (1, 2)]),
+        ("order", {"catalog_id": "7"}, [Detail("order", {"catalog_id": "7"})]),
+        ("interactive", {"nfm_reply": {"response_json": '{"a": 1}'}}, [Detail("form", {"a": 1})]),
+        ("unsupported", {"type": "poll"}, []),
+    ],
+)
+async def test_structured_messages_become_details(line, kind, content, details):
+    message = await line.hear(of_kind(line, kind, content))
+    assert (message.text, list(message.details)) == ("", details)
+
+
+async def test_a_templates_button_is_a_tap_and_not_a_quote(line):
+    body = of_kind(line, "button", {"payload": "go", "text": "Go"}, context={"id": "wamid.1"})
+    message = await line.hear(body)
+    assert (message.tap, message.quote) == (Tap("go", "Go", message_id="wamid.1"), None)
+
+
+async def test_a_voice_note_keeps_its_type(line):
+    note = File(b"OggS", "note.ogg", "audio/ogg; codecs=opus")
+    (voice,) = (await line.hear(line.sim.message(file=note))).attachments
+    assert (voice.kind, voice.media_type) == ("voice", note.media_type)
+
+
+@pytest.mark.parametrize(
+    ("kind", "codes"),
+    [
+        (RetryLater, [4, 80007, 130429, 131056, 131000, 131016, 131057]),
+        (WindowClosed, [131047]),
+        (Undeliverable, [100, 131008, 131009, 131053, 132001, 131049, 131050, 130472]),
+        (Blocked, [131026, 131021, 131030]),
+        (AccountError, [0, 190, 3, 10, 200, 368, 131031, 131042, 131048]),
+    ],
+)
+async def test_errors_are_classified_by_their_code(line, kind, codes):
+    for code in codes:
+        line.sim.fail(code)
+        with pytest.raises(kind, match=f"answered {code}:") as error:
+            await line.say("Hello")
+        assert type(error.value) is kind
+
+
+async def test_a_dropped_upload_sent_nothing(line):
+    line.sim.fail("drop", on="media")
+    with pytest.raises(RetryLater) as error:
+        await line.say(File(b"x", "a.pdf"))
+    assert not error.value.uncertain
+
+
+async def test_a_png_that_meta_would_fail_to_deliver_goes_as_a_document(line, png):
+    sent = await line.say(File(png(), "a.png"), File(png(colour=3), "palette.png"))
+    assert [each.payload["type"] for each in sent] == ["image", "document"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "first"),
+    [(["Acme"], {"text": "Acme"}), ({"shop": "Acme"}, {"parameter_name": "shop", "text": "Acme"})],
+)
+async def test_the_template_is_sent_with_its_parameters(connect, parameters, first):
+    assert WhatsApp().template() is None
+    line = await connect(WhatsApp(template=Template("news", "pt_BR", parameters)))
+    await line.channel.send(line.channel.chat(USER), line.channel.template())
+    assert line.sim.sent[0].payload["template"] == {
+        "name": "news",
+        "language": {"code": "pt_BR"},
+        "components": [{"type": "body", "parameters": [{"type": "text", **first}]}],
+    }
