@@ -21,6 +21,10 @@ class NotFound(ChannelsError):
     """There is no such conversation, run, proposal or dead letter, or it is someone else's."""
 
 
+class BadRequest(ChannelsError):
+    """A call's arguments can't be used."""
+
+
 class AgentError(ChannelsError):
     """The agent gave no answer."""
 

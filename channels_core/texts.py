@@ -53,6 +53,11 @@ _TABLE: dict[str, tuple[str, str, str]] = {
         "Não foi possível enviar parte desta resposta.",
         "No se pudo enviar parte de esta respuesta.",
     ),
+    "cut_short": (
+        "(This answer was cut short.)",
+        "(Esta resposta foi interrompida.)",
+        "(Esta respuesta quedó incompleta.)",
+    ),
     "new": ("Let's start afresh.", "Vamos começar de novo.", "Empecemos de nuevo."),
     "stopped": ("Stopped.", "Parei.", "Me detuve."),
     "handoff": (
@@ -206,3 +211,29 @@ class Texts:
 
     def _word(self, message: str) -> str:
         return self._words.get(fold(message), "") if len(message) < 80 else ""
+
+
+class Languages:
+    """Picks the table for a person. `language` is a code, or "auto" to follow each person's.
+
+    `overrides` holds sentences for every language, and tables for one: {"de": {"done": "Fertig."}}.
+    """
+
+    def __init__(self, language: str, overrides: Mapping[str, str | Mapping[str, str]]) -> None:
+        common = {key: value for key, value in overrides.items() if isinstance(value, str)}
+        own = {key: value for key, value in overrides.items() if not isinstance(value, str)}
+        self._tables = {
+            code: Texts(code, {**common, **own.get(code, {})}) for code in (*LANGUAGES, *own)
+        }
+        self._fixed = None if language == "auto" else self._find(language)
+        if language != "auto" and not self._fixed:
+            raise ConfigError(
+                f"There are no texts for {language!r}. Choose from {', '.join(self._tables)} and "
+                f"auto, or give your own: texts={{{language!r}: {{...}}}}."
+            )
+
+    def __getitem__(self, language: str | None) -> Texts:
+        return self._fixed or self._find(language or "en") or self._tables["en"]
+
+    def _find(self, language: str) -> Texts | None:
+        return self._tables.get(language) or self._tables.get(language[:2].lower())

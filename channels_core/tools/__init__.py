@@ -1,7 +1,17 @@
 """Tools: written once, called from every surface."""
 
-from channels_core.tools.context import Context, Effect, Handoff
+from channels_core.tools.context import Context, Effect, Handoff, ask
 from channels_core.tools.question import Question
 from channels_core.tools.tool import Approval, Arguments, Present, Tool
 
-__all__ = ["Approval", "Arguments", "Context", "Effect", "Handoff", "Present", "Question", "Tool"]
+__all__ = [
+    "Approval",
+    "Arguments",
+    "Context",
+    "Effect",
+    "Handoff",
+    "Present",
+    "Question",
+    "Tool",
+    "ask",
+]

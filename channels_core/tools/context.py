@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from channels_core.catalog import Catalog, Component, Presentation
 from channels_core.messages import Actor, File
-from channels_core.tools.question import Question
+from channels_core.tools.question import Kind, Question
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +44,14 @@ class Context:
     async def handoff(self, reason: str = "") -> None:
         """End the turn, and pause the bot in this conversation until staff resume it."""
         self.effects.append(Handoff(reason))
+
+
+async def ask(ctx: Context, text: str, kind: Kind = "text", choices: tuple[str, ...] = ()) -> None:
+    """Ask the person one question, and wait for the answer, which is their next message.
+
+    Args:
+        text: The question.
+        kind: The kind of answer. "choice" is one of `choices`, and "choices" is several.
+        choices: Short labels to choose from.
+    """
+    await ctx.ask(Question(text, kind, choices))

@@ -47,7 +47,11 @@ class Question:
             case "choices":
                 return self._choose_several(answer)
             case "number" if _SHAPES["number"].fullmatch(answer):
-                return int(answer) if answer.lstrip("+-").isdigit() else float(answer.replace(",", "."))
+                return (
+                    int(answer)
+                    if answer.lstrip("+-").isdigit()
+                    else float(answer.replace(",", "."))
+                )
             case "email" | "url" if _SHAPES[self.kind].fullmatch(answer):
                 return answer
         raise ValueError(f"Not a {self.kind}.")

@@ -1,6 +1,8 @@
 """A tool: a function, and what a model needs to know to call it."""
 
 import inspect
+import re
+import string
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, get_type_hints
@@ -8,10 +10,10 @@ from typing import Annotated, Any, Self, get_type_hints
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from channels_core.catalog import Component
+from channels_core.calling import call
+from channels_core.catalog import Component, explain
 from channels_core.errors import ConfigError, ToolError
 from channels_core.messages import Actor
-from channels_core.calling import call
 from channels_core.tools.context import Context
 
 Arguments = Mapping[str, Any]
@@ -29,6 +31,16 @@ class Approval:
     expires_in: float = 24 * 3600
     idempotent: bool = False
 
+    @property
+    def placeholders(self) -> set[str]:
+        """The arguments that `confirm` mentions."""
+        return _placeholders(self.confirm)
+
+
+def _placeholders(template: object) -> set[str]:
+    fields = string.Formatter().parse(template) if isinstance(template, str) else ()
+    return {re.split(r"[.\[]", name)[0] for _, name, _, _ in fields if name is not None}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tool:
@@ -41,6 +53,16 @@ class Tool:
     present: Present | None = None
     allow: Callable[[Actor], bool | Awaitable[bool]] | None = None
     approval: Approval | None = None
+    returns: Any = Any
+    """The type of the output, by which a resumed turn rebuilds it from the journal."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
+            raise ConfigError(f"A tool's name is letters, digits, '_' and '-', not {self.name!r}.")
+        if self.approval:
+            named = self.approval.placeholders | _placeholders(self.approval.replaces)
+            if unknown := named - set(self.schema.get("properties", ())):
+                raise ConfigError(f"The action {self.name} has no argument {{{min(unknown)}}}.")
 
     @classmethod
     def from_function(
@@ -49,7 +71,7 @@ class Tool:
         """Read the schema from the function's signature and docstring."""
         docstring = docstring_parser.parse(inspect.getdoc(function) or "")
         hints = get_type_hints(function, include_extras=True)
-        contexts = [key for key, hint in hints.items() if hint is Context]
+        contexts = [key for key, hint in hints.items() if hint is Context and key != "return"]
         described = {each.arg_name: each.description for each in docstring.params}
         name = name or function.__name__
         parameters = [
@@ -75,15 +97,9 @@ class Tool:
             schema=model.model_json_schema(),
             run=run,
             validate=validate,
+            returns=hints.get("return", Any),
             **options,
         )
-
-
-def explain(error: ValidationError) -> str:
-    """Say what is wrong in a way that a model can act on."""
-    return "; ".join(
-        f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}" for each in error.errors()
-    )
 
 
 def _arguments_model(
@@ -102,6 +118,7 @@ def _arguments_model(
         if description := described.get(each.name):
             about["description"] = description
         # Aliases let a parameter have a name that BaseModel uses, such as `json` or `schema`.
-        hint = Annotated[hints[each.name], Field(**about)]  # type: ignore[valid-type]
+        declared = hints[each.name]
+        hint = Annotated[declared, Field(**about)]  # type: ignore[valid-type]
         fields[f"argument_{index}"] = (hint, ... if each.default is each.empty else each.default)
     return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)

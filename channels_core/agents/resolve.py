@@ -1,0 +1,24 @@
+"""From what `Bot` was given to an agent."""
+
+from typing import Any, cast
+
+from channels_core.agents.turn import Agent
+from channels_core.errors import ConfigError
+
+
+def resolve(agent: Any, *, steps: int) -> Agent:
+    """pydantic-ai takes a second to import, so a plain function does without it."""
+    if callable(agent):
+        return cast(Agent, agent)
+
+    from pydantic_ai.exceptions import UserError
+    from pydantic_ai.models import Model, infer_model
+
+    from channels_core.agents.model import ModelLoop
+
+    if not isinstance(agent, str | Model):
+        raise ConfigError(f"An agent is a model, its name or a function, not {type(agent)}.")
+    try:
+        return ModelLoop(infer_model(agent), steps=steps)
+    except (UserError, ImportError, ValueError) as error:
+        raise ConfigError(f"Can't use the model {agent!r}: {error}") from None

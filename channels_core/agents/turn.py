@@ -1,0 +1,85 @@
+"""What an agent is given."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from channels_core.catalog import Component
+from channels_core.history import Entry, ToolCall
+from channels_core.messages import Actor, Attachment, File, Message
+from channels_core.texts import Texts
+from channels_core.tools import Question, Tool
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """`/start promo` has the name "start" and the argument "promo"."""
+
+    name: str
+    argument: str = ""
+
+
+class Turn(Protocol):
+    text: str
+    """The person's words: every message of a burst, with captions and transcripts."""
+    prompt: str
+    """The words with notes on what else came: a quote, a location, a file, a late arrival."""
+    actor: Actor
+    history: Sequence[Entry]
+    """Earlier turns, oldest first."""
+    attachments: Sequence[Attachment]
+    messages: Sequence[Message]
+    """What came from the channel, in full. Empty on the web."""
+    command: Command | None
+    answer: Any
+    """The value that the person gave to the last question, else None."""
+    conversation: str
+    channel: str
+    """The channel's name, or "web"."""
+
+    async def call_tool(self, name: str, /, **arguments: Any) -> Any:
+        """Run a tool and return its output, or raise ToolError. An action is only proposed."""
+
+    async def emit_ui(self, component: Component) -> None: ...
+
+    async def send_file(self, file: File) -> None: ...
+
+    async def ask(self, question: Question) -> None: ...
+
+    async def handoff(self, reason: str = "") -> None: ...
+
+    # The rest is for agents that drive a model.
+
+    instructions: str
+    tools: Mapping[str, Tool]
+    """Those on offer to this actor, on this surface."""
+    texts: Texts
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        """This turn so far, beginning with what the person sent."""
+
+    @property
+    def streaming(self) -> bool:
+        """Whether anything shows text before it is complete."""
+
+    @property
+    def ended(self) -> bool:
+        """Whether the turn now waits for a person: an approval, an answer or staff."""
+
+    def write(self, text: str) -> None:
+        """Add to the answer, as markdown."""
+
+    async def run_tools(self, calls: Sequence[ToolCall]) -> list[Entry]:
+        """Run a model's calls side by side. Each result, or error, is worded for the model."""
+
+    def recall(self, step: str, kind: type[T]) -> T | None:
+        """What `remember` stored under this name before the turn was interrupted."""
+
+    async def remember(self, step: str, value: Any) -> None:
+        """Journal a finished step, so that it isn't repeated after a crash."""
+
+
+Agent = Callable[[Turn], Awaitable[str | None] | AsyncIterator[str]]

@@ -1,0 +1,1 @@
+"""What the app's own code can do with a running bot."""

@@ -1,0 +1,168 @@
+"""Runs: turns that a web client or the app's own code starts, and follows as events."""
+
+import re
+import secrets
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from channels_core import telemetry
+from channels_core.catalog import Capabilities, Presentation
+from channels_core.errors import AgentError, BadRequest, NotFound, StoreUnavailable
+from channels_core.events import (
+    Event,
+    FileSent,
+    Finished,
+    Proposed,
+    Restarted,
+    Said,
+    Shown,
+)
+from channels_core.history import Entry
+from channels_core.messages import Actor, Attachment, File
+from channels_core.proposal import Proposal
+from channels_core.runtime.app import App
+from channels_core.store import conversations, history, inbox, nap, proposals, runs
+from channels_core.store.inbox import ClientTool, Request
+
+LONGEST_MESSAGE = 100_000
+_THREAD = re.compile(r"[\w.:@+=-]{1,128}")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: str
+    thread: str
+    conversation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    """With the text of each component that the caller didn't declare."""
+    components: list[Presentation]
+    files: list[File]
+    proposals: list[Proposal]
+    thread: str
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    id: str
+    entries: list[Entry]
+    proposals: list[Proposal]
+
+
+class Runs:
+    """Every call takes the actor, and finds nothing that is someone else's."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    async def start(
+        self,
+        message: str = "",
+        *,
+        actor: Actor,
+        thread: str | None = None,
+        capabilities: Capabilities | Mapping[str, Any] | None = None,
+        attachments: Sequence[Attachment] = (),
+        decisions: Mapping[str, bool] | None = None,
+        tools: Sequence[ClientTool] = (),
+        results: Mapping[str, str] | None = None,
+    ) -> Run:
+        """Queue a run. Without a `thread`, it begins a new one."""
+        thread = secrets.token_hex(12) if thread is None else thread
+        if not (capabilities is None or isinstance(capabilities, Capabilities)):
+            capabilities = Capabilities.parse(capabilities)
+        request = Request(
+            "r" + secrets.token_hex(12),
+            actor,
+            message,
+            capabilities,
+            tuple(attachments),
+            decisions or {},
+            tuple(tools),
+            results or {},
+        )
+        self._check(request, thread)
+        async with self._app.db.transaction() as tx:
+            conversation = await conversations.open_thread(tx, actor.id, thread)
+            await runs.add(tx, request.run, conversation, actor.id)
+            await inbox.add(tx, conversation, request, trace=telemetry.current_trace())
+        return Run(request.run, thread, conversation)
+
+    async def find(self, run: str, *, actor: Actor) -> Run:
+        id = await runs.conversation_of(self._app.db, run, actor.id)
+        if not (conversation := id and await conversations.get(self._app.db, id)):
+            raise NotFound("There is no such run.")
+        return Run(run, conversation.thread or "", conversation.id)
+
+    async def follow(self, run: Run, *, after: int = 0) -> AsyncGenerator[tuple[int, Event]]:
+        """The run's events after the one numbered `after`, each with its number, to the end."""
+        db, over = self._app.db, False
+        with db.listen(run.id) as news:
+            while True:
+                with suppress(StoreUnavailable):
+                    events = await runs.read(db, run.id, after)
+                    for after, event in events:
+                        yield after, event
+                        if isinstance(event, Finished):
+                            return
+                    if len(events) == runs.PAGE:
+                        continue
+                    if not events and over:  # Its end was read before, or it was erased.
+                        return
+                    if not events and (over := await runs.is_over(db, run.id)):
+                        continue
+                await nap(news, 1)
+
+    async def answer(self, run: Run) -> Answer:
+        """Wait for the run's end. Raises AgentError if it failed."""
+        events: list[Event] = []
+        async for _, event in self.follow(run):
+            if isinstance(event, Restarted):
+                events.clear()
+            events.append(event)
+        if events and isinstance(end := events[-1], Finished) and end.status == "failed":
+            raise AgentError(f"The turn failed; the log has why. The person was told: {end.error}")
+        return Answer(
+            "".join(each.text for each in events if isinstance(each, Said)),
+            [each.component for each in events if isinstance(each, Shown)],
+            [each.file for each in events if isinstance(each, FileSent)],
+            [each.proposal for each in events if isinstance(each, Proposed)],
+            run.thread,
+        )
+
+    async def cancel(self, run: Run) -> None:
+        async with self._app.db.transaction() as tx:
+            await conversations.get(tx, run.conversation, lock=True)
+            await inbox.stop(tx, run.conversation, run.id)
+
+    async def threads(self, *, actor: Actor) -> list[str]:
+        """Newest first."""
+        found = await conversations.of_person(self._app.db, actor.id)
+        return [each.thread for each in found if each.thread]
+
+    async def thread(self, thread: str, *, actor: Actor) -> Thread:
+        db = self._app.db
+        id = conversations.thread_id(actor.id, thread) if _THREAD.fullmatch(thread) else ""
+        if not await conversations.get(db, id):
+            raise NotFound("There is no such thread.")
+        entries = await history.everything(db, id)
+        return Thread(thread, entries, await proposals.of_conversation(db, id))
+
+    def _check(self, request: Request, thread: str) -> None:
+        if not (isinstance(request.actor.id, str) and request.actor.id):
+            raise BadRequest("An actor's id is text, and not empty.")
+        if not _THREAD.fullmatch(thread):
+            raise BadRequest("A thread id is 1 to 128 letters, digits and any of _.:@+=-")
+        if not (
+            request.text.strip() or request.attachments or request.decisions or request.results
+        ):
+            raise BadRequest("The message is empty.")
+        if len(request.text) > LONGEST_MESSAGE:
+            raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")
+        if sum(len(each.data) for each in request.attachments) > self._app.bounds.media_bytes:
+            raise BadRequest(f"The attachments are over {self._app.bounds.media_bytes} bytes.")

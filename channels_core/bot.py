@@ -1,0 +1,223 @@
+"""The Bot: it collects what the app declares, and hands the work to the runtime."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
+
+from channels_core.agents import Agent, Turn
+from channels_core.api.conversations import Address, Content, Conversations
+from channels_core.api.dead_letters import DeadLetters
+from channels_core.api.proposals import Proposals
+from channels_core.api.runs import Answer, Runs
+from channels_core.catalog import Capabilities, Catalog, Component, Pictures, Renderers
+from channels_core.channel import Channel
+from channels_core.errors import ConfigError
+from channels_core.messages import Actor, Attachment, Message
+from channels_core.runtime.actors import allow_list
+from channels_core.runtime.app import Alert, App, Bounds
+from channels_core.runtime.lifespan import Health, Runtime
+from channels_core.store.inbox import Handover
+from channels_core.surfaces.webhooks import webhook_router
+from channels_core.texts import Languages
+from channels_core.tools import Approval, Present, Tool
+from channels_core.tools.ui import Mode
+from channels_core.tools.ui import ui_tools as build_ui_tools
+
+if TYPE_CHECKING:
+    from pydantic_ai.agent import AbstractAgent
+    from pydantic_ai.models import Model
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+Maybe: TypeAlias = T | Awaitable[T]
+"""What a hook returns: each may be sync or async."""
+
+
+class Bot:
+    """An agent, its tools and its channels. `docs/settings.md` describes every option."""
+
+    def __init__(
+        self,
+        agent: str | Model | AbstractAgent[Any, Any] | Agent,
+        *,
+        instructions: str | Callable[[Actor], Maybe[str]] = "",
+        channels: Iterable[Channel] = (),
+        components: Iterable[type[Component]] = (),
+        images: Pictures | None = None,
+        database: str = "sqlite:///bot.db",
+        burst_window: float = 1,
+        allow: Iterable[str] | None = None,
+        language: str = "en",
+        texts: Mapping[str, str | Mapping[str, str]] | None = None,
+        ui_tools: Collection[Mode] = (),
+        channel_ui: bool = False,
+        catalog_for: Callable[[Actor], Iterable[type[Component]]] | None = None,
+        retention: timedelta | None = None,
+        bounds: Bounds | None = None,
+        worker: bool = True,
+    ) -> None:
+        catalog = Catalog(components)
+        build_ui_tools(catalog, ui_tools)  # An unknown mode is an error now, not in a turn.
+        if burst_window < 0 or (retention is not None and retention <= timedelta(0)):
+            raise ConfigError("burst_window can't be negative, and retention must be above zero.")
+        self._app = App(
+            agent=agent,
+            instructions=instructions,
+            channels=_by_name(channels),
+            database=database,
+            catalog=catalog,
+            catalog_for=catalog_for,
+            pictures=images,
+            renderers=Renderers(catalog, images),
+            ui_tools=ui_tools,
+            channel_ui=channel_ui,
+            languages=Languages(language, texts or {}),
+            allow=None if allow is None else allow_list(allow),
+            burst_window=burst_window,
+            retention=retention.total_seconds() if retention else None,
+            bounds=bounds or Bounds(),
+            worker=worker,
+        )
+        self.runtime = Runtime(self._app)
+        """For the framework's own surfaces and tools."""
+        self.catalog = catalog
+        self.router = webhook_router(self.runtime)
+        self.runs = Runs(self._app)
+        self.conversations = Conversations(self._app)
+        self.proposals = Proposals(self._app)
+        self.dead_letters = DeadLetters(self._app)
+
+    async def __aenter__(self) -> Self:
+        await self.runtime.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.runtime.stop()
+
+    async def ask(
+        self,
+        message: str,
+        *,
+        actor: Actor,
+        thread: str | None = None,
+        capabilities: Capabilities | Mapping[str, Any] | None = None,
+    ) -> Answer:
+        """Talk to the agent from the app's own code."""
+        run = await self.runs.start(message, actor=actor, thread=thread, capabilities=capabilities)
+        return await self.runs.answer(run)
+
+    async def send(
+        self, to: Address, *content: Content, key: str | None = None, staff: bool = False
+    ) -> bool:
+        """Queue a message that the app starts. False if one with this `key` was queued before."""
+        return await self.conversations.send(to, content, key=key, staff=staff)
+
+    async def health(self) -> Health:
+        return await self.runtime.health()
+
+    @overload
+    def tool(self, function: F, /) -> F: ...
+
+    @overload
+    def tool(
+        self,
+        *,
+        name: str | None = None,
+        present: Present | None = None,
+        allow: Callable[[Actor], Maybe[bool]] | None = None,
+    ) -> Callable[[F], F]: ...
+
+    def tool(self, function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
+        """Offer a function that only reads. After a crash it may run again."""
+        return self._offer(function, **options) if function else lambda f: self._offer(f, **options)
+
+    def action(
+        self,
+        *,
+        confirm: str | Callable[..., Maybe[str]],
+        preflight: Callable[..., Any] | None = None,
+        approvers: Callable[[Actor, Actor], Maybe[bool]] | None = None,
+        replaces: str | None = None,
+        expires_in: timedelta = timedelta(hours=24),
+        idempotent: bool = False,
+        name: str | None = None,
+        present: Present | None = None,
+        allow: Callable[[Actor], Maybe[bool]] | None = None,
+    ) -> Callable[[F], F]:
+        """Offer a function that changes something. It runs once, after a person says yes."""
+        seconds = expires_in.total_seconds()
+        approval = Approval(confirm, preflight, approvers, replaces, seconds, idempotent)
+        return lambda f: self._offer(f, approval=approval, name=name, present=present, allow=allow)
+
+    def renderer(self, component: type[Component], *, channel: str) -> Callable[[F], F]:
+        """Decide how a component looks on one channel, or on all those of one platform."""
+
+        def register(function: F) -> F:
+            self._app.renderers.add(component, channel, function)
+            return function
+
+        return register
+
+    def command(self, name: str) -> Callable[[F], F]:
+        """Answer `/name` with this function of a Turn, in place of the agent."""
+
+        def register(function: F) -> F:
+            self._app.commands[name.removeprefix("/").lower()] = function
+            return function
+
+        return register
+
+    def identify(self, hook: Callable[[Actor, Message], Maybe[Actor | None]]) -> Any:
+        """Map a sender to the app's own Actor, or turn them away with None."""
+        self._app.hooks.identify = hook
+        return hook
+
+    def transcriber(self, hook: Callable[[Attachment], Maybe[str]]) -> Any:
+        """Turn voice notes and audio into text."""
+        self._app.hooks.transcribe = hook
+        return hook
+
+    def before_turn(self, hook: Callable[[Turn], Maybe[str | None]]) -> Any:
+        """Text that the hook returns is the answer, and the agent isn't called."""
+        return _add(self._app.hooks.before_turn, hook)
+
+    def after_turn(self, hook: Callable[[Turn], object]) -> Any:
+        """Called once the turn is committed."""
+        return _add(self._app.hooks.after_turn, hook)
+
+    def on_error(self, hook: Callable[[Turn, Exception], object]) -> Any:
+        """Called when the agent fails."""
+        return _add(self._app.hooks.on_error, hook)
+
+    def on_handoff(self, hook: Callable[[Handover], object]) -> Any:
+        """Called when the bot is paused in a chat, and for each message while it is."""
+        return _add(self._app.hooks.on_handoff, hook)
+
+    def on_alert(self, hook: Callable[[Alert], object]) -> Any:
+        """Called with what the operator should know, such as a dead letter."""
+        return _add(self._app.hooks.on_alert, hook)
+
+    def _offer(self, function: F, **options: Any) -> F:
+        tool = Tool.from_function(function, **options)
+        if self._app.tools.setdefault(tool.name, tool) is not tool:
+            raise ConfigError(f"There are two tools named {tool.name}. Give one a name=.")
+        return function
+
+
+def _add(hooks: list[Any], hook: T) -> T:
+    hooks.append(hook)
+    return hook
+
+
+def _by_name(channels: Iterable[Channel]) -> dict[str, Channel]:
+    named: dict[str, Channel] = {}
+    for channel in channels:
+        if not re.fullmatch(r"[\w-]+", channel.name) or channel.name in ("web", "app", "health"):
+            raise ConfigError(f"A channel can't be named {channel.name!r}.")
+        if channel.name in named:
+            raise ConfigError(f"There are two channels named {channel.name}. Give one a name=.")
+        named[channel.name] = channel
+    return named

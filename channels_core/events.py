@@ -1,0 +1,75 @@
+"""The stream of a run: what the web chat, AG-UI and in-process callers each encode."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from channels_core.catalog import Presentation
+from channels_core.messages import File
+from channels_core.proposal import Proposal
+from channels_core.tools import Question
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """The next piece of the answer's text."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCalled:
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ToolReturned:
+    id: str
+    name: str
+    output: str
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A component that the client declared. Any other arrives as `Said`."""
+
+    id: str
+    component: Presentation
+    call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileSent:
+    file: File
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """The question's text has been `Said` too."""
+
+    question: Question
+
+
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    proposal: Proposal
+
+
+@dataclass(frozen=True, slots=True)
+class Restarted:
+    """The run was interrupted by a crash. Discard its earlier events: they come again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """Always the last event. `error` is fit for the person to read."""
+
+    status: Literal["done", "failed", "cancelled", "paused"] = "done"
+    error: str = ""
+
+
+Event = (
+    Said | ToolCalled | ToolReturned | Shown | FileSent | Asked | Proposed | Restarted | Finished
+)

@@ -1,0 +1,60 @@
+"""What a conversation remembers. These fields and their defaults are the stored format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from channels_core.catalog import Presentation
+from channels_core.messages import Option
+from channels_core.tools import Question
+
+BY_STAFF = "[Written by a member of staff.]"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any] | str
+    """Text if the model wrote something other than a JSON object."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What a message asked of an actor. Only the very next message can answer it in a word."""
+
+    actor: str
+    proposals: tuple[str, ...] = ()
+    question: Question | None = None
+    options: tuple[Option, ...] = ()
+    repeated: bool = False
+    after: float = 0
+    """By the platform's clock, when the message that led to it was sent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    role: Literal["user", "assistant", "tool", "staff"]
+    text: str = ""
+    note: str = ""
+    """What a model needs besides the words: who spoke, what they quoted, what they attached."""
+    id: str | None = None
+    """The platform's id of a user's message, or the id of the call that a tool entry answers."""
+    calls: tuple[ToolCall, ...] = ()
+    failed: bool = False
+    component: Presentation | None = None
+    drawn: bool = False
+    """Whether a web client got the component itself, and not its text."""
+    prompt: Prompt | None = None
+
+    @property
+    def content(self) -> str:
+        """The entry as a model reads it."""
+        return f"{self.note}\n{self.text}".strip() if self.note else self.text
+
+
+def clip(text: str, limit: int) -> str:
+    """`text` cut to `limit` characters for a model, with a notice of the cut."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[Cut: this is the first {limit} of {len(text)} characters.]"

@@ -1,0 +1,42 @@
+"""An action that waits for a person's decision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from channels_core.catalog import Capabilities
+from channels_core.messages import Actor
+
+State = Literal[
+    "open",
+    "expired",
+    "superseded",
+    "rejected",
+    "approved",
+    "running",
+    "done",
+    "failed",
+    "unknown",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    id: str
+    conversation: str
+    tool: str
+    arguments: Mapping[str, Any]
+    text: str
+    """What the person was asked, as mrkdwn."""
+    actor: Actor
+    expires_at: datetime
+    key: str
+    """A newer proposal with the same key supersedes this one."""
+    call_id: str
+    capabilities: Capabilities | None = None
+    state: State = "open"
+    decided_by: str | None = None
+    decided_via: str | None = None
+    """A channel's name, "web" or "app"."""
+    decided_at: datetime | None = None

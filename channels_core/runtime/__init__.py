@@ -1,0 +1,1 @@
+"""What happens between a message arriving and its answer going out."""

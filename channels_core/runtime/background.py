@@ -1,0 +1,35 @@
+"""Courtesy calls, such as typing: nothing waits for them, and their failure changes nothing."""
+
+import asyncio
+import logging
+from collections.abc import Collection, Coroutine
+from typing import Any
+
+logger = logging.getLogger(__name__)
+
+
+class Background:
+    def __init__(self) -> None:
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self._done)
+        return task
+
+    async def close(self) -> None:
+        await finish(self.tasks, seconds=0.5)
+
+    def _done(self, task: asyncio.Task[None]) -> None:
+        self.tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger.info("A courtesy call failed: %r", error)
+
+
+async def finish(tasks: Collection[asyncio.Task[None]], *, seconds: float) -> None:
+    """Give the tasks some time, then cancel those that are left."""
+    if tasks and (left := (await asyncio.wait(tasks, timeout=seconds))[1]):
+        for task in left:
+            task.cancel()
+        await asyncio.wait(left, timeout=1)

@@ -1,0 +1,99 @@
+"""Claims the jobs of one lane, keeps their leases, and hands back what shutdown interrupts."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from channels_core.errors import StoreUnavailable
+from channels_core.runtime.background import finish
+from channels_core.store import Database, jobs, nap
+
+logger = logging.getLogger(__name__)
+
+RENEW_SECONDS = 2.0
+POLL_SECONDS = 1.0
+"""Only a backstop: new work wakes the lane, and so does the time of the next job."""
+
+
+class Lane:
+    def __init__(
+        self,
+        db: Database,
+        name: jobs.Lane,
+        capacity: int,
+        handle: Callable[[jobs.Lease], Awaitable[None]],
+    ) -> None:
+        self._db, self._name, self._capacity, self._handle = db, name, capacity, handle
+        self.active: dict[asyncio.Task[None], jobs.Lease] = {}
+        self._renewed = time.monotonic()
+        self._outage_at: float | None = None
+
+    @property
+    def room(self) -> int:
+        return self._capacity - len(self.active)
+
+    async def run(self) -> None:
+        with self._db.listen(self._name) as news:
+            while True:
+                try:
+                    wait = await self._tick()
+                except Exception as error:
+                    if not self._recovering:
+                        unexpected = not isinstance(error, StoreUnavailable)
+                        logger.error("The worker is waiting: %s", error, exc_info=unexpected)
+                    self._outage_at, wait = time.monotonic(), 0.25
+                if wait:
+                    await nap(news, wait)
+
+    def start(self, lease: jobs.Lease) -> None:
+        task = asyncio.create_task(self._work(lease), context=contextvars.Context())
+        self.active[task] = lease
+        task.add_done_callback(self._done)
+
+    async def drain(self, seconds: float) -> None:
+        self._capacity = 0
+        await finish(list(self.active), seconds=max(seconds, 0))
+
+    @property
+    def _recovering(self) -> bool:
+        """After an outage every lease has lapsed, so their holders get a moment to renew."""
+        return self._outage_at is not None and time.monotonic() < self._outage_at + RENEW_SECONDS
+
+    async def _tick(self) -> float:
+        """Returns how long to wait for news."""
+        if (now := time.monotonic()) > self._renewed + RENEW_SECONDS:
+            if self.active:
+                async with self._db.transaction() as tx:
+                    await jobs.renew(tx, list(self.active.values()))
+            self._renewed = now
+        if self.room <= 0 or (due := await jobs.next_due(self._db, self._name)) is None:
+            return POLL_SECONDS
+        if due > 0:
+            return min(due + 0.001, POLL_SECONDS)
+        async with self._db.transaction() as tx:
+            # If we were held up, the lapsed leases may be our own.
+            current = time.monotonic() < self._renewed + 2 * RENEW_SECONDS
+            take_over = current and not self._recovering
+            leases = await jobs.claim(tx, self._name, max(self.room, 0), take_over=take_over)
+        for lease in leases:
+            self.start(lease)
+        return 0 if leases else 0.02
+
+    async def _work(self, lease: jobs.Lease) -> None:
+        try:
+            await self._handle(lease)
+        except jobs.LeaseLost:
+            logger.info("Conversation %s has passed to another worker", lease.conversation)
+        except (asyncio.CancelledError, StoreUnavailable):
+            with suppress(jobs.LeaseLost):
+                await self._db.insist(lambda tx: jobs.release(tx, lease, again_in=0))
+        except Exception:  # The lease lapses, which counts as a crash.
+            logger.exception("A job failed in conversation %s", lease.conversation)
+
+    def _done(self, task: asyncio.Task[None]) -> None:
+        del self.active[task]
+        if self.room == 1:
+            self._db.wake([self._name])

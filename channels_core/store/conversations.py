@@ -1,0 +1,252 @@
+"""Conversations, and the names that lead to each: user id, phone number, and earlier ones."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, replace
+
+from channels_core.messages import Chat
+from channels_core.store import codec, jobs
+from channels_core.store.database import Reader, Row, Session
+
+COLUMNS = """c.id AS conversation, c.person, c.actor, c.chat, c.thread, c.language,
+    c.paused_until > :now AS paused, :now - c.heard_at AS silence,
+    CASE WHEN c.hour_from > :now - 3600 THEN c.hour_turns ELSE 0 END AS turns"""
+
+_MOVABLE = ("aliases", "inbox", "outbox", "dead_letters", "proposals")
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    person: str
+    """The default actor id of whoever it is with. It outlasts changes of number and user id."""
+    actor: str | None
+    """The id that the app last knew them by."""
+    chat: Chat | None
+    """None for a thread of the web surfaces or of in-process calls."""
+    thread: str | None
+    language: str | None
+    paused: bool
+    silence: float
+    """Seconds since the person last wrote."""
+    turns: int
+    """In the current hour."""
+
+
+def from_row(row: Row) -> Conversation:
+    return Conversation(
+        row["conversation"],
+        row["person"],
+        row["actor"],
+        row["chat"] and codec.load(row["chat"], Chat),
+        row["thread"],
+        row["language"],
+        bool(row["paused"]),
+        row["silence"],
+        row["turns"],
+    )
+
+
+async def get(db: Reader, id: str, *, lock: bool = False) -> Conversation | None:
+    sql = f"SELECT {COLUMNS} FROM conversations c WHERE c.id = :id {'FOR UPDATE' if lock else ''}"
+    return next(map(from_row, await db.execute(sql, id=id)), None)
+
+
+async def of_person(db: Reader, person: str) -> list[Conversation]:
+    """Newest first."""
+    rows = await db.execute(
+        f"""SELECT {COLUMNS} FROM conversations c WHERE person = :person OR actor = :person
+        ORDER BY created_at DESC""",
+        person=person,
+    )
+    return [from_row(row) for row in rows]
+
+
+def thread_id(actor: str, thread: str) -> str:
+    """A thread's name means something only with its actor, so nobody can name another's."""
+    return "t" + hashlib.sha256(f"{thread}/{actor}".encode()).hexdigest()[:32]
+
+
+async def open_thread(tx: Session, actor: str, thread: str) -> str:
+    id = thread_id(actor, thread)
+    await tx.execute(
+        """INSERT INTO conversations (id, person, thread, created_at)
+        VALUES (:id, :actor, :thread, :now) ON CONFLICT (id) DO UPDATE SET thread = :thread""",
+        id=id,
+        actor=actor,
+        thread=thread,
+    )
+    return id
+
+
+async def find(db: Reader, chat: Chat) -> Conversation | None:
+    return (await _named(db, chat, chat.id, chat.id)).get(chat.id)
+
+
+async def open_chat(tx: Session, chat: Chat, platform: str) -> Conversation:
+    """The chat's conversation, locked, and new if need be."""
+    found = await _named(tx, chat, chat.id, chat.phone or chat.id)
+    by_id, by_phone = found.get(chat.id), found.get(chat.phone or chat.id)
+    if by_id and by_phone and by_id.id == by_phone.id:
+        return by_id
+    if by_phone and by_phone.chat and by_phone.chat.id == chat.phone:
+        # Known only by number until now.
+        by_id = await _merge(tx, by_id, by_phone) if by_id else by_phone
+    elif by_phone and by_phone.chat and by_phone.chat.phone == chat.phone:
+        # The number has passed to someone else, who must not get this person's messages.
+        await _address(tx, by_phone.id, replace(by_phone.chat, phone=None))
+    id = by_id.id if by_id else await _create(tx, chat, platform)
+    await _name(tx, id, chat)
+    return await _locked(tx, id)
+
+
+async def hear(tx: Session, known: Conversation, chat: Chat, at: float) -> float:
+    """Note when the person wrote, and from where. Returns how long they have been silent."""
+    if known.chat and chat.id == chat.phone:
+        chat = replace(chat, id=known.chat.id)
+    ((silence,),) = await tx.execute(
+        """UPDATE conversations SET heard_at = greatest(heard_at, least(:at, :now)),
+            chat = CASE WHEN :at >= heard_at THEN :chat ELSE chat END
+        WHERE id = :id RETURNING :now - heard_at""",
+        id=known.id,
+        chat=codec.dump(chat),
+        at=at,
+    )
+    return float(silence)
+
+
+async def move(tx: Session, old: Chat, new: Chat) -> None:
+    found = await _named(tx, old, old.id, new.id)
+    if (known := found.get(old.id)) is None:
+        return
+    if (other := found.get(new.id)) and other.id != known.id:
+        known = await _merge(tx, known, other)
+        new = other.chat or new
+    await _name(tx, known.id, new)
+    await _address(tx, known.id, new)
+
+
+async def pause(tx: Session, id: str, seconds: float) -> None:
+    """Zero resumes."""
+    await tx.execute(
+        "UPDATE conversations SET paused_until = :now + :seconds WHERE id = :id",
+        id=id,
+        seconds=seconds,
+    )
+
+
+async def count_turn(tx: Session, id: str, actor: str | None, language: str) -> bool:
+    """Note who the person turned out to be. Returns whether the bot is paused."""
+    rows = await tx.execute(
+        """UPDATE conversations SET actor = coalesce(:actor, actor), language = :language,
+            hour_turns = CASE WHEN hour_from > :now - 3600 THEN hour_turns + 1 ELSE 1 END,
+            hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END
+        WHERE id = :id RETURNING paused_until > :now""",
+        id=id,
+        actor=actor,
+        language=language,
+    )
+    return any(paused for (paused,) in rows)
+
+
+async def claim_template(tx: Session, id: str, every: float) -> bool:
+    """Whether a template is due: each is billed, so one serves until the person answers."""
+    rows = await tx.execute(
+        """UPDATE conversations SET template_at = :now
+        WHERE id = :id AND template_at < greatest(heard_at, :now - :every) RETURNING 1""",
+        id=id,
+        every=every,
+    )
+    return bool(rows)
+
+
+def _alias(chat: Chat, id: str) -> str:
+    return f"{chat.channel}/{chat.account}/{chat.topic or ''}/{id}"
+
+
+async def _named(db: Reader, chat: Chat, one: str, two: str) -> dict[str, Conversation]:
+    ids = {_alias(chat, one): one, _alias(chat, two): two}
+    rows = await db.execute(
+        f"""SELECT name, {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
+        WHERE name IN (:one, :two) FOR UPDATE OF c""",
+        one=_alias(chat, one),
+        two=_alias(chat, two),
+    )
+    return {ids[row["name"]]: from_row(row) for row in rows}
+
+
+async def _locked(tx: Session, id: str) -> Conversation:
+    conversation = await get(tx, id, lock=True)
+    assert conversation
+    return conversation
+
+
+async def _create(tx: Session, chat: Chat, platform: str) -> str:
+    # Of two processes that race here, the name goes to one, and the other reads its id.
+    ((id,),) = await tx.execute(
+        """INSERT INTO aliases (name, conversation) VALUES (:name, :id)
+        ON CONFLICT (name) DO UPDATE SET name = :name RETURNING conversation""",
+        name=_alias(chat, chat.id),
+        id="c" + secrets.token_hex(10),
+    )
+    await tx.execute(
+        """INSERT INTO conversations (id, person, chat, created_at)
+        VALUES (:id, :person, :chat, :now) ON CONFLICT (id) DO NOTHING""",
+        id=id,
+        person=f"{platform}:{chat.id}",
+        chat=codec.dump(chat),
+    )
+    return str(id)
+
+
+async def _name(tx: Session, id: str, chat: Chat) -> None:
+    await tx.execute_many(
+        """INSERT INTO aliases (name, conversation) VALUES (:name, :id)
+        ON CONFLICT (name) DO UPDATE SET conversation = :id""",
+        [{"name": _alias(chat, name), "id": id} for name in (chat.id, chat.phone) if name],
+    )
+    # A conversation that was known only by number takes the lasting id.
+    known = await _locked(tx, id)
+    if known.chat and known.chat.id == chat.phone != chat.id:
+        await _address(tx, id, chat)
+
+
+async def _address(tx: Session, id: str, chat: Chat) -> None:
+    sql = "UPDATE conversations SET chat = :chat WHERE id = :id"
+    await tx.execute(sql, id=id, chat=codec.dump(chat))
+
+
+async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversation:
+    """Two conversations turn out to be one. The first that the person wrote in is kept."""
+    kept, gone = await tx.execute(
+        """SELECT id, history_to, heard_at, paused_until FROM conversations
+        WHERE id IN (:one, :two) ORDER BY heard_at = 0, created_at""",
+        one=one.id,
+        two=two.id,
+    )
+    ids = {"kept": kept["id"], "gone": gone["id"]}
+    for table in ("jobs", "journal"):
+        await tx.execute(f"DELETE FROM {table} WHERE conversation = :gone", **ids)
+    for table in _MOVABLE:
+        await tx.execute(
+            f"UPDATE {table} SET conversation = :kept WHERE conversation = :gone", **ids
+        )
+    await tx.execute(
+        """UPDATE history SET conversation = :kept, position = position + :shift
+        WHERE conversation = :gone""",
+        shift=kept["history_to"],
+        **ids,
+    )
+    await tx.execute(
+        """UPDATE conversations SET history_to = history_to + :size,
+        heard_at = greatest(heard_at, :heard_at), paused_until = greatest(paused_until, :paused)
+        WHERE id = :kept""",
+        size=gone["history_to"],
+        heard_at=gone["heard_at"],
+        paused=gone["paused_until"],
+        **ids,
+    )
+    await tx.execute("DELETE FROM conversations WHERE id = :gone", **ids)
+    await jobs.want_turn(tx, kept["id"])
+    await jobs.want_send(tx, kept["id"])
+    return await _locked(tx, kept["id"])

@@ -1,0 +1,90 @@
+"""What the store needs from a database.
+
+Statements are written once, in PostgreSQL's SQL with `:name` parameters. `:now` is the database's
+clock, in seconds.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
+from typing import Any, Protocol, TypeVar
+
+from channels_core.errors import StoreUnavailable
+
+T = TypeVar("T")
+Row = Any
+
+
+class Reader(Protocol):
+    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]: ...
+
+
+class Session(Reader, Protocol):
+    """An open transaction."""
+
+    async def execute_many(self, sql: str, rows: Iterable[Mapping[str, Any]], /) -> None: ...
+
+    async def execute_large(self, sql: str, /, **values: Any) -> None:
+        """For a statement that moves megabytes."""
+
+    def signal(self, topic: str) -> None:
+        """Wake the listeners of `topic`, in every process, once this has committed."""
+
+
+class Database(ABC):
+    """Failures to reach it are raised as StoreUnavailable."""
+
+    def __init__(self) -> None:
+        self.skew = 0.0
+        """Seconds added to the clock, so that tests need not wait."""
+        self._listeners: dict[str, set[asyncio.Event]] = {}
+
+    @abstractmethod
+    def connect(self) -> AbstractAsyncContextManager[object]:
+        """Migrate, and hold the connections."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractAsyncContextManager[Session]:
+        """Durable by the time the block is left. Await nothing inside it but the session."""
+
+    @abstractmethod
+    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        """Read what is committed."""
+
+    async def insist(self, work: Callable[[Session], Awaitable[T]]) -> T:
+        """Run a transaction, waiting out any outage."""
+        while True:
+            try:
+                async with self.transaction() as tx:
+                    return await work(tx)
+            except StoreUnavailable:
+                await asyncio.sleep(0.25)
+
+    @contextmanager
+    def listen(self, topic: str) -> Iterator[asyncio.Event]:
+        """An event that is set when `topic` may have news. Clear it, then look."""
+        event = asyncio.Event()
+        self._listeners.setdefault(topic, set()).add(event)
+        try:
+            yield event
+        finally:
+            self._listeners[topic].remove(event)
+            if not self._listeners[topic]:
+                del self._listeners[topic]
+
+    def wake(self, topics: Iterable[str] | None = None) -> None:
+        """Wake this process's listeners of some topics, or of all."""
+        for topic in self._listeners if topics is None else topics:
+            for event in self._listeners.get(topic, ()):
+                event.set()
+
+
+async def nap(event: asyncio.Event, seconds: float) -> None:
+    """Wait until `event` is set or the time is up, and clear it."""
+    timer = asyncio.get_running_loop().call_later(seconds, event.set)
+    try:
+        await event.wait()
+    finally:
+        timer.cancel()
+    event.clear()

@@ -1,0 +1,72 @@
+"""What could not be handled or delivered, kept for the operator."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from channels_core.messages import Part
+from channels_core.store import codec, conversations, inbox, jobs, outbox
+from channels_core.store.database import Reader, Row, Session
+from channels_core.store.inbox import Work
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    id: int
+    conversation: str
+    reason: str
+    at: datetime
+    content: Part | Work
+    """A part that didn't go out, or something that came in and was set aside."""
+
+
+async def add(tx: Session, conversation: str, dead: outbox.Outgoing | Work, reason: str) -> int:
+    part = dead.id if isinstance(dead, outbox.Outgoing) else None
+    if part:
+        await outbox.mark(tx, part, "dead")
+    ((id,),) = await tx.execute(
+        """INSERT INTO dead_letters (conversation, part, work, reason, at)
+        VALUES (:conversation, :part, :work, :reason, :now) RETURNING id""",
+        conversation=conversation,
+        part=part,
+        work=None if part else codec.dump_tagged(dead),
+        reason=codec.dump(reason),
+    )
+    return int(id)
+
+
+_SELECT = """SELECT d.id, d.conversation, reason, d.at, work, o.body
+    FROM dead_letters d LEFT JOIN outbox o ON o.id = d.part"""
+
+
+async def after(db: Reader, id: int, limit: int) -> list[DeadLetter]:
+    sql = f"{_SELECT} WHERE d.id > :id ORDER BY d.id LIMIT :limit"
+    return [_from_row(row) for row in await db.execute(sql, id=id, limit=limit)]
+
+
+async def of_conversation(db: Reader, conversation: str) -> list[DeadLetter]:
+    sql = f"{_SELECT} WHERE d.conversation = :id ORDER BY d.id"
+    return [_from_row(row) for row in await db.execute(sql, id=conversation)]
+
+
+async def settle(tx: Session, id: int, *, retry: bool) -> bool:
+    """Put a letter back in its queue, or drop it. False if there is none."""
+    sql = "DELETE FROM dead_letters WHERE id = :id RETURNING conversation, part, work"
+    for conversation, part, work in await tx.execute(sql, id=id):
+        await conversations.get(tx, conversation, lock=True)
+        if part and retry:
+            await outbox.mark(tx, part, "pending")
+            await jobs.want_send(tx, conversation)
+        elif part:
+            await outbox.remove(tx, part)
+        elif retry:
+            await inbox.add(tx, conversation, codec.load_tagged(work, Work))
+        return True
+    return False
+
+
+def _from_row(row: Row) -> DeadLetter:
+    id, conversation, reason, at, work, part = row
+    content = codec.load_tagged(work, Work) if work else codec.load(part, Part)
+    return DeadLetter(
+        id, conversation, codec.load(reason, str), datetime.fromtimestamp(at, UTC), content
+    )

@@ -1,0 +1,170 @@
+"""Work that waits for a turn, and the journal of the turn that is under way."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from channels_core.catalog import Capabilities
+from channels_core.messages import Actor, Attachment, Message, Receipt
+from channels_core.store import codec, conversations, jobs
+from channels_core.store.conversations import Conversation
+from channels_core.store.database import Reader, Session
+
+BURST_MESSAGES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class ClientTool:
+    """A tool that the caller runs. A call to it ends the run."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A message from a web client, or from the app's own code."""
+
+    run: str
+    actor: Actor
+    text: str = ""
+    capabilities: Capabilities | None = None
+    attachments: tuple[Attachment, ...] = ()
+    decisions: Mapping[str, bool] = field(default_factory=dict)
+    tools: tuple[ClientTool, ...] = ()
+    results: Mapping[str, str] = field(default_factory=dict)
+    """What the caller's tools returned, by call id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decided:
+    """A proposal was decided outside its conversation, which has yet to see the outcome."""
+
+    proposal: str
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """For staff: the bot was paused, or the person wrote while it was."""
+
+    conversation: str
+    actor: Actor
+    reason: str = ""
+    message: str | None = None
+    """What the person wrote. None when the pause begins."""
+
+
+Work = Message | Request | Receipt | Decided | Handover
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    id: int
+    work: Work
+    author: str
+    stopped: bool
+    trace: str | None
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    conversation: Conversation
+    waiting: list[Waiting]
+    journal: dict[str, str]
+
+
+async def first_sight(tx: Session, *key: str) -> bool:
+    """False if the key has been seen. It is hashed, since WhatsApp's ids hold a phone number."""
+    digest = hashlib.blake2b(repr(key).encode(), digest_size=16).hexdigest()
+    sql = "INSERT INTO seen (key, at) VALUES (:key, :now) ON CONFLICT DO NOTHING RETURNING 1"
+    return bool(await tx.execute(sql, key=digest))
+
+
+async def add(
+    tx: Session,
+    conversation: str,
+    work: Work,
+    *,
+    trace: str | None = None,
+    quiet: float = 0,
+    most: float = 0,
+) -> None:
+    """The caller has locked the conversation, so ids are in the order of commits."""
+    await tx.execute(
+        """INSERT INTO inbox (conversation, author, body, trace, at)
+        VALUES (:conversation, :author, :body, :trace, :now)""",
+        conversation=conversation,
+        author=_author(work),
+        body=codec.dump_tagged(work),
+        trace=trace,
+    )
+    await jobs.want_turn(tx, conversation, quiet=quiet, most=most)
+
+
+async def backlog(db: Reader, conversation: str) -> Backlog | None:
+    """The oldest work: as much as one turn could take, and one more."""
+    rows = await db.execute(
+        f"""SELECT i.id, author, body, stopped, trace, at, {conversations.COLUMNS},
+            EXISTS (SELECT 1 FROM journal WHERE conversation = :id) AS resumed
+        FROM inbox i JOIN conversations c ON c.id = i.conversation
+        WHERE i.conversation = :id ORDER BY i.id LIMIT {BURST_MESSAGES + 1}""",
+        id=conversation,
+    )
+    if not rows:
+        return None
+    waiting = [
+        Waiting(id, codec.load_tagged(body, Work), author, bool(stopped), trace, at)
+        for id, author, body, stopped, trace, at, *_ in rows
+    ]
+    steps = "SELECT step, body FROM journal WHERE conversation = :id"
+    journal = await db.execute(steps, id=conversation) if rows[0]["resumed"] else ()
+    return Backlog(conversations.from_row(rows[0]), waiting, dict(map(tuple, journal)))
+
+
+async def everything(db: Reader, conversation: str) -> list[Work]:
+    sql = "SELECT body FROM inbox WHERE conversation = :id ORDER BY id"
+    return [codec.load_tagged(body, Work) for (body,) in await db.execute(sql, id=conversation)]
+
+
+async def remove(tx: Session, done: Iterable[Waiting]) -> None:
+    await tx.execute_many("DELETE FROM inbox WHERE id = :id", [{"id": each.id} for each in done])
+
+
+async def stop(tx: Session, conversation: str, author: str) -> None:
+    """Interrupt what a sender, or a run, has asked for so far."""
+    await tx.execute(
+        "UPDATE inbox SET stopped = TRUE WHERE conversation = :conversation AND author = :author",
+        conversation=conversation,
+        author=author,
+    )
+    tx.signal("stop")
+
+
+async def stopped(db: Reader) -> list[tuple[str, int]]:
+    rows = await db.execute("SELECT conversation, id FROM inbox WHERE stopped")
+    return [(conversation, id) for conversation, id in rows]
+
+
+async def record(tx: Session, conversation: str, steps: Mapping[str, str]) -> None:
+    await tx.execute_many(
+        """INSERT INTO journal (conversation, step, body) VALUES (:conversation, :step, :body)
+        ON CONFLICT (conversation, step) DO UPDATE SET body = :body""",
+        [{"conversation": conversation, "step": key, "body": body} for key, body in steps.items()],
+    )
+
+
+async def clear_journal(tx: Session, conversation: str) -> None:
+    await tx.execute("DELETE FROM journal WHERE conversation = :id", id=conversation)
+
+
+def _author(work: Work) -> str:
+    match work:
+        case Message():
+            return work.sender.id
+        case Request():
+            return work.run
+        case _:
+            return ""

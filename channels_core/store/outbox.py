@@ -1,0 +1,181 @@
+"""Parts on their way out. A part is pending, held (until the person writes), sent or dead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from channels_core.channel import Rate
+from channels_core.messages import File, Part, Status
+from channels_core.store import codec, conversations, jobs
+from channels_core.store.conversations import Conversation
+from channels_core.store.database import Reader, Row, Session
+
+Kind = Literal["reply", "plain", "notice", "template"]
+"""A plain part replaces one whose markup was refused. A notice says that a part is missing."""
+State = Literal["pending", "held", "sent", "dead"]
+
+_RANKS: tuple[Status, ...] = get_args(Status)
+_LARGE = 256_000
+_Label = tuple[str, str]
+
+COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
+    o.attempts, o.unconfirmed, o.platform_id, o.trace, :now - o.at AS age"""
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    id: int
+    place: int
+    kind: Kind
+    state: State
+    part: Part
+    """Without its file: see `whole`."""
+    file: _Label | None
+    attempts: int
+    unconfirmed: int
+    """Sends whose answer was never seen. The person may have that many extra copies."""
+    platform_id: str | None
+    trace: str | None
+    age: float
+
+
+def from_row(row: Row) -> Outgoing:
+    return Outgoing(
+        row["part"],
+        row["place"],
+        row["kind"],
+        row["state"],
+        codec.load(row["body"], Part),
+        row["file"] and codec.load(row["file"], _Label),
+        row["attempts"],
+        row["unconfirmed"],
+        row["platform_id"],
+        row["trace"],
+        row["age"],
+    )
+
+
+async def add(
+    tx: Session,
+    conversation: str,
+    parts: Sequence[Part],
+    *,
+    kind: Kind = "reply",
+    state: State = "pending",
+    place: int | None = None,
+    speaker: str | None = None,
+    trace: str | None = None,
+) -> None:
+    """`place` puts the parts where an earlier one stood, and not at the end."""
+    for part in parts:
+        file = part.file
+        ((id,),) = await tx.execute(
+            """INSERT INTO outbox (conversation, place, kind, state, speaker, body, file, trace, at)
+            VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :trace, :now)
+            RETURNING id""",
+            conversation=conversation,
+            place=place,
+            kind=kind,
+            state=state,
+            speaker=speaker,
+            body=codec.dump(replace(part, file=None) if file else part),
+            file=file and codec.dump((file.name, file.media_type), _Label),
+            trace=trace,
+        )
+        if file:
+            execute = tx.execute_large if len(file.data) > _LARGE else tx.execute
+            await execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=file.data)
+
+
+async def pending(db: Reader, conversation: str) -> tuple[Conversation, Outgoing, bool] | None:
+    """The next part to send, and whether another follows it."""
+    rows = await db.execute(
+        f"""SELECT {COLUMNS}, {conversations.COLUMNS}
+        FROM outbox o JOIN conversations c ON c.id = o.conversation
+        WHERE o.conversation = :id AND o.state = 'pending' ORDER BY 2, 1 LIMIT 2""",
+        id=conversation,
+    )
+    return (conversations.from_row(rows[0]), from_row(rows[0]), len(rows) > 1) if rows else None
+
+
+async def whole(db: Reader, outgoing: Outgoing) -> Part:
+    if not outgoing.file:
+        return outgoing.part
+    ((data,),) = await db.execute("SELECT data FROM files WHERE id = :id", id=outgoing.id)
+    return replace(outgoing.part, file=File(data, *outgoing.file))
+
+
+async def sent_as(db: Reader, conversation: str, platform_id: str) -> Outgoing | None:
+    rows = await db.execute(
+        f"""SELECT {COLUMNS} FROM outbox o WHERE conversation = :conversation AND state = 'sent'
+        AND platform_id = :platform_id ORDER BY id DESC LIMIT 1""",
+        conversation=conversation,
+        platform_id=platform_id,
+    )
+    return next(map(from_row, rows), None)
+
+
+async def listed(db: Reader, conversation: str) -> list[Outgoing]:
+    sql = f"SELECT {COLUMNS} FROM outbox o WHERE conversation = :id ORDER BY 2, 1"
+    return [from_row(row) for row in await db.execute(sql, id=conversation)]
+
+
+async def mark(tx: Session, id: int, state: State, platform_id: str | None = None) -> None:
+    await tx.execute(
+        """UPDATE outbox SET state = :state, platform_id = coalesce(:platform_id, platform_id),
+        attempts = 0, at = :now WHERE id = :id""",
+        id=id,
+        state=state,
+        platform_id=platform_id,
+    )
+
+
+async def count_attempt(tx: Session, id: int, *, uncertain: bool) -> None:
+    await tx.execute(
+        """UPDATE outbox SET attempts = attempts + 1, unconfirmed = unconfirmed + :uncertain
+        WHERE id = :id""",
+        id=id,
+        uncertain=int(uncertain),
+    )
+
+
+async def remove(tx: Session, id: int) -> None:
+    for table in ("outbox", "files"):
+        await tx.execute(f"DELETE FROM {table} WHERE id = :id", id=id)
+
+
+async def release_held(tx: Session, conversation: str) -> None:
+    if await tx.execute(
+        """UPDATE outbox SET state = 'pending', at = :now
+        WHERE conversation = :id AND state = 'held' RETURNING 1""",
+        id=conversation,
+    ):
+        await jobs.want_send(tx, conversation)
+
+
+async def note_status(tx: Session, platform_id: str, status: Status) -> None:
+    """Receipts come in any order, even before the send's own answer. The furthest one stands."""
+    await tx.execute(
+        """INSERT INTO receipts (id, rank, at) VALUES (:id, :rank, :now)
+        ON CONFLICT (id) DO UPDATE SET rank = greatest(receipts.rank, :rank)""",
+        id=platform_id,
+        rank=_RANKS.index(status),
+    )
+
+
+async def status(db: Reader, platform_id: str) -> Status:
+    rows = await db.execute("SELECT rank FROM receipts WHERE id = :id", id=platform_id)
+    rank: int = rows[0][0] if rows else 0
+    return _RANKS[rank]
+
+
+async def reserve(tx: Session, key: str, rate: Rate) -> float:
+    """Take the next slot of a rate that all processes share; returns the seconds until it."""
+    ((busy_for,),) = await tx.execute(
+        """INSERT INTO paces (key, at) VALUES (:key, :now + :interval)
+        ON CONFLICT (key) DO UPDATE SET at = greatest(paces.at, :now) + :interval
+        RETURNING at - :now""",
+        key=key,
+        interval=rate.interval,
+    )
+    return max(0.0, float(busy_for) - rate.interval * rate.burst)

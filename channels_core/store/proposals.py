@@ -1,0 +1,88 @@
+"""Proposals. Every change of state is one conditional update, so only one caller can make it."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from channels_core.proposal import Proposal, State
+from channels_core.store import codec
+from channels_core.store.database import Reader, Row, Session
+
+_COLUMNS = """body, conversation, decided_by, decided_via, decided_at,
+    CASE WHEN state = 'open' AND expires_at <= :now THEN 'expired' ELSE state END AS state"""
+
+
+async def add(tx: Session, proposal: Proposal, seconds: float) -> None:
+    await tx.execute(
+        """UPDATE proposals SET state = 'superseded'
+        WHERE conversation = :conversation AND state = 'open' AND key = :key""",
+        conversation=proposal.conversation,
+        key=proposal.key,
+    )
+    await tx.execute(
+        """INSERT INTO proposals (id, conversation, actor, key, state, body, expires_at)
+        VALUES (:id, :conversation, :actor, :key, 'open', :body, :now + :seconds)""",
+        id=proposal.id,
+        conversation=proposal.conversation,
+        actor=proposal.actor.id,
+        key=proposal.key,
+        body=codec.dump(proposal),
+        seconds=seconds,
+    )
+
+
+async def get(db: Reader, id: str) -> Proposal | None:
+    if not id.isalnum():
+        return None
+    rows = await db.execute(f"SELECT {_COLUMNS} FROM proposals WHERE id = :id", id=id)
+    return next(map(_from_row, rows), None)
+
+
+async def of_conversation(db: Reader, conversation: str) -> list[Proposal]:
+    sql = f"SELECT {_COLUMNS} FROM proposals WHERE conversation = :id ORDER BY expires_at"
+    return [_from_row(row) for row in await db.execute(sql, id=conversation)]
+
+
+async def of_actor(db: Reader, actor: str) -> list[Proposal]:
+    sql = f"SELECT {_COLUMNS} FROM proposals WHERE actor = :actor ORDER BY expires_at"
+    return [_from_row(row) for row in await db.execute(sql, actor=actor)]
+
+
+async def still_open(db: Reader) -> list[Proposal]:
+    rows = await db.execute(
+        f"""SELECT {_COLUMNS} FROM proposals WHERE expires_at > :now AND state = 'open'
+        ORDER BY expires_at"""
+    )
+    return [_from_row(row) for row in rows]
+
+
+async def decide(tx: Session, id: str, approved: bool, *, by: str, via: str, turn: str) -> bool:
+    """Whether this decision stands. A turn that is resumed finds that its own still does."""
+    await tx.execute(
+        """UPDATE proposals SET state = :state, decided_by = :by, decided_via = :via,
+        decided_in = :turn, decided_at = :now
+        WHERE id = :id AND state = 'open' AND expires_at > :now""",
+        id=id,
+        state="approved" if approved else "rejected",
+        by=by,
+        via=via,
+        turn=turn,
+    )
+    sql = "SELECT 1 FROM proposals WHERE id = :id AND decided_in = :turn"
+    return bool(await tx.execute(sql, id=id, turn=turn))
+
+
+async def advance(tx: Session, id: str, old: State, new: State) -> bool:
+    sql = "UPDATE proposals SET state = :new WHERE id = :id AND state = :old RETURNING 1"
+    return bool(await tx.execute(sql, id=id, old=old, new=new))
+
+
+def _from_row(row: Row) -> Proposal:
+    proposal: Proposal = codec.load(row["body"], Proposal)
+    return replace(
+        proposal,
+        conversation=row["conversation"],
+        state=row["state"],
+        decided_by=row["decided_by"],
+        decided_via=row["decided_via"],
+        decided_at=row["decided_at"] and datetime.fromtimestamp(row["decided_at"], UTC),
+    )

@@ -1,0 +1,59 @@
+"""The numbered events of each run, so that a client can follow it from any process."""
+
+from collections.abc import Sequence
+
+from channels_core.events import Event, Finished
+from channels_core.store import codec
+from channels_core.store.database import Reader, Session
+
+PAGE = 500
+
+
+async def add(tx: Session, run: str, conversation: str, actor: str) -> None:
+    await tx.execute(
+        "INSERT INTO runs (id, conversation, actor) VALUES (:run, :conversation, :actor)",
+        run=run,
+        conversation=conversation,
+        actor=actor,
+    )
+
+
+async def conversation_of(db: Reader, run: str, actor: str) -> str | None:
+    """None if the run is someone else's."""
+    if not run.isalnum():
+        return None
+    sql = "SELECT conversation FROM runs WHERE id = :run AND actor = :actor"
+    return next((row[0] for row in await db.execute(sql, run=run, actor=actor)), None)
+
+
+async def length(db: Reader, run: str) -> int:
+    sql = "SELECT coalesce(max(number), 0) FROM frames WHERE run = :run"
+    return int((await db.execute(sql, run=run))[0][0])
+
+
+async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> None:
+    await tx.execute_many(
+        """INSERT INTO frames (run, number, body) VALUES (:run, :number, :body)
+        ON CONFLICT DO NOTHING""",
+        [
+            {"run": run, "number": number, "body": codec.dump_tagged(event)}
+            for number, event in enumerate(events, after + 1)
+        ],
+    )
+    if isinstance(events[-1], Finished):
+        await tx.execute("UPDATE runs SET at = :now WHERE id = :run", run=run)
+    tx.signal(run)
+
+
+async def read(db: Reader, run: str, after: int) -> list[tuple[int, Event]]:
+    rows = await db.execute(
+        f"""SELECT number, body FROM frames WHERE run = :run AND number > :after
+        ORDER BY number LIMIT {PAGE}""",
+        run=run,
+        after=after,
+    )
+    return [(number, codec.load_tagged(body, Event)) for number, body in rows]
+
+
+async def is_over(db: Reader, run: str) -> bool:
+    return not await db.execute("SELECT 1 FROM runs WHERE id = :run AND at IS NULL", run=run)

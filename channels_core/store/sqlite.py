@@ -1,0 +1,166 @@
+"""SQLite, with group commit.
+
+Statements run on the event loop: each takes microseconds, less than handing it to a thread would.
+Every transaction is a savepoint in a shared one, whose commit, the only slow step, is in a thread.
+"""
+
+import asyncio
+import re
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from channels_core.errors import ConfigError, StoreUnavailable
+from channels_core.store.database import Database, Row, Session
+
+BUSY_SECONDS = 10
+WATCH_SECONDS = 0.02
+
+
+@cache
+def _translate(sql: str) -> str:
+    sql = re.sub(r"FOR UPDATE( OF \w+)?( SKIP LOCKED)?", "", sql)
+    return sql.replace("least(", "min(").replace("greatest(", "max(")
+
+
+class SQLite(Database):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._lock = asyncio.Lock()
+        self._group: asyncio.Task[None] | None = None
+        self._topics: set[str] = set()
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[None]:
+        with ExitStack() as stack:
+            try:
+                await asyncio.to_thread(self._prepare)
+                self._writer = stack.enter_context(closing(self._open(timeout=0)))
+                self._reader = stack.enter_context(closing(self._open(timeout=1)))
+            except (OSError, sqlite3.Error) as error:
+                raise ConfigError(f"Can't open the database {self._path}: {error}") from None
+            self._thread = stack.enter_context(ThreadPoolExecutor(1))
+            watcher = asyncio.create_task(self._watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+                await asyncio.wait({watcher, self._group or watcher})
+
+    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        return self._run(self._reader, sql, values)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Session]:
+        async with self._lock:
+            group = self._group or await self._begin()
+            if not self._writer.in_transaction:
+                raise StoreUnavailable("SQLite abandoned the transaction.")
+            self._writer.execute("SAVEPOINT one")
+            try:
+                yield _Session(self)
+            except BaseException:
+                # After a full disk, SQLite has rolled everything back, and the commit will fail.
+                if self._writer.in_transaction:
+                    self._writer.execute("ROLLBACK TO one")
+                raise
+            finally:
+                if self._writer.in_transaction:
+                    self._writer.execute("RELEASE one")
+        await asyncio.shield(group)
+
+    async def _begin(self) -> asyncio.Task[None]:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._writer.execute("BEGIN IMMEDIATE")
+            except sqlite3.Error as error:
+                busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                if not busy or time.monotonic() > deadline:
+                    raise StoreUnavailable(f"SQLite: {error}") from None
+                await asyncio.sleep(0.001)
+            else:
+                self._group = asyncio.create_task(self._commit())
+                return self._group
+
+    async def _commit(self) -> None:
+        # The lock is fair, so every transaction that is already waiting joins this group.
+        async with self._lock:
+            topics, self._topics = self._topics, set()
+            try:
+                await self._in_thread("COMMIT", {})
+            except StoreUnavailable:
+                with suppress(sqlite3.Error):
+                    self._writer.rollback()
+                raise
+            finally:
+                self._group = None
+        self.wake(topics)
+
+    async def _watch(self) -> None:
+        """SQLite has no notifications, but it can tell that another process has committed."""
+        seen = None
+        while True:
+            async with self._lock:
+                with suppress(sqlite3.Error):
+                    (version,) = self._writer.execute("PRAGMA data_version").fetchone()
+                    if version != seen:
+                        seen = version
+                        self.wake()
+            await asyncio.sleep(WATCH_SECONDS)
+
+    def _run(self, connection: sqlite3.Connection, sql: str, values: dict[str, Any]) -> list[Row]:
+        values["now"] = time.time() + self.skew
+        try:
+            return connection.execute(_translate(sql), values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise StoreUnavailable(f"SQLite: {error}") from None
+
+    async def _in_thread(self, sql: str, values: dict[str, Any]) -> None:
+        loop = asyncio.get_running_loop()
+        await loop.run_in_executor(self._thread, self._run, self._writer, sql, values)
+
+    def _open(self, timeout: float) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.row_factory = sqlite3.Row
+        connection.executescript(
+            "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY;"
+            f"PRAGMA busy_timeout={timeout * 1000}"
+        )
+        return connection
+
+    def _prepare(self) -> None:
+        from channels_core.store.migrations import migrate_sqlite
+
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        migrate_sqlite(self._path)
+
+
+class _Session:
+    __slots__ = ("_db",)
+
+    def __init__(self, db: SQLite) -> None:
+        self._db = db
+
+    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        return self._db._run(self._db._writer, sql, values)
+
+    async def execute_many(self, sql: str, rows: Iterable[Mapping[str, Any]], /) -> None:
+        for row in rows:
+            self._db._run(self._db._writer, sql, dict(row))
+
+    async def execute_large(self, sql: str, /, **values: Any) -> None:
+        await self._db._in_thread(sql, values)
+
+    def signal(self, topic: str) -> None:
+        self._db._topics.add(topic)

@@ -1,0 +1,43 @@
+"""OpenTelemetry spans and metrics. They cost next to nothing until the app installs an SDK."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from opentelemetry import metrics, trace
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+_tracer = trace.get_tracer("agent-channels")
+_meter = metrics.get_meter("agent-channels")
+_w3c = TraceContextTextMapPropagator()
+
+received = _meter.create_counter("agent_channels.received", description="Messages, by novelty")
+turns = _meter.create_histogram("agent_channels.turn.duration", "s", "Turns, by status")
+sends = _meter.create_counter("agent_channels.sends", description="Attempts to send, by outcome")
+alerts = _meter.create_counter("agent_channels.alerts", description="Alerts, by kind")
+
+
+def span(name: str, parent: str | None = None, **attributes: str) -> AbstractContextManager[object]:
+    """`parent` continues a trace that `current_trace` stored."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        return nullcontext()
+    return _span(name, parent, attributes)
+
+
+def current_trace() -> str | None:
+    carrier: dict[str, str] = {}
+    _w3c.inject(carrier)
+    return carrier.get("traceparent")
+
+
+@contextmanager
+def _span(name: str, parent: str | None, attributes: dict[str, str]) -> Iterator[None]:
+    context = _w3c.extract({"traceparent": parent}) if parent else None
+    with _tracer.start_as_current_span(
+        name, context, attributes=attributes, record_exception=False, set_status_on_exception=False
+    ) as current:
+        try:
+            yield
+        except Exception as error:
+            # Only the type: the message could quote what a person wrote.
+            current.set_status(trace.StatusCode.ERROR, type(error).__name__)
+            raise

@@ -1,0 +1,17 @@
+from .fixtures import BadFixture as BadFixture
+from .model import ScriptedModel as ScriptedModel
+from .model import use_tool as use_tool
+from .server import serve as serve
+from .simulation import Phone as Phone
+from .simulation import Simulation as Simulation
+from .simulation import simulate as simulate
+from .simulator import USER as USER
+from .simulator import Body as Body
+from .simulator import Call as Call
+from .simulator import CallKind as CallKind
+from .simulator import Fault as Fault
+from .simulator import Refusal as Refusal
+from .simulator import Sent as Sent
+from .simulator import Simulated as Simulated
+from .simulator import Simulator as Simulator
+from .simulator import Written as Written

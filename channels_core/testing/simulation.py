@@ -1,0 +1,197 @@
+"""A bot, running for real against simulated platforms on loopback."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+from fastapi import FastAPI
+
+from channels_core.bot import Bot
+from channels_core.errors import ConfigError
+from channels_core.store import jobs
+from channels_core.testing.fixtures import BadFixture, read_bodies
+from channels_core.testing.server import serve
+from channels_core.testing.simulator import Body, Call, Sent, Simulated, Simulator
+
+SETTLE_SECONDS = 150
+"""Longer than a turn may take by default."""
+
+
+class Phone:
+    """People's side of one channel. `platform` builds bodies, injects faults and keeps records."""
+
+    def __init__(self, simulation: "Simulation", platform: Simulator) -> None:
+        self._simulation = simulation
+        self.platform = platform
+
+    async def say(self, text: str = "", **options: Any) -> list[Sent]:
+        """Send a message, and return the answer. The options are those of `Simulator.message`."""
+        return await self._simulation.settle(self.write(text, **options))
+
+    async def write(self, text: str = "", **options: Any) -> None:
+        """Send a message without waiting for the answer."""
+        options.setdefault("sent_at", self._simulation.now)
+        self._simulation.log.append(f"{self.platform.name} > {text or '(a file)'}")
+        await self.post(self.platform.message(text, **options))
+
+    async def tap(
+        self, label: str, *, on: Sent | None = None, user: str | None = None
+    ) -> list[Sent]:
+        """Choose an option of the message `on`, or of the latest one that has it."""
+        offers = (s for s in reversed(self.platform.sent) if label in [o.label for o in s.options])
+        body = self.platform.tap(on or next(offers, self.platform.sent[-1]), label, user=user)
+        self._simulation.log.append(f"{self.platform.name} > [{label}]")
+        return await self.deliver(body)
+
+    async def deliver(self, body: Body) -> list[Sent]:
+        """Post a webhook body, and return what was sent in answer."""
+        return await self._simulation.settle(self.post(body))
+
+    async def post(self, body: Body) -> None:
+        """Sign a webhook body, and post it to the bot's route."""
+        raw = json.dumps(body).encode()
+        headers = {"content-type": "application/json", **self.platform.sign(raw)}
+        async with self._simulation.http.post(self.url, data=raw, headers=headers) as response:
+            if response.status != 200:
+                raise AssertionError(f"The webhook got {response.status}: {await response.text()}")
+
+    @property
+    def url(self) -> str:
+        simulation = self._simulation
+        return simulation.url + simulation.app.url_path_for(f"{self.platform.name}_webhook")
+
+
+class Simulation:
+    """`simulation["telegram"]` is that channel's Phone."""
+
+    def __init__(self, bot: Bot, app: FastAPI, http: aiohttp.ClientSession) -> None:
+        self.bot, self.app, self.http = bot, app, http
+        self.phones: dict[str, Phone] = {}
+        self.sent: list[Sent] = []
+        self.log: list[str] = []
+        self.url = ""
+        self._server = AsyncExitStack()
+
+    def __getitem__(self, channel: str) -> Phone:
+        return self.phones[channel]
+
+    @property
+    def now(self) -> datetime:
+        return datetime.now(UTC) + timedelta(seconds=self.bot.runtime.app.db.skew)
+
+    @property
+    def transcript(self) -> str:
+        return "\n".join(self.log)
+
+    async def replay(self, path: str | Path) -> list[Sent]:
+        """Deliver recorded bodies one after another, each to the channel that it came from."""
+        sent = []
+        for body, phone in [(b, self._phone_for(f, b)) for f, b in read_bodies(Path(path))]:
+            self.log.append(f"{phone.platform.name} > {json.dumps(body, ensure_ascii=False)}")
+            sent += await phone.deliver(body)
+        return sent
+
+    async def settle(self, after: Awaitable[object] | None = None) -> list[Sent]:
+        """Wait until the bot has nothing left to do, and return what it sent meanwhile.
+
+        Burst windows and pauses between retries are skipped by moving the bot's clock.
+        """
+        runtime, already = self.bot.runtime, len(self.sent)
+        if after:
+            await after
+        async with asyncio.timeout(SETTLE_SECONDS):
+            while True:
+                idle_for = await jobs.idle_for(runtime.app.db)
+                if idle_for != 0 and not runtime.busy:
+                    if idle_for is None:
+                        return self.sent[already:]
+                    self.advance(timedelta(seconds=idle_for))
+                await asyncio.sleep(0.001)
+
+    def advance(self, time: timedelta) -> None:
+        """Move the bot's clock forward, while it is idle."""
+        db = self.bot.runtime.app.db
+        db.skew += time.total_seconds()
+        db.wake()
+
+    async def restart(self) -> None:
+        """Stop the bot as a deploy would, and start it again on the same database."""
+        await self.stop()
+        self.log.append("(restart)")
+        await self.start()
+
+    async def start(self) -> None:
+        self.url = await self._server.enter_async_context(serve(self.app))
+
+    async def stop(self) -> None:
+        await self._server.aclose()
+
+    def record(self, call: Call) -> None:
+        if sent := call.sent:
+            self.sent.append(sent)
+            file = f"({sent.file.name}) " if sent.file else ""
+            buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
+            self.log.append(f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    "))
+
+    def _phone_for(self, file: Path, body: Body) -> Phone:
+        for phone in self.phones.values():
+            if phone.platform.recognises(body):
+                return phone
+        raise BadFixture(
+            f"{file}: a body with the keys {list(body)[:5]} is not a webhook of any of this bot's "
+            f"channels ({', '.join(self.phones)})."
+        )
+
+
+@asynccontextmanager
+async def simulate(
+    bot: Bot,
+    *,
+    agent: Any = None,
+    app: FastAPI | None = None,
+    database: str | None = None,
+    pace: bool = False,
+) -> AsyncIterator[Simulation]:
+    """Run `bot` with simulators in place of its platforms, and a throw-away database.
+
+    `agent` stands in for the bot's own. `app` is an app that includes `bot.router`. `pace` keeps
+    the waits that the platforms' rate limits and slow media call for.
+    """
+    settings = bot.runtime.app
+    if settings.connected:
+        raise ConfigError("The bot is already running.")
+    if app is None:
+        (app := FastAPI()).include_router(bot.router)
+    real = {
+        key: getattr(settings, key) for key in ("agent", "channels", "database", "worker", "skew")
+    }
+    async with AsyncExitStack() as stack:
+        for key, value in real.items():
+            stack.callback(setattr, settings, key, value)
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        settings.database = database or f"sqlite:///{folder}/bot.db"
+        settings.agent, settings.channels, settings.worker = agent or settings.agent, {}, True
+        simulation = Simulation(bot, app, await stack.enter_async_context(aiohttp.ClientSession()))
+        for name, channel in real["channels"].items():
+            if not isinstance(channel, Simulated):
+                raise ConfigError(f"The channel {name} has no simulator.")
+            platform = channel.simulator()
+            platform.subscribe(simulation.record)
+            twin = platform.channel_at(await stack.enter_async_context(serve(platform)), pace=pace)
+            if not pace:
+                twin.limits = replace(twin.limits, media_lag=0)
+            settings.channels[name], simulation.phones[name] = twin, Phone(simulation, platform)
+        stack.push_async_callback(simulation.stop)
+        await simulation.start()
+        try:
+            yield simulation
+        except Exception as error:
+            error.add_note(f"\nThe conversation:\n{simulation.transcript}")
+            raise
