@@ -65,11 +65,12 @@ class Browser:
 
     async def run(self, job: Callable[[Tab], Awaitable[T]]) -> T:
         """Do a job in a tab. Raises TimeoutError once the limit has passed, waiting included."""
+        slots = self._slots
         async with asyncio.timeout(self._timeout):
-            await self._slots.acquire()
+            await slots.acquire()
             # A task of its own, so that a caller who gives up leaves no tab half used.
             task = self._spawn(self._attempts(job))
-            task.add_done_callback(lambda _: self._slots.release())
+            task.add_done_callback(lambda _: slots.release())
             return await asyncio.shield(task)
 
     async def close(self) -> None:
@@ -78,7 +79,7 @@ class Browser:
             if self._process and not self._tasks:
                 self._retire(self._process)
             await asyncio.wait(self._tasks)
-        self._slots = asyncio.Semaphore(_TABS)
+        self._slots = asyncio.Semaphore(_TABS)  # The next job may run in another event loop.
 
     async def _attempts(self, job: Callable[[Tab], Awaitable[T]]) -> T:
         async with asyncio.timeout(self._timeout):

@@ -65,11 +65,15 @@ class Upright:
     traces: Sequence[Trace]
     left: float
     zero: float
+    unit: str | None
+    """Named once, by the legend, when it is too long to go on every tick."""
     width: float = WIDTH
     height: float = _TOP + _HEIGHT + 26
     ticks: list[Label] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     figures: list[Label] = field(default_factory=list)
+    marks: list[Point] = field(default_factory=list)
+    """Under the points that are labelled, when not all are."""
     bars: list[Bar] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
 
@@ -81,6 +85,7 @@ class Sideways:
     traces: Sequence[Trace]
     rows: Sequence[tuple[str, Sequence[tuple[Bar, Label]]]]
     zero: float
+    unit: None = None
     width: float = WIDTH
 
 
@@ -116,9 +121,13 @@ def _upright(
 
     band = (WIDTH - left) / len(chart.data)
     xs = [round(left + band * (index + 0.5), 2) for index in range(len(chart.data))]
-    drawn = Upright(traces, left, zero=y(Decimal()))
+    drawn = Upright(
+        traces, left, zero=y(Decimal()), unit=None if _is_sign(chart.unit) else chart.unit
+    )
     drawn.ticks = [Label(left - 8, y(v), t, "end") for v, t in zip(scale.ticks, ticks, strict=True)]
-    drawn.labels = list(_axis_labels(chart.labels(), xs, band))
+    labelled = dict(_axis_labels(chart.labels(), xs, band))
+    drawn.labels = list(labelled.values())
+    drawn.marks = [(x, _TOP + _HEIGHT) for x in labelled if len(labelled) < len(xs)]
     drawn.height += 14 * max(each.text.count("\n") for each in drawn.labels)
     slot = min(band * 0.76 / len(traces), 48) if chart.type == "bar" else band
     for place, trace in enumerate(traces):
@@ -131,20 +140,21 @@ def _upright(
                 top, bottom = sorted((y(value), drawn.zero))
                 drawn.bars.append(Bar(x - wide / 2, top, wide, max(bottom - top, 1), trace.color))
             drawn.figures += [
-                Label(x, y(value) + (14 if value < 0 else -5), _figure(chart, value))
-                for x, value in known
+                Label(x, min(y(value), drawn.zero) - 5, _figure(chart, value)) for x, value in known
             ]
         else:
             for _, stretch in groupby(points, lambda point: point[1] is None):
                 if line := [(x, y(value)) for x, value in stretch if value is not None]:
                     drawn.lines.append(Line(line, trace))
     room = band if len(traces) == 1 else slot + 2
-    if any(_width(each.text) > room or each.y > _TOP + _HEIGHT + 4 for each in drawn.figures):
+    if any(_width(each.text) > room for each in drawn.figures):
         drawn.figures = []
     return drawn
 
 
-def _axis_labels(texts: Sequence[str], xs: Sequence[float], band: float) -> Iterator[Label]:
+def _axis_labels(
+    texts: Sequence[str], xs: Sequence[float], band: float
+) -> Iterator[tuple[float, Label]]:
     """Every label, wrapped at spaces if need be; else every nth. None is ever cut short."""
     longest_word = max((_width(word) for each in texts for word in each.split()), default=0)
     room = max(longest_word, min(max(map(_width, texts)), 70)) + 8
@@ -153,10 +163,10 @@ def _axis_labels(texts: Sequence[str], xs: Sequence[float], band: float) -> Iter
     for text, x in list(zip(texts, xs, strict=True))[::step]:
         lines = _wrap(text, min(band * step - 2, WIDTH))
         half = max(map(_width, lines)) / 2
-        x = min(max(x, half), WIDTH - half)
-        if x - half >= edge:
-            edge = x + half
-            yield Label(x, _TOP + _HEIGHT + 19, "\n".join(lines))
+        middle = min(max(x, half), WIDTH - half)
+        if middle - half >= edge:
+            edge = middle + half
+            yield x, Label(middle, _TOP + _HEIGHT + 19, "\n".join(lines))
 
 
 def _wrap(text: str, room: float) -> list[str]:
@@ -194,7 +204,7 @@ def _sideways(chart: Chart, traces: Sequence[Trace], known: Sequence[Decimal]) -
 
 
 def _is_sign(unit: str | None) -> bool:
-    return bool(unit) and len(unit or "") <= 2 and not (unit or "").isalpha()
+    return unit is not None and len(unit) <= 3 and not unit.isalpha()
 
 
 def _figure(chart: Chart, value: Decimal) -> str:

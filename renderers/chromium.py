@@ -21,6 +21,10 @@ _FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # The address bar's pages, which nobody sees, take a fifth of the time. The others use the
+    # network: Playwright turns them off too, but this flag replaces its list.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,AimEnabled,LensOverlay,"
+    "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,Translate",
     "--host-resolver-rules=MAP * ~NOTFOUND",
     # Coloured fringes turn to blur when a platform recompresses the picture.
     "--disable-lcd-text",

@@ -2,22 +2,24 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from channels_core.catalog import Catalog, Chart, Component, DataTable, Presentation, Tree
 from channels_core.errors import ConfigError
 from channels_core.messages import File
-from channels_core.text import Table, parse_mrkdwn
+from channels_core.text import Document, Table, parse_mrkdwn
 from renderers.browser import Browser
-from renderers.tab import Tab
+from renderers.tab import Layout, Tab
 from renderers.theme import Theme
-from renderers.views import Views
+from renderers.views import Views, title_of
 
 _MOST_PAGES = 4
 """More pictures than this would bury the chat, and on WhatsApp each one is billed."""
 
-Subject = Component | Presentation | Table
+Subject = Component | Presentation | Table | Document
+T = TypeVar("T")
 
 
 class Images:
@@ -47,53 +49,59 @@ class Images:
 
     async def draw(self, subject: Subject) -> list[File]:
         """What a chat gets: a few pictures, or else one PDF."""
-        name = _file_name(subject)
+        shown = await asyncio.to_thread(self._resolve, subject)
+        name = "-".join(re.findall(r"\w+", title_of(shown)))[:60]
+        name = name or (shown.component_name if isinstance(shown, Component) else "Table")
 
-        async def files(tab: Tab) -> list[File]:
-            layout = await tab.load(html, most_pages=_MOST_PAGES)
+        async def files(tab: Tab, layout: Layout) -> list[File]:
             if not layout.pages:
                 return [File(await tab.pdf(layout), f"{name}.pdf", "application/pdf")]
             pages = await tab.png(layout)
-            names = [f"{name}-{n + 1}" for n in range(len(pages))] if pages[1:] else [name]
-            return [File(p, f"{n}.png", "image/png") for p, n in zip(pages, names, strict=True)]
+            return [
+                File(page, f"{name}-{number}.png" if pages[1:] else f"{name}.png", "image/png")
+                for number, page in enumerate(pages, 1)
+            ]
 
-        html = await asyncio.to_thread(self.html, subject)
-        return await self._browser.run(files)
+        return await self._take(shown, files, most_pages=_MOST_PAGES)
 
     def html(self, subject: Subject) -> str:
         """A whole page that loads nothing. A stored component that has drifted shows its text."""
-        match subject:
-            case Presentation():
-                restored = self._catalog.restore(subject)
-                return self._views.page(restored or parse_mrkdwn(subject.fallback_text))
-            case Tree():
-                return self._views.page(self._catalog.assemble(subject))
-            case Table():
-                return self._views.page((subject,))
-        return self._views.page(subject)
+        return self._views.page(self._resolve(subject))
 
     async def png(self, subject: Subject) -> list[bytes]:
         """One picture for each page, however many there are."""
-
-        async def pages(tab: Tab) -> list[bytes]:
-            return await tab.png(await tab.load(html))
-
-        html = await asyncio.to_thread(self.html, subject)
-        return await self._browser.run(pages)
+        return await self._take(subject, Tab.png, most_pages=None)
 
     async def pdf(self, subject: Subject) -> bytes:
-        async def document(tab: Tab) -> bytes:
-            return await tab.pdf(await tab.load(html, most_pages=0))
-
-        html = await asyncio.to_thread(self.html, subject)
-        return await self._browser.run(document)
+        return await self._take(subject, Tab.pdf, most_pages=0)
 
     async def close(self) -> None:
         """Stop the browser, if one was started. A `Bot` does this when it stops."""
         await self._browser.close()
 
+    def _resolve(self, subject: Subject) -> Component | Document:
+        match subject:
+            case Presentation():
+                return self._catalog.restore(subject) or parse_mrkdwn(subject.fallback_text)
+            case Tree():
+                return self._catalog.assemble(subject)
+            case Table():
+                return (subject,)
+        return subject
 
-def _file_name(subject: Subject) -> str:
-    title = getattr(subject, "title", None)
-    words = re.findall(r"\w+", title) if isinstance(title, str) else []
-    return "-".join(words)[:60] or getattr(subject, "component_name", "Table")
+    async def _take(
+        self,
+        subject: Subject,
+        take: Callable[[Tab, Layout], Awaitable[T]],
+        *,
+        most_pages: int | None,
+    ) -> T:
+        views = self._views
+        blank, sheet = await asyncio.to_thread(
+            lambda: (views.blank, views.sheet(self._resolve(subject)))
+        )
+
+        async def job(tab: Tab) -> T:
+            return await take(tab, await tab.load(blank, sheet, most_pages=most_pages))
+
+        return await self._browser.run(job)

@@ -2,15 +2,22 @@
 
 const WIDEST = 520; // Any wider, and a table's text is under 11 px on a phone of 400.
 const TALLEST = 1.9; // A page's height, in widths.
-const sheet = document.querySelector(".sheet");
-const view = sheet.firstElementChild;
+let sheet, view;
 
-function layOut(mostPages) {
+function layOut(html, mostPages) {
+  document.body.innerHTML = html;
+  sheet = document.body.firstElementChild;
+  view = sheet.firstElementChild;
+  document.title = sheet.lastElementChild.textContent;
   sheet.classList.add("picture");
-  const wide = [...view.querySelectorAll("table.data")].filter((each) => each.offsetWidth > WIDEST - 32);
-  for (const table of wide) table.classList.add("records");
+  if (sheet.offsetWidth > WIDEST) {
+    for (const table of view.querySelectorAll("table.data")) {
+      table.style.width = "min-content";
+      table.classList.toggle("records", table.offsetWidth > WIDEST - 32);
+      table.style.width = "";
+    }
+  }
   const { width, height } = sheet.getBoundingClientRect();
-  if (width > 1600) throw new Error("The document is too wide for a picture.");
   const room = Math.floor(width * TALLEST);
   let pages = [];
   if (height <= room) pages = [{}];

@@ -42,11 +42,16 @@ class Tab:
     async def close(self) -> None:
         await self._page.close()
 
-    async def load(self, html: str, *, most_pages: int | None = None) -> Layout:
-        """Lay the document out. If it needs more than `most_pages`, it is given none."""
+    async def load(self, blank: str, sheet: str, *, most_pages: int | None) -> Layout:
+        """Lay a sheet out. If it needs more than `most_pages`, it is given none."""
+        if not self.uses:
+            # The page stays, so that its styles are parsed and its fonts are found only once.
+            await self._session.send(
+                "Page.setDocumentContent", {"frameId": self._frame, "html": blank}
+            )
+            await self._evaluate(_PAGING)
         self.uses += 1
-        await self._session.send("Page.setDocumentContent", {"frameId": self._frame, "html": html})
-        return Layout(**await self._call("layOut", most_pages))
+        return Layout(**await self._call("layOut", sheet, most_pages))
 
     async def png(self, layout: Layout) -> list[bytes]:
         pictures = []
@@ -68,18 +73,24 @@ class Tab:
 
     async def _resize(self, width: int, height: int) -> None:
         if self._size != (width, height):
-            metrics = {"width": width, "height": height, "deviceScaleFactor": _SCALE}
-            await self._session.send(
-                "Emulation.setDeviceMetricsOverride", metrics | {"mobile": False}
-            )
+            # Only an app's own template can be so wide that a platform would refuse the photo.
+            metrics = {
+                "width": width,
+                "height": max(height, width // 19),
+                "deviceScaleFactor": min(_SCALE, 2560 / width),
+                "mobile": False,
+            }
+            await self._session.send("Emulation.setDeviceMetricsOverride", metrics)
             self._size = (width, height)
 
-    async def _call(self, function: str, argument: object) -> Any:
+    async def _call(self, function: str, *arguments: object) -> Any:
+        return await self._evaluate(f"{function}(...{json.dumps(arguments)})")
+
+    async def _evaluate(self, code: str) -> Any:
         # The debugger can run our code in a page whose own scripts are off.
-        code = f"(() => {{{_PAGING}\nreturn {function}({json.dumps(argument)})}})()"
         answer = await self._session.send(
             "Runtime.evaluate", {"expression": code, "returnByValue": True}
         )
         if "exceptionDetails" in answer:
             raise RuntimeError(answer["result"]["description"])
-        return answer["result"]["value"]
+        return answer["result"].get("value")

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from channels_core.catalog import BUILTINS, Component, Container
 from channels_core.errors import ConfigError
-from channels_core.text import Document, Spans
+from channels_core.text import Document, Spans, Table
 from renderers.charts import plot
 from renderers.theme import Theme
 
@@ -28,7 +28,7 @@ class Views:
             auto_reload=False,
         )
         self._jinja.globals.update(theme=theme, plot=plot)
-        self._jinja.filters.update(inline=_inline, plain=_plain, wrapping=_wrapping)
+        self._jinja.filters.update(inline=_inline, columns=_columns)
         self._own: dict[type, Template] = {}
         for component, source in templates.items():
             try:
@@ -39,30 +39,29 @@ class Views:
                 ) from None
 
     def page(self, subject: Component | Document) -> str:
+        return self._page(self.sheet(subject), title_of(subject))
+
+    def sheet(self, subject: Component | Document) -> Markup:
+        """What goes in the body of the `blank` page."""
         body = self._view(subject) if isinstance(subject, Component) else self._blocks(subject)
-        title = getattr(subject, "title", None)
-        return self._jinja.get_template("page.html").render(
-            body=body, style=self._style, title=title if isinstance(title, str) else ""
-        )
+        return self._macro("text.html", "sheet", body, title_of(subject))
 
     @cached_property
-    def _style(self) -> Markup:
-        # Chromium parses this for every picture, so it gets it without comments or indentation.
-        style = self._jinja.get_template("style.css").render()
-        return Markup(re.sub(r"/\*.*?\*/|\n\s*", "", style, flags=re.DOTALL))
+    def blank(self) -> str:
+        return self._page(Markup(), "")
+
+    def _page(self, sheet: Markup, title: str) -> str:
+        return self._jinja.get_template("page.html").render(sheet=sheet, title=title)
 
     def _view(self, component: Component) -> Markup:
         inside = component.children if isinstance(component, Container) else ()
         children = Markup().join(map(self._view, inside))
         for kind in type(component).__mro__:
             if kind in self._own:
-                names = {"children": children, "component": component}
-                props = {
-                    key: value for key, value in component if not (inside and key == "children")
-                }
-                return Markup("<section>{}</section>").format(
-                    Markup(self._own[kind].render(names | props))
-                )
+                names = {"component": component, **dict(component)}
+                if isinstance(component, Container):
+                    names["children"] = children
+                return Markup(f"<section>{self._own[kind].render(names)}</section>")
             if kind in BUILTINS:
                 return self._macro("components.html", kind.__name__, component, children)
         return self._blocks(component.document()) + children
@@ -72,6 +71,11 @@ class Views:
 
     def _macro(self, template: str, name: str, *arguments: object) -> Markup:
         return Markup(getattr(self._jinja.get_template(template).module, name)(*arguments))
+
+
+def title_of(subject: Component | Document) -> str:
+    title = getattr(subject, "title", None)
+    return title if isinstance(title, str) else ""
 
 
 def _inline(spans: Spans) -> Markup:
@@ -96,8 +100,22 @@ def _plain(spans: Spans) -> str:
     return "".join(span.text for span in spans)
 
 
-def _wrapping(text: str) -> str:
-    """The CSS class that keeps dates and amounts on one line, and a long URL inside its column."""
-    if len(text) <= 12 or (len(text) <= 24 and not any(map(str.isalpha, text[3:]))):
-        return "short"
-    return "long" if len(text) > 30 or max(map(len, text.split()), default=0) > 18 else "medium"
+def _columns(table: Table) -> list[dict[str, str]]:
+    columns = []
+    for align, header, *cells in zip(table.align, table.header, *table.rows, strict=True):
+        label, texts = _plain(header), [_plain(each) for each in cells]
+        # Dates and amounts stay on one line; a URL must not push its column off the page.
+        if _is_long(label) or any(map(_is_long, texts)):
+            size = "long"
+        else:
+            size = "short" if all(map(_is_short, texts)) else "medium"
+        columns.append({"label": label, "classes": f"{align} {size}"})
+    return columns
+
+
+def _is_short(text: str) -> bool:
+    return len(text) <= 12 or not any(map(str.isalpha, text[3:]))
+
+
+def _is_long(text: str) -> bool:
+    return len(text) > 30 or any(len(word) > 20 for word in text.split())

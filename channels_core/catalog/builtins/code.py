@@ -1,6 +1,5 @@
 """Code, and changes to it."""
 
-from difflib import SequenceMatcher
 from itertools import takewhile
 from operator import eq
 
@@ -10,8 +9,11 @@ from channels_core.catalog.builtins.base import Builtin
 from channels_core.catalog.component import titled
 from channels_core.text import Code, Document
 
-_MOST_PAIRS = 40_000
-"""Matching lines can take cubic time. Past this many pairs, they are shown as all replaced."""
+_MOST_EDITS = 250
+"""Finding n edits takes n² steps. Past this many, the changed stretch is shown as replaced."""
+
+_Line = tuple[str, str]
+_Trail = tuple["_Trail", _Line] | None
 
 
 class CodeBlock(Builtin):
@@ -33,7 +35,7 @@ class Diff(Builtin):
     before: str
     after: str
 
-    def lines(self) -> list[tuple[str, str]]:
+    def lines(self) -> list[_Line]:
         """Every line, after its mark: "+", "-" or a space."""
         old, new = self.before.splitlines(), self.after.splitlines()
         head = _shared(old, new)
@@ -50,17 +52,32 @@ def _shared(old: list[str], new: list[str]) -> int:
     return sum(takewhile(bool, map(eq, old, new)))
 
 
-def _mark(mark: str, lines: list[str]) -> list[tuple[str, str]]:
+def _mark(mark: str, lines: list[str]) -> list[_Line]:
     return [(mark, line) for line in lines]
 
 
-def _compare(old: list[str], new: list[str]) -> list[tuple[str, str]]:
-    if len(old) * len(new) > _MOST_PAIRS:
-        return _mark("-", old) + _mark("+", new)
+def _compare(old: list[str], new: list[str]) -> list[_Line]:
+    """The fewest edits, by Myers's method. difflib's can take cubic time."""
+    # For each surplus of removals over additions: the most old lines consumed, and how.
+    best: dict[int, tuple[int, _Trail]] = {0: (0, None)}
+    for _ in range(_MOST_EDITS):
+        reached: dict[int, tuple[int, _Trail]] = {}
+        for surplus, (x, trail) in best.items():
+            while x < len(old) and x - surplus < len(new) and old[x] == new[x - surplus]:
+                x, trail = x + 1, (trail, (" ", old[x]))
+            if x == len(old) and x - surplus == len(new):
+                return _unwind(trail)
+            if x - surplus < len(new) and x >= reached.get(surplus - 1, (-1,))[0]:
+                reached[surplus - 1] = x, (trail, ("+", new[x - surplus]))
+            if x < len(old):
+                reached[surplus + 1] = x + 1, (trail, ("-", old[x]))
+        best = reached
+    return _mark("-", old) + _mark("+", new)
+
+
+def _unwind(trail: _Trail) -> list[_Line]:
     lines = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if kind == "equal":
-            lines += _mark(" ", old[start:end])
-        else:
-            lines += _mark("-", old[start:end]) + _mark("+", new[new_start:new_end])
-    return lines
+    while trail:
+        trail, line = trail
+        lines.append(line)
+    return lines[::-1]

@@ -74,7 +74,7 @@ class DataTable(Builtin):
             columns = list(dict.fromkeys(key for each in records for key in each))
         chosen = [Column(key=e, label=label_of(e)) if isinstance(e, str) else e for e in columns]
         table = cls(title=title, columns=chosen, rows=records)
-        table.columns = [e.model_copy(update={"align": table._align(e)}) for e in chosen]
+        table.columns = [e.model_copy(update={"align": table._align(e)}) for e in table.columns]
         return table
 
     @model_validator(mode="after")
@@ -105,6 +105,8 @@ class DataTable(Builtin):
             return column.align
         if column.format:
             return "right" if column.format in ("number", "currency", "percent") else "left"
+        if column is self.columns[0] and len(self.columns) > 1:
+            return "left"  # It names the row, even when it is a number.
         values = [value for row in self.rows if (value := row.get(column.key)) is not None]
         return "right" if values and all(_AMOUNT.fullmatch(write(e)) for e in values) else "left"
 

@@ -22,7 +22,7 @@ def scalar(value: object) -> Scalar:
     match value:
         case Enum():
             return scalar(value.value)
-        case float() | Decimal() if math.isnan(value):
+        case float() | Decimal() if Decimal(value).is_nan():
             return None
         case float() if math.isinf(value):
             return str(value)
