@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
 
 from channels_core.agents import Agent, Turn
@@ -58,6 +59,7 @@ class Bot:
         retention: timedelta | None = None,
         bounds: Bounds | None = None,
         worker: bool = True,
+        record: str | Path | None = None,
     ) -> None:
         catalog = Catalog(components)
         build_ui_tools(catalog, ui_tools)  # An unknown mode is an error now, not in a turn.
@@ -80,6 +82,7 @@ class Bot:
             retention=retention.total_seconds() if retention else None,
             bounds=bounds or Bounds(),
             worker=worker,
+            record=Path(record) if record else None,
         )
         self.runtime = Runtime(self._app)
         """For the framework's own surfaces and tools."""
@@ -130,7 +133,7 @@ class Bot:
         allow: Callable[[Actor], Maybe[bool]] | None = None,
     ) -> Callable[[F], F]: ...
 
-    def tool(self, function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
+    def tool(self, function: Any = None, /, **options: Any) -> Any:
         """Offer a function that only reads. After a crash it may run again."""
         return self._offer(function, **options) if function else lambda f: self._offer(f, **options)
 

@@ -34,7 +34,7 @@ class Turn(Protocol):
     """What came from the channel, in full. Empty on the web."""
     command: Command | None
     answer: Any
-    """The value that the person gave to the last question, else None."""
+    """The value that the person gave to the last question or chose with a button, else None."""
     conversation: str
     channel: str
     """The channel's name, or "web"."""

@@ -58,11 +58,13 @@ async def decisions(x: Exchange, prompt: Prompt | None) -> dict[str, bool] | Non
     return None
 
 
-def read_answer(x: Exchange, prompt: Prompt) -> Any:
+def read_answer(x: Exchange, prompt: Prompt | None) -> Any:
     """The value that the message gives to an open question or choice, else None."""
     text, entries = whole_message(x), x.outlet.entries
     tap = x.messages[0].tap if x.messages else None
-    if not text or (tap and not tap.value.startswith(OURS)):
+    if tap and not tap.value.startswith(OURS):
+        return tap.value
+    if not (prompt and text):
         return None
     if question := prompt.question:
         if x.outlet.texts.skips(text):

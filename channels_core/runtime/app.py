@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from channels_core import telemetry
@@ -91,6 +92,7 @@ class App:
     retention: float | None
     bounds: Bounds
     worker: bool
+    record: Path | None
     tools: dict[str, Tool] = field(default_factory=dict)
     commands: dict[str, Agent] = field(default_factory=dict)
     hooks: Hooks = field(default_factory=Hooks)

@@ -91,7 +91,7 @@ class Dialogue:
                 await x.outlet.say("new" if x.forgets else "stopped")
         else:
             try:
-                answer = answers.read_answer(x, prompt) if prompt and not command else None
+                answer = None if command else answers.read_answer(x, prompt)
             except answers.AskAgain:
                 assert prompt
                 await self._ask_again(prompt)

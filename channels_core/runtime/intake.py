@@ -11,6 +11,7 @@ from channels_core.history import BY_STAFF, Entry
 from channels_core.messages import Echo, Inbound, Message, Moved, Receipt
 from channels_core.runtime.app import App, feature
 from channels_core.runtime.background import Background
+from channels_core.runtime.recording import Recorder
 from channels_core.store import Session, conversations, history, inbox, outbox
 
 BUILT_IN = ("start", "new", "stop")
@@ -32,12 +33,15 @@ class Intake:
     def __init__(self, app: App, background: Background) -> None:
         self._app = app
         self._background = background
+        self._recorder = Recorder(background)
 
     async def receive(self, name: str, request: Webhook) -> None:
         """Once this returns, the webhook may be acknowledged."""
         channel = self._app.channels[name]
         with telemetry.span("webhook", channel=name):
-            await self.accept(channel, await channel.receive(request))
+            await self.accept(channel, events := await channel.receive(request))
+        if folder := self._app.record:
+            self._recorder.add(folder / f"{name}.jsonl", request.body, events)
 
     async def accept(self, channel: Channel, events: Sequence[Inbound]) -> None:
         for start in range(0, len(events), _EVENTS_PER_COMMIT):

@@ -18,9 +18,7 @@ class BadFixture(ChannelsError):
 
 def read_bodies(path: Path) -> list[tuple[Path, Body]]:
     """One body, an array, JSON Lines, a getUpdates response, or a folder of such files."""
-    files = [path]
-    if path.is_dir():
-        files = sorted(each for each in path.iterdir() if each.suffix in (".json", ".jsonl"))
+    files = sorted(filter(_is_fixture, path.iterdir()), key=_natural) if path.is_dir() else [path]
     bodies = [(file, body) for file in files for value in _values(file) for body in _bodies(value)]
     for file, body in bodies:
         if not isinstance(body, dict):
@@ -30,14 +28,29 @@ def read_bodies(path: Path) -> list[tuple[Path, Body]]:
     return bodies
 
 
+def _is_fixture(file: Path) -> bool:
+    return file.suffix.lower() in (".json", ".jsonl", ".ndjson") and not file.name.startswith(".")
+
+
+def _natural(file: Path) -> str:
+    """2.json comes before 10.json."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), file.name)
+
+
 def _values(file: Path) -> Iterator[Any]:
     try:
         text, at = file.read_text("utf-8-sig"), 0
         while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             value, at = json.JSONDecoder().raw_decode(text, at)
             yield value
-    except (OSError, ValueError) as error:
-        raise BadFixture(f"{file}: {error}") from None
+    except OSError as error:
+        raise BadFixture(f"{file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadFixture(f"{file}: it is not UTF-8. Save it again in that encoding.") from None
+    except ValueError as error:
+        raise BadFixture(f"{file}: it is not JSON. {error}.") from None
+    except RecursionError:
+        raise BadFixture(f"{file}: it is nested too deeply.") from None
 
 
 def _bodies(value: Any) -> list[Any]:

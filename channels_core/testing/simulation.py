@@ -14,9 +14,10 @@ import aiohttp
 from fastapi import FastAPI
 
 from channels_core.bot import Bot
-from channels_core.errors import ConfigError
+from channels_core.errors import ConfigError, WebhookError
 from channels_core.store import jobs
 from channels_core.testing.fixtures import BadFixture, read_bodies
+from channels_core.testing.replaying import Replayer
 from channels_core.testing.server import serve
 from channels_core.testing.simulator import Body, Call, Sent, Simulated, Simulator
 
@@ -78,6 +79,7 @@ class Simulation:
         self.log: list[str] = []
         self.url = ""
         self._server = AsyncExitStack()
+        self._replayer = Replayer(bot)
 
     def __getitem__(self, channel: str) -> Phone:
         return self.phones[channel]
@@ -90,11 +92,22 @@ class Simulation:
     def transcript(self) -> str:
         return "\n".join(self.log)
 
-    async def replay(self, path: str | Path) -> list[Sent]:
-        """Deliver recorded bodies one after another, each to the channel that it came from."""
+    async def replay(self, path: str | Path, *, restart: bool = False) -> list[Sent]:
+        """Deliver recorded bodies one after another, each to the channel that it came from.
+
+        With `restart`, the bot is stopped and started between them.
+        """
+        bodies = await asyncio.to_thread(read_bodies, Path(path))
+        phones = [self._phone_for(file, body) for file, body in bodies]
         sent = []
-        for body, phone in [(b, self._phone_for(f, b)) for f, b in read_bodies(Path(path))]:
-            self.log.append(f"{phone.platform.name} > {json.dumps(body, ensure_ascii=False)}")
+        for number, ((file, body), phone) in enumerate(zip(bodies, phones, strict=True)):
+            if restart and number:
+                await self.restart()
+            try:
+                body, said = await self._replayer.prepare(phone.platform, body)
+            except WebhookError as error:
+                raise BadFixture(f"{file}: {error}") from None
+            self.log += [f"{phone.platform.name} > {each}".replace("\n", "\n    ") for each in said]
             sent += await phone.deliver(body)
         return sent
 
@@ -141,7 +154,8 @@ class Simulation:
             self.log.append(f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    "))
 
     def _phone_for(self, file: Path, body: Body) -> Phone:
-        for phone in self.phones.values():
+        # A recording is named after its channel, which tells two accounts on a platform apart.
+        for phone in sorted(self.phones.values(), key=lambda each: each.platform.name != file.stem):
             if phone.platform.recognises(body):
                 return phone
         raise BadFixture(
@@ -158,24 +172,26 @@ async def simulate(
     app: FastAPI | None = None,
     database: str | None = None,
     pace: bool = False,
+    record: Path | None = None,
 ) -> AsyncIterator[Simulation]:
     """Run `bot` with simulators in place of its platforms, and a throw-away database.
 
     `agent` stands in for the bot's own. `app` is an app that includes `bot.router`. `pace` keeps
-    the waits that the platforms' rate limits and slow media call for.
+    the waits that the platforms' rate limits and slow media call for. Nothing is recorded, except
+    in the folder `record`.
     """
     settings = bot.runtime.app
     if settings.connected:
         raise ConfigError("The bot is already running.")
     if app is None:
         (app := FastAPI()).include_router(bot.router)
-    real = {
-        key: getattr(settings, key) for key in ("agent", "channels", "database", "worker", "skew")
-    }
+    swapped = ("agent", "channels", "database", "worker", "skew", "record")
+    real = {key: getattr(settings, key) for key in swapped}
     async with AsyncExitStack() as stack:
         for key, value in real.items():
             stack.callback(setattr, settings, key, value)
         folder = stack.enter_context(tempfile.TemporaryDirectory())
+        settings.record = record
         settings.database = database or f"sqlite:///{folder}/bot.db"
         settings.agent, settings.channels, settings.worker = agent or settings.agent, {}, True
         simulation = Simulation(bot, app, await stack.enter_async_context(aiohttp.ClientSession()))

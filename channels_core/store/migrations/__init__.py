@@ -33,7 +33,8 @@ async def migrate_postgres(connect: Callable[[], Awaitable[Any]]) -> None:
     async with engine.begin() as connection:
         await connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))")
         # Even with IF NOT EXISTS, creating needs a right that a schema's owner may lack.
-        if not (await connection.exec_driver_sql("SELECT current_schema()")).scalar():
+        exists = f"SELECT 1 FROM pg_namespace WHERE nspname = '{SCHEMA}'"
+        if not (await connection.exec_driver_sql(exists)).scalar():
             await connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         await connection.run_sync(_upgrade)
 
