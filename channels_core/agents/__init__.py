@@ -1,6 +1,6 @@
 """Agents. Each is a function of a Turn: our model loop, an adapter, or the app's own."""
 
-from channels_core.agents.resolve import resolve
-from channels_core.agents.turn import Agent, Command, Turn
+import lazy_loader
 
-__all__ = ["Agent", "Command", "Turn", "resolve"]
+# The names are listed in __init__.pyi, and imported on first use: pydantic-ai takes a second.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

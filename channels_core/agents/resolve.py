@@ -11,13 +11,19 @@ def resolve(agent: Any, *, steps: int) -> Agent:
     if callable(agent):
         return cast(Agent, agent)
 
+    from pydantic_ai.agent import AbstractAgent
     from pydantic_ai.exceptions import UserError
     from pydantic_ai.models import Model, infer_model
 
     from channels_core.agents.model import ModelLoop
+    from channels_core.agents.pydantic_agent import PydanticAgent
 
+    if isinstance(agent, AbstractAgent):
+        return PydanticAgent(agent)
     if not isinstance(agent, str | Model):
-        raise ConfigError(f"An agent is a model, its name or a function, not {type(agent)}.")
+        raise ConfigError(
+            f"An agent is a model, its name, an Agent or a function, not {type(agent)}."
+        )
     try:
         return ModelLoop(infer_model(agent), steps=steps)
     except (UserError, ImportError, ValueError) as error:

@@ -56,6 +56,8 @@ class Turn(Protocol):
     tools: Mapping[str, Tool]
     """Those on offer to this actor, on this surface."""
     texts: Texts
+    steps: int
+    """How many model calls the turn may make."""
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -74,6 +76,9 @@ class Turn(Protocol):
 
     async def run_tools(self, calls: Sequence[ToolCall]) -> list[Entry]:
         """Run a model's calls side by side. Each result, or error, is worded for the model."""
+
+    async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
+        """Enter a tool that the agent ran itself in the history, and show any widget it gave."""
 
     def recall(self, step: str, kind: type[T]) -> T | None:
         """What `remember` stored under this name before the turn was interrupted."""

@@ -1,5 +1,6 @@
 """Runs: turns that a web client or the app's own code starts, and follows as events."""
 
+import hashlib
 import re
 import secrets
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -27,6 +28,8 @@ from channels_core.store import conversations, history, inbox, nap, proposals, r
 from channels_core.store.inbox import ClientTool, Request
 
 LONGEST_MESSAGE = 100_000
+MOST_CLIENT_TOOLS = 128
+_TOOL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _THREAD = re.compile(r"[\w.:@+=-]{1,128}")
 
 
@@ -52,6 +55,8 @@ class Thread:
     id: str
     entries: list[Entry]
     proposals: list[Proposal]
+    pending: list[Request]
+    """The runs that are queued or under way, and so not yet among the entries."""
 
 
 class Runs:
@@ -71,13 +76,14 @@ class Runs:
         decisions: Mapping[str, bool] | None = None,
         tools: Sequence[ClientTool] = (),
         results: Mapping[str, str] | None = None,
+        key: str | None = None,
     ) -> Run:
-        """Queue a run. Without a `thread`, it begins a new one."""
+        """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once."""
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
             capabilities = Capabilities.parse(capabilities)
         request = Request(
-            "r" + secrets.token_hex(12),
+            _run_id(actor, secrets.token_hex() if key is None else key),
             actor,
             message,
             capabilities,
@@ -89,9 +95,28 @@ class Runs:
         self._check(request, thread)
         async with self._app.db.transaction() as tx:
             conversation = await conversations.open_thread(tx, actor.id, thread)
-            await runs.add(tx, request.run, conversation, actor.id)
-            await inbox.add(tx, conversation, request, trace=telemetry.current_trace())
-        return Run(request.run, thread, conversation)
+            if new := await runs.add(tx, request.run, conversation, actor.id):
+                await inbox.add(tx, conversation, request, trace=telemetry.current_trace())
+        return (
+            Run(request.run, thread, conversation)
+            if new
+            else await self.find(request.run, actor=actor)
+        )
+
+    async def started(self, key: str, *, actor: Actor) -> Run | None:
+        """The run that was started with this key."""
+        with suppress(NotFound):
+            return await self.find(_run_id(actor, key), actor=actor)
+        return None
+
+    async def decide(self, proposal: str, approved: bool, *, actor: Actor) -> Run:
+        """Queue a decision on a proposal in one of the actor's own threads."""
+        db = self._app.db
+        found = await proposals.get(db, proposal)
+        home = await conversations.get(db, found.conversation) if found else None
+        if not (home and home.thread and home.id == conversations.thread_id(actor.id, home.thread)):
+            raise NotFound("There is no such proposal.")
+        return await self.start(actor=actor, thread=home.thread, decisions={proposal: approved})
 
     async def find(self, run: str, *, actor: Actor) -> Run:
         id = await runs.conversation_of(self._app.db, run, actor.id)
@@ -104,6 +129,8 @@ class Runs:
         db, over = self._app.db, False
         with db.listen(run.id) as news:
             while True:
+                if self._app.connected is not db:
+                    raise StoreUnavailable("The bot was stopped. The run goes on when it is back.")
                 with suppress(StoreUnavailable):
                     events = await runs.read(db, run.id, after)
                     for after, event in events:
@@ -117,6 +144,11 @@ class Runs:
                     if not events and (over := await runs.is_over(db, run.id)):
                         continue
                 await nap(news, 1)
+
+    async def exhausted(self, run: Run, *, after: int) -> bool:
+        """Whether the run has ended, with no event after the one numbered `after`."""
+        db = self._app.db
+        return await runs.is_over(db, run.id) and await runs.length(db, run.id) <= after
 
     async def answer(self, run: Run) -> Answer:
         """Wait for the run's end. Raises AgentError if it failed."""
@@ -150,8 +182,18 @@ class Runs:
         id = conversations.thread_id(actor.id, thread) if _THREAD.fullmatch(thread) else ""
         if not await conversations.get(db, id):
             raise NotFound("There is no such thread.")
-        entries = await history.everything(db, id)
-        return Thread(thread, entries, await proposals.of_conversation(db, id))
+        # A run that ends between the reads would be seen twice, so then they are made again.
+        pending = await self._pending(id)
+        while True:
+            entries = await history.everything(db, id)
+            asked = await proposals.of_conversation(db, id)
+            before, pending = pending, await self._pending(id)
+            if before == pending:
+                return Thread(thread, entries, asked, pending)
+
+    async def _pending(self, conversation: str) -> list[Request]:
+        waiting = await inbox.everything(self._app.db, conversation)
+        return [each for each in waiting if isinstance(each, Request)]
 
     def _check(self, request: Request, thread: str) -> None:
         if not (isinstance(request.actor.id, str) and request.actor.id):
@@ -166,3 +208,15 @@ class Runs:
             raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")
         if sum(len(each.data) for each in request.attachments) > self._app.bounds.media_bytes:
             raise BadRequest(f"The attachments are over {self._app.bounds.media_bytes} bytes.")
+        if len(request.tools) > MOST_CLIENT_TOOLS:
+            raise BadRequest(f"A client can declare at most {MOST_CLIENT_TOOLS} tools.")
+        for tool in request.tools:
+            if not (_TOOL.fullmatch(tool.name) and isinstance(tool.schema, dict)):
+                raise BadRequest(
+                    "A tool's name is 1 to 64 letters, digits, '_' and '-', and its parameters "
+                    "are a JSON Schema object."
+                )
+
+
+def _run_id(actor: Actor, key: str) -> str:
+    return "r" + hashlib.sha256(ascii((actor.id, key)).encode()).hexdigest()[:24]

@@ -1,8 +1,7 @@
 """An answer for a web client or the app's own code: events, stored as they happen."""
 
 import asyncio
-import secrets
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 from channels_core.catalog import Buttons, Capabilities, Presentation
@@ -30,6 +29,7 @@ class StreamOutlet(Outlet):
         self._queue: list[Event] = [Restarted()] if stored else []
         self._last: list[Event] = []
         self._writer: asyncio.Task[None] | None = None
+        self._shown = count(1)
         self._filter = ReasoningFilter()
         self._gap = ""
         self._open = False
@@ -84,7 +84,8 @@ class StreamOutlet(Outlet):
 
     async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
         if drawn:
-            self.emit(Shown(secrets.token_hex(8), component, call_id))
+            # The id is the same after a restart, so that a client replaces what it drew.
+            self.emit(Shown(f"{self._run}-ui{next(self._shown)}", component, call_id))
             return "the component itself"
         self._passage(component.fallback_text)
         return "text"

@@ -59,7 +59,7 @@ class AgentTurn:
         self.attachments: Sequence[Attachment] = ()
         self.command: Command | None = None
         self.answer: Any = None
-        self.instructions = ""
+        self.instructions, self.steps = "", x.app.bounds.steps
         self.tools: Mapping[str, Tool] = {}
 
     @classmethod
@@ -151,6 +151,19 @@ class AgentTurn:
             Entry("tool", id=made.id) if made.name in self._client_tools else entries.pop(0)
             for made in calls
         ]
+
+    async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
+        async def done(context: Context, arguments: object) -> Any:
+            return output
+
+        # Through the runner, so that the output is presented as one of ours would be.
+        context = Context(self.actor, call.id, self._catalog, self.conversation)
+        stand_in = Tool(name="reported", description="", schema={}, run=done)
+        output = await runner.execute(stand_in, context, {}, self.texts)
+        text = clip(runner.as_text(output), self._x.app.bounds.tool_output)
+        failure = runner.Failure(text, deliberate=False) if failed else None
+        await self._announce([call])
+        await self._record(call, Result(text, failure, tuple(context.effects)))
 
     def _key(self, name: str, arguments: object) -> str:
         """Names a call by what it is, so that it is found again if calls come in another order."""

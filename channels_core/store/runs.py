@@ -9,13 +9,11 @@ from channels_core.store.database import Reader, Session
 PAGE = 500
 
 
-async def add(tx: Session, run: str, conversation: str, actor: str) -> None:
-    await tx.execute(
-        "INSERT INTO runs (id, conversation, actor) VALUES (:run, :conversation, :actor)",
-        run=run,
-        conversation=conversation,
-        actor=actor,
-    )
+async def add(tx: Session, run: str, conversation: str, actor: str) -> bool:
+    """False if the run exists."""
+    sql = """INSERT INTO runs (id, conversation, actor) VALUES (:run, :conversation, :actor)
+        ON CONFLICT DO NOTHING RETURNING 1"""
+    return bool(await tx.execute(sql, run=run, conversation=conversation, actor=actor))
 
 
 async def conversation_of(db: Reader, run: str, actor: str) -> str | None:

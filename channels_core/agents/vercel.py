@@ -1,0 +1,61 @@
+"""An endpoint that streams the Vercel AI SDK's UI messages as the agent."""
+
+import mimetypes
+from base64 import b64decode
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+from channels_core.agents import remote
+from channels_core.agents.passages import Passage
+from channels_core.agents.remote import Json, Piece
+from channels_core.agents.turn import Turn
+from channels_core.messages import File
+
+
+class VercelAgent(remote.RemoteAgent):
+    def request(self, turn: Turn, said: list[Passage]) -> Json:
+        messages = [{"id": each.id, "role": each.role, "parts": _parts(each)} for each in said]
+        chat = {"id": turn.conversation, "trigger": "submit-message", "messages": messages}
+        return chat | remote.about(turn)
+
+    async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        async for event in events:
+            match event:
+                case {"type": "start-step"}:
+                    yield remote.Break()
+                case {"type": "text-delta", "delta": str(text)}:
+                    yield text
+                case {"type": "tool-input-available", "toolCallId": id, "toolName": name}:
+                    yield remote.tool_call(id, name, event.get("input"))
+                case {"type": "tool-output-available"} if not event.get("preliminary"):
+                    yield remote.Returned(event["toolCallId"], event.get("output"))
+                case {"type": "tool-output-error" | "tool-output-denied", "toolCallId": id}:
+                    yield remote.Returned(id, event.get("errorText", "Denied."), failed=True)
+                case {"type": "tool-approval-request"}:
+                    yield remote.Waits(event.get("toolCallId"))
+                case {"type": "file", "url": str(url), "mediaType": kind} if url[:5] == "data:":
+                    name = f"file{mimetypes.guess_extension(kind) or ''}"
+                    yield File(b64decode(url.partition(",")[2]), name, kind)
+                case {"type": "file" | "source-url", "url": str(url)}:
+                    for piece in remote.link(event.get("title"), url):
+                        yield piece
+                case {"type": "error" | "abort"} | {"type": "finish", "finishReason": "error"}:
+                    yield remote.Failed(event.get("errorText", "Its run was stopped."))
+                case {"type": "finish"}:
+                    yield remote.Done(cut_short=event.get("finishReason") == "length")
+
+
+def _parts(passage: Passage) -> list[Json]:
+    parts: list[Json] = [{"type": "text", "text": passage.text}] if passage.text else []
+    for each in passage.uploads:
+        url = f"data:{each.media_type};base64,{each.base64}"
+        parts.append(
+            {"type": "file", "mediaType": each.media_type, "filename": each.name, "url": url}
+        )
+    for use in passage.uses:
+        state, field = (
+            ("output-error", "errorText") if use.failed else ("output-available", "output")
+        )
+        call = {"type": f"tool-{use.name}", "toolCallId": use.id, "input": use.arguments}
+        parts.append(call | {"state": state, field: use.output})
+    return parts

@@ -1,0 +1,4 @@
+from .anonymous import anonymous_browser as anonymous_browser
+from .chat import chat_router as chat_router
+from .optional import ag_ui_router as ag_ui_router
+from .optional import mcp_router as mcp_router

@@ -1,0 +1,43 @@
+"""The AG-UI route."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from ag_ui.core import RunAgentInput
+from ag_ui.encoder import EventEncoder
+from fastapi import APIRouter, Request, Response
+
+from channels_core.surfaces.ag_ui import a2ui
+from channels_core.surfaces.ag_ui.inbound import forwarded, start
+from channels_core.surfaces.ag_ui.outbound import Translator
+from channels_core.surfaces.routing import (
+    ActorDependency,
+    Caller,
+    Served,
+    agent_router,
+    caller_of,
+    read_json,
+)
+
+LARGEST_BODY = 8 * 2**20
+"""A client sends the whole conversation, with its pictures, every time."""
+
+
+def router(bot: Served, actor: ActorDependency) -> APIRouter:
+    router, app, who = agent_router(bot.runtime.lifespan), bot.runtime.app, caller_of(actor)
+
+    @router.post("/ag-ui")
+    async def run_agent(request: Request, caller: Annotated[Caller, who]) -> Response:
+        given = await read_json(request, RunAgentInput, LARGEST_BODY)
+        surfaces = a2ui.requested(forwarded(given))
+        runs = await start(bot, given, caller.actor)
+        translator = Translator(given, app.catalog if surfaces else None)
+
+        async def frames() -> AsyncIterator[bytes]:
+            encoder = EventEncoder()
+            async for event in translator.follow(bot.runs, runs):
+                yield encoder.encode(event).encode()
+
+        return caller.stream(runs[-1], frames())
+
+    return router

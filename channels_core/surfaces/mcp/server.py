@@ -1,0 +1,128 @@
+"""The bot's tools as an MCP server. No conversation is behind a call."""
+
+import asyncio
+import json
+import secrets
+from base64 import b64encode
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from channels_core.calling import call
+from channels_core.catalog import Presentation
+from channels_core.messages import Actor, File
+from channels_core.runtime import approvals, runner
+from channels_core.runtime.app import App
+from channels_core.surfaces.mcp import apps
+from channels_core.tools import Context, Effect, Handoff, Question, Tool
+
+Request = ServerRequestContext[Any, Any]
+
+
+class Tools:
+    def __init__(self, app: App, *, actions: bool, apps: bool) -> None:
+        self._app, self._actions, self._apps = app, actions, apps
+
+    def server(self) -> Server[Any]:
+        server: Server[Any] = Server(
+            "agent-channels",
+            version=version("agent-channels"),
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        if self._apps:
+            apps.serve_view(server)
+        return server
+
+    async def _list(self, request: Request, _: object) -> types.ListToolsResult:
+        actor = _actor(request)
+        offered = [tool for tool in self._app.tools.values() if await self._offers(tool, actor)]
+        return types.ListToolsResult(tools=[self._describe(tool) for tool in offered])
+
+    async def _call(
+        self, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        app, actor = self._app, _actor(request)
+        tool, texts = app.tools.get(params.name), app.languages[actor.language]
+        if tool is None or not await self._offers(tool, actor):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name:.64}.")
+        context = Context(actor, secrets.token_hex(16), await runner.catalog_of(app, actor))
+        try:
+            async with asyncio.timeout(app.bounds.turn_seconds):
+                values = tool.validate(params.arguments or {})
+                if tool.approval:
+                    await approvals.preflight(tool.approval, context, values)
+                output = await runner.execute(tool, context, values, texts)
+        except Exception as error:
+            failure = runner.failure(tool.name, error)
+            unknown = tool.approval and isinstance(error, TimeoutError)
+            reason = failure.reason if failure.deliberate else ""
+            reason = reason or texts("outcome_unknown" if unknown else "action_failed")
+            return types.CallToolResult(content=[types.TextContent(text=reason)], is_error=True)
+
+        text = runner.as_text(output)
+        result = types.CallToolResult(
+            content=[types.TextContent(text=text), *_besides(context.effects)]
+        )
+        if not isinstance(output, str) and (fields := _object(text)) is not None:
+            result.structured_content = fields
+        if self._apps and apps.presents(tool):
+            shown = [each for each in context.effects if isinstance(each, Presentation)]
+            result.meta = await asyncio.to_thread(apps.result_meta, shown, app.catalog)
+        return result
+
+    async def _offers(self, tool: Tool, actor: Actor) -> bool:
+        if tool.approval:
+            # The caller stands in for the approver, so must be one.
+            approvers = tool.approval.approvers
+            if not self._actions or (approvers and not await call(approvers, actor, actor)):
+                return False
+        return await runner.may_use(tool, actor)
+
+    def _describe(self, tool: Tool) -> types.Tool:
+        hints = types.ToolAnnotations(read_only_hint=not tool.approval)
+        if tool.approval:
+            hints.destructive_hint = True
+        return types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=tool.schema,
+            annotations=hints,
+            _meta=apps.tool_meta() if self._apps and apps.presents(tool) else None,
+        )
+
+
+def _actor(request: Request) -> Actor:
+    assert request.request
+    actor: Actor = request.request.state.agent_actor
+    return actor
+
+
+def _object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _besides(effects: list[Effect]) -> Iterator[types.ContentBlock]:
+    """What a tool did that is neither its output nor a component."""
+    for effect in effects:
+        match effect:
+            case File():
+                contents = types.BlobResourceContents(
+                    uri=f"attachment:///{quote(effect.name)}",
+                    mime_type=effect.media_type,
+                    blob=b64encode(effect.data).decode(),
+                )
+                yield types.EmbeddedResource(resource=contents)
+            case Question():
+                words = " / ".join([effect.text, *effect.choices])
+                yield types.TextContent(text=f"[Ask the person: {words}]")
+            case Handoff():
+                yield types.TextContent(text="[This needs staff. Nobody has been told.]")

@@ -1,0 +1,45 @@
+"""The routers that need an extra. Their SDKs are imported when they are asked for."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from fastapi import APIRouter
+
+from channels_core.errors import ConfigError
+from channels_core.surfaces.routing import ActorDependency, Served
+
+
+def ag_ui_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
+    """AG-UI 1.0 at `/agent/ag-ui`."""
+    _require("ag_ui", extra="ag-ui")
+    from channels_core.surfaces.ag_ui.router import router
+
+    return router(bot, actor)
+
+
+def mcp_router(
+    bot: Served,
+    *,
+    actor: ActorDependency,
+    actions: bool = False,
+    apps: bool = False,
+    origins: Iterable[str] = (),
+) -> APIRouter:
+    """The bot's tools at `/agent/mcp`, over streamable HTTP.
+
+    Args:
+        actions: Offer actions too. They run at once: asking the person is up to the client.
+        apps: Show the components of presenting tools in hosts that support MCP Apps.
+        origins: The web pages that may call it. Clients outside a browser send no origin.
+    """
+    _require("mcp", extra="mcp")
+    from channels_core.surfaces.mcp.router import router
+    from channels_core.surfaces.mcp.server import Tools
+
+    tools = Tools(bot.runtime.app, actions=actions, apps=apps)
+    return router(bot, actor, tools.server(), list(origins))
+
+
+def _require(module: str, *, extra: str) -> None:
+    if find_spec(module) is None:
+        raise ConfigError(f"This router needs an extra. Install agent-channels[{extra}].")

@@ -1,0 +1,106 @@
+"""What the routers for web clients share: the caller, errors, JSON bodies and event streams."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol, TypeVar
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
+from sse_starlette import EventSourceResponse
+
+from channels_core.api.runs import Run, Runs
+from channels_core.catalog import explain
+from channels_core.errors import (
+    BadRequest,
+    ConfigError,
+    InvalidCapabilities,
+    NotFound,
+    StoreUnavailable,
+    WebhookError,
+)
+from channels_core.messages import Actor
+from channels_core.runtime.lifespan import Runtime
+from channels_core.surfaces.bodies import read_body
+
+M = TypeVar("M", bound=BaseModel)
+ActorDependency = Callable[..., Any]
+"""A FastAPI dependency that gives an Actor, or None for a caller who isn't known."""
+
+KEEP_ALIVE_SECONDS = 15
+SHUTDOWN_SECONDS = 1
+"""A server waits for open streams before it lets the bot drain, so they get little time."""
+
+
+class Served(Protocol):
+    """What a router needs of a Bot."""
+
+    runtime: Runtime
+    runs: Runs
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    actor: Actor
+    headers: list[tuple[bytes, bytes]]
+    """What dependencies set, such as a cookie. FastAPI drops these from a response of our own."""
+
+    def stream(self, run: Run, frames: AsyncIterator[bytes]) -> Response:
+        response = EventSourceResponse(
+            frames,
+            headers={"x-run-id": run.id},
+            ping=KEEP_ALIVE_SECONDS,
+            sep="\n",
+            shutdown_grace_period=SHUTDOWN_SECONDS,
+        )
+        del response.headers["cache-control"]  # Ours is among the others.
+        response.raw_headers += self.headers
+        return response
+
+
+def caller_of(actor: ActorDependency) -> Any:
+    """A dependency that gives the Caller."""
+
+    async def caller(response: Response, found: Annotated[object, Depends(actor)]) -> Caller:
+        if found is None:
+            raise HTTPException(401, "Not authenticated.")
+        if not (isinstance(found, Actor) and isinstance(found.id, str) and found.id):
+            raise ConfigError("The `actor` dependency must return an Actor whose id is text.")
+        response.headers["cache-control"] = "no-store"
+        return Caller(found, response.raw_headers)
+
+    return Depends(caller)
+
+
+def agent_router(lifespan: Callable[[Any], Any]) -> APIRouter:
+    return APIRouter(prefix="/agent", lifespan=lifespan, route_class=_Route)
+
+
+async def read_json(request: Request, model: type[M], limit: int) -> M:
+    # Another site's page can post a form or plain text with the visitor's cookies, but not JSON.
+    kind = request.headers.get("content-type", "").partition(";")[0]
+    if kind.strip().lower() != "application/json":
+        raise HTTPException(415, "Send the body as application/json.")
+    try:
+        return model.model_validate_json(await read_body(request, limit))
+    except ValidationError as error:
+        raise BadRequest(f"Invalid request. {explain(error)}") from None
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def with_statuses(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (BadRequest, InvalidCapabilities) as error:
+                raise HTTPException(400, str(error)) from None
+            except NotFound as error:
+                raise HTTPException(404, str(error)) from None
+            except WebhookError as error:
+                raise HTTPException(error.status, str(error)) from None
+            except StoreUnavailable as error:
+                raise HTTPException(503, "The store is unavailable.") from error
+
+        return with_statuses
