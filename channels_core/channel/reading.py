@@ -14,10 +14,8 @@ from channels_core.errors import BadPayload, Unverified, WebhookError
 T = TypeVar("T")
 log = logging.getLogger("channels_core.channel")
 
-# An escaped backslash or a whole pair is matched first, so that only what is left is replaced.
-_UNSTORABLE = re.compile(
-    rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u0000|\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
-)
+_HIGH, _LOW = rb"[dD][89abAB][0-9a-fA-F]{2}", rb"[dD][c-fC-F][0-9a-fA-F]{2}"
+_UNSTORABLE = re.compile(rb"\\u(?:0000|%b(?!\\u%b)|(?<!\\u%b\\u)%b)" % (_HIGH, _LOW, _HIGH, _LOW))
 
 
 class Postponed(WebhookError):
@@ -52,7 +50,8 @@ def read_json(body: bytes) -> dict[str, Any]:
 
 
 def _storable(body: bytes) -> bytes:
-    return _UNSTORABLE.sub(lambda match: rb"\ufffd" if match[1] else match[0], body)
+    # Once escaped backslashes are spelt another way, every backslash left starts an escape.
+    return _UNSTORABLE.sub(rb"\\ufffd", body.replace(rb"\\", rb"\u005c"))
 
 
 def read_each(channel: str, items: object, read: Callable[[Any], Iterable[T]]) -> list[T]:
