@@ -26,7 +26,7 @@ from channels_core.store.outbox import Outgoing
 
 logger = logging.getLogger(__name__)
 
-CONCURRENT_SENDS = 1000
+CONCURRENT_SENDS = 250
 LONGEST_PAUSE = 60
 PATIENCE = 6 * 3600
 """Seconds after which a part that keeps failing is a dead letter."""

@@ -28,12 +28,20 @@ class Lane:
     ) -> None:
         self._db, self._name, self._capacity, self._handle = db, name, capacity, handle
         self.active: dict[asyncio.Task[None], jobs.Lease] = {}
+        self._claimed: set[asyncio.Task[None]] = set()
+        self._claiming = asyncio.Lock()
         self._renewed = time.monotonic()
         self._outage_at: float | None = None
 
     @property
     def room(self) -> int:
-        return self._capacity - len(self.active)
+        return self._capacity - len(self._claimed)
+
+    @property
+    def accepts(self) -> bool:
+        """Whether `start` may be called. Jobs that are handed over have room of their own, so
+        that replies pass a queued broadcast, and neither kind starves the other."""
+        return len(self.active) - len(self._claimed) < 4 * self._capacity
 
     async def run(self) -> None:
         with self._db.listen(self._name) as news:
@@ -48,13 +56,15 @@ class Lane:
                 if wait:
                     await nap(news, wait)
 
-    def start(self, lease: jobs.Lease) -> None:
+    def start(self, lease: jobs.Lease) -> asyncio.Task[None]:
         task = asyncio.create_task(self._work(lease), context=contextvars.Context())
         self.active[task] = lease
         task.add_done_callback(self._done)
+        return task
 
     async def drain(self, seconds: float) -> None:
-        self._capacity = 0
+        async with self._claiming:
+            self._capacity = 0
         await finish(list(self.active), seconds=max(seconds, 0))
 
     @property
@@ -73,13 +83,12 @@ class Lane:
             return POLL_SECONDS
         if due > 0:
             return min(due + 0.001, POLL_SECONDS)
-        async with self._db.transaction() as tx:
+        async with self._claiming, self._db.transaction() as tx:
             # If we were held up, the lapsed leases may be our own.
             current = time.monotonic() < self._renewed + 2 * RENEW_SECONDS
             take_over = current and not self._recovering
             leases = await jobs.claim(tx, self._name, max(self.room, 0), take_over=take_over)
-        for lease in leases:
-            self.start(lease)
+        self._claimed.update(map(self.start, leases))
         return 0 if leases else 0.02
 
     async def _work(self, lease: jobs.Lease) -> None:
@@ -95,5 +104,7 @@ class Lane:
 
     def _done(self, task: asyncio.Task[None]) -> None:
         del self.active[task]
-        if self.room == 1:
-            self._db.wake([self._name])
+        if task in self._claimed:
+            self._claimed.remove(task)
+            if self.room == 1:
+                self._db.wake([self._name])

@@ -10,7 +10,7 @@ from typing import assert_never
 from channels_core import telemetry
 from channels_core.agents import Agent
 from channels_core.calling import call
-from channels_core.errors import StoreUnavailable
+from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.events import Finished
 from channels_core.messages import Actor, Message, Receipt
 from channels_core.runtime import actors, approvals
@@ -107,6 +107,8 @@ class Turns:
     async def _dispatch(self, x: Exchange, stop: Stop) -> AgentTurn | None:
         app = self._app
         match work := x.taken[0].work:
+            case Message() if x.via not in app.channels:
+                raise ConfigError(f"This worker has no channel named {x.via}.")
             case Message() | Request():
                 actor = x.actor if x.request else await actors.identify(app, x.actor, x.messages[0])
                 x.actor = actor or x.actor
@@ -150,7 +152,7 @@ class Turns:
         )
 
     async def _commit(self, x: Exchange) -> None:
-        if sending := await x.commit(take_send=self._sends.room > 0):
+        if sending := await x.commit(take_send=self._sends.accepts):
             self._sends.start(sending)
 
 

@@ -124,7 +124,12 @@ class SQLite(Database):
 
     async def _in_thread(self, sql: str, values: dict[str, Any]) -> None:
         loop = asyncio.get_running_loop()
-        await loop.run_in_executor(self._thread, self._run, self._writer, sql, values)
+        running = loop.run_in_executor(self._thread, self._run, self._writer, sql, values)
+        try:
+            await asyncio.shield(running)
+        except asyncio.CancelledError:  # The statement must not outlive its savepoint.
+            await asyncio.wait([running])
+            raise
 
     def _open(self, timeout: float) -> sqlite3.Connection:
         connection = sqlite3.connect(
