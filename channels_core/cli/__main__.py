@@ -1,0 +1,3 @@
+from channels_core.cli.main import main
+
+main()

@@ -1,0 +1,185 @@
+"""The commands and their options. Each imports its work when it runs, so that --help is quick."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from channels_core.errors import ChannelsError
+
+DEFAULT = "app:bot"
+_WHERE = "The bot, as module:name."
+
+Target = Annotated[str, typer.Argument(metavar="BOT", help=_WHERE)]
+# Only a list can be optional in front of another argument.
+Leading = Annotated[
+    list[str] | None, typer.Argument(metavar="BOT", help=f"{_WHERE}  [default: {DEFAULT}]")
+]
+Channel = Annotated[str | None, typer.Option(help="The name of one channel.")]
+Model = Annotated[str | None, typer.Option(help="A model to use in place of the bot's agent.")]
+User = Annotated[str | None, typer.Option(help="Your simulated phone number and id, in digits.")]
+Polling = Annotated[bool, typer.Option("--polling", help="Telegram fetches its updates.")]
+
+app = typer.Typer(
+    help="Put an AI agent on WhatsApp and Telegram.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+webhook = typer.Typer(no_args_is_help=True)
+letters = typer.Typer(no_args_is_help=True)
+app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
+app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
+
+
+def main() -> None:
+    try:
+        app(prog_name="agent-channels")
+    except ChannelsError as error:
+        complain(error)
+        sys.exit(1)
+
+
+def complain(error: Exception) -> None:
+    print("Error:", *str(error).split(), file=sys.stderr, flush=True)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
+    """Write a working bot, with a test."""
+    from channels_core.cli import scaffold
+
+    scaffold.write(folder)
+
+
+@app.command()
+def dev(
+    bot: Target = DEFAULT,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8400,
+    model: Model = None,
+    user: User = None,
+    browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
+) -> None:
+    """Try the bot on simulated phones, in a browser."""
+    from channels_core.cli.playground.reloading import Session, watch
+
+    watch(Session(bot, port=port, model=model, user=user), browser=browser)
+
+
+@app.command()
+def chat(
+    bot: Target = DEFAULT, channel: Channel = None, model: Model = None, user: User = None
+) -> None:
+    """Talk to the bot in the terminal, on a simulated channel."""
+    from channels_core.cli import project, terminal
+
+    terminal.chat(project.load(bot).rehearse(model), channel, project.user_or_default(user))
+
+
+@app.command()
+def replay(
+    *,
+    bot: Leading = None,
+    path: Annotated[Path, typer.Argument(help="A file of webhook bodies, or a folder of them.")],
+    model: Model = None,
+) -> None:
+    """Play recorded webhooks to the bot, and print its answers."""
+    from channels_core.cli import project, terminal
+
+    asyncio.run(terminal.replay(project.load(_one(bot)).rehearse(model), path))
+
+
+@app.command()
+def doctor(bot: Target = DEFAULT, polling: Polling = False) -> None:
+    """Check the settings, database, browser and accounts."""
+    from channels_core.cli import checks, project
+
+    if not asyncio.run(checks.report(project.load(bot, polling=polling))):
+        raise typer.Exit(1)
+
+
+@app.command()
+def serve(
+    bot: Target = DEFAULT,
+    host: Annotated[str, typer.Option(help="0.0.0.0 in a container.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, envvar="PORT")] = 8000,
+    polling: Polling = False,
+    record: Annotated[Path | None, typer.Option(help="Keep fixtures in this folder.")] = None,
+) -> None:
+    """Run the bot on the real platforms."""
+    from channels_core.cli import processes, project
+
+    processes.serve(project.load(bot, polling=polling), host=host, port=port, record=record)
+
+
+@app.command()
+def worker(bot: Target = DEFAULT) -> None:
+    """Run turns and send replies, with no web server."""
+    from channels_core.cli import processes, project
+
+    asyncio.run(processes.work(project.load(bot)))
+
+
+@webhook.command("set")
+def set_webhook(
+    *,
+    bot: Leading = None,
+    url: Annotated[str, typer.Argument(help="The app's public URL, without the route.")],
+    channel: Channel = None,
+) -> None:
+    """Have each platform deliver to the bot's route at URL."""
+    from channels_core.cli import project, webhooks
+
+    asyncio.run(webhooks.register(project.load(_one(bot)), url, channel))
+
+
+@webhook.command("delete")
+def delete_webhook(bot: Target = DEFAULT, channel: Channel = None) -> None:
+    """Remove Telegram's webhook, which polling needs."""
+    from channels_core.cli import project, webhooks
+
+    asyncio.run(webhooks.remove(project.load(bot, polling=True), channel))
+
+
+Id = Annotated[int, typer.Argument(min=1, max=2**63 - 1, help="The number that `list` shows.")]
+
+
+@letters.command("list")
+def list_letters(bot: Target = DEFAULT) -> None:
+    """Each dead letter's number, time, conversation and reason."""
+    from channels_core.cli import dead_letters, project
+
+    asyncio.run(dead_letters.list_all(project.load(bot).bot))
+
+
+@letters.command()
+def show(*, bot: Leading = None, id: Id) -> None:
+    """One dead letter as JSON, with what it says."""
+    from channels_core.cli import dead_letters, project
+
+    asyncio.run(dead_letters.show(project.load(_one(bot)).bot, id))
+
+
+@letters.command()
+def retry(*, bot: Leading = None, id: Id) -> None:
+    """Put a dead letter back in its queue."""
+    from channels_core.cli import dead_letters, project
+
+    asyncio.run(dead_letters.retry(project.load(_one(bot)).bot, id))
+
+
+@letters.command()
+def discard(*, bot: Leading = None, id: Id) -> None:
+    """Delete a dead letter."""
+    from channels_core.cli import dead_letters, project
+
+    asyncio.run(dead_letters.discard(project.load(_one(bot)).bot, id))
+
+
+def _one(targets: list[str] | None) -> str:
+    if targets and targets[1:]:
+        raise typer.BadParameter("there is one argument too many.")
+    return targets[0] if targets else DEFAULT

@@ -1,0 +1,177 @@
+"""One conversation on each phone: what the person does goes in, and events come out."""
+
+import asyncio
+import json
+import re
+import secrets
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from channels_core.agents import Turn
+from channels_core.cli.playground.feed import Feed
+from channels_core.cli.project import Project
+from channels_core.errors import BadRequest, NotFound
+from channels_core.history import Entry
+from channels_core.messages import File
+from channels_core.runtime.background import Background
+from channels_core.runtime.turn import PROPOSED
+from channels_core.testing import Body, Call, Phone, Sent, Simulation, simulate
+
+_OUTCOME = re.compile(r"\[The action (\S+) is (\w+)\. ?(.*)\]", re.DOTALL)
+
+
+@asynccontextmanager
+async def open_stage(project: Project, feed: Feed, user: str) -> AsyncIterator["Stage"]:
+    hooks = project.settings.hooks
+    async with simulate(project.bot, app=project.app) as simulation:
+        stage = Stage(simulation, feed, user)
+        hooks.after_turn.append(stage.turn_ended)
+        hooks.on_error.append(stage.turn_failed)
+        try:
+            yield stage
+        finally:
+            hooks.after_turn.remove(stage.turn_ended)
+            hooks.on_error.remove(stage.turn_failed)
+            await stage.background.close()
+
+
+class Stage:
+    def __init__(self, simulation: Simulation, feed: Feed, user: str) -> None:
+        self._simulation, self._bot, self._feed, self._user = simulation, simulation.bot, feed, user
+        self.files: dict[str, File] = {}
+        self.background = Background()
+        self._bodies: list[Body] = []
+        self._read = dict.fromkeys(simulation.phones, 0)
+        """How much of each channel's history the pages have been told of."""
+        self._proposals: list[str] = []
+        self._reading = asyncio.Lock()
+        for name, phone in simulation.phones.items():
+            # With the same ids, one saved conversation would be a redelivery of another.
+            phone.platform._ids = count(10**8 + secrets.randbelow(10**9))
+            phone.platform.subscribe(partial(self._called, name))
+
+    @property
+    def channels(self) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "platform": each.platform, "typing": each.limits.typing_seconds}
+            for name, each in self._bot.runtime.app.channels.items()
+        ]
+
+    async def say(self, channel: str, text: str, file: File | None) -> None:
+        if not (text.strip() or file):
+            raise BadRequest("There is nothing to send.")
+        phone = self._phone(channel)
+        body = phone.platform.message(text, user=self._user, file=file)
+        await self._post(phone, body, text=text, file=self._keep(file))
+
+    async def tap(self, channel: str, message: str, index: int) -> None:
+        phone = self._phone(channel)
+        sent = next((each for each in phone.platform.sent if each.id == message), None)
+        if not sent or not 0 <= index < len(sent.options):
+            raise NotFound("That button is no longer there.")
+        option = sent.options[index]
+        # Two options may have one label, and a simulator takes the first.
+        body = phone.platform.tap(replace(sent, options=(option,)), option.label)
+        await self._post(phone, body, text=option.label, tapped=message)
+
+    def save(self) -> Path:
+        """Write what the person has sent as a new fixture."""
+        if not self._bodies:
+            raise BadRequest("Send a message first.")
+        folder = Path("tests/fixtures" if Path("tests").is_dir() else "fixtures")
+        paths = (folder / f"conversation-{number}.jsonl" for number in count(1))
+        path = next(each for each in paths if not each.exists())
+        try:
+            folder.mkdir(exist_ok=True)
+            lines = (json.dumps(body, ensure_ascii=False) + "\n" for body in self._bodies)
+            path.write_text("".join(lines), "utf-8")
+        except OSError as error:
+            raise BadRequest(f"Can't write {path}: {error.strerror}.") from None
+        return path
+
+    async def turn_ended(self, turn: Turn) -> None:
+        if turn.channel in self._read:
+            await self._tell_steps(turn.channel)
+
+    async def turn_failed(self, turn: Turn, error: Exception) -> None:
+        detail = "".join(traceback.format_exception(error))
+        summary = f"{type(error).__name__}: {error}"
+        self._feed.publish("failure", channel=turn.channel, summary=summary, detail=detail)
+
+    def _phone(self, channel: str) -> Phone:
+        if channel not in self._simulation.phones:
+            raise NotFound(f"There is no channel {channel!r}.")
+        return self._simulation[channel]
+
+    async def _post(self, phone: Phone, body: Body, **shown: Any) -> None:
+        self._bodies.append(body)
+        self._feed.publish("said", channel=phone.platform.name, body=body, **shown)
+        await phone.post(body)
+
+    def _called(self, channel: str, call: Call) -> None:
+        sent = call.sent if call.chat == self._user else None
+        self._feed.publish(
+            "call",
+            channel=channel,
+            method=call.method,
+            purpose=call.kind,
+            status=call.status,
+            params=call.params,
+            message=self._shown(sent) if sent else None,
+            retired=sorted(getattr(self._simulation[channel].platform, "retired", ())),
+        )
+        if sent:  # An approved action runs with no agent, so no hook tells of it.
+            self.background.start(self._tell_steps(channel))
+
+    def _shown(self, sent: Sent) -> dict[str, Any]:
+        return {
+            "id": sent.id,
+            "html": sent.html,
+            "file": self._keep(sent.file),
+            "options": [{"label": o.label, "description": o.description} for o in sent.options],
+            "link": sent.link and {"label": sent.link.label, "url": sent.link.value},
+            "menu": sent.payload.get("interactive", {}).get("action", {}).get("button"),
+        }
+
+    def _keep(self, file: File | None) -> dict[str, Any] | None:
+        if not file:
+            return None
+        self.files[id := secrets.token_hex(8)] = file
+        size = len(file.data)
+        return {"url": f"/files/{id}", "name": file.name, "type": file.media_type, "size": size}
+
+    async def _tell_steps(self, channel: str) -> None:
+        async with self._reading:
+            history = await self._bot.conversations.history(f"{channel}:{self._user}")
+            entries, self._read[channel] = history[self._read[channel] :], len(history)
+            results = {entry.id: entry for entry in entries if entry.role == "tool"}
+            tell = partial(self._feed.publish, "step", channel=channel)
+            for entry in entries:
+                for made in entry.calls:
+                    result = results.get(made.id, Entry("tool", failed=True))
+                    state = "proposed" if result.text == PROPOSED else "done"
+                    state = "failed" if result.failed else state
+                    tell(name=made.name, arguments=made.arguments, state=state, result=result.text)
+                if entry.role == "user" and (found := _OUTCOME.fullmatch(entry.note)):
+                    name, state, output = found.groups()
+                    arguments = await self._decided(name, state)
+                    tell(name=name, arguments=arguments, state=state, result=output, action=True)
+                if entry.component:
+                    tell(name=entry.component.name, state="shown", result=entry.text)
+                if entry.prompt:
+                    self._proposals += set(entry.prompt.proposals) - set(self._proposals)
+
+    async def _decided(self, tool: str, state: str) -> object:
+        """The arguments of the proposal that has just come to `state`."""
+        for id in self._proposals:
+            proposal = await self._bot.proposals.get(id)
+            if (proposal.tool, proposal.state) == (tool, state):
+                self._proposals.remove(id)
+                return proposal.arguments
+        return {}

@@ -1,0 +1,66 @@
+"""The long-running commands: the web server and the worker."""
+
+import asyncio
+import logging
+import signal
+import socket
+from pathlib import Path
+
+import uvicorn
+
+from channels_core.cli.project import Project
+from channels_core.cli.sockets import listen
+
+logger = logging.getLogger(__name__)
+
+
+def serve(project: Project, *, host: str, port: int, record: Path | None) -> None:
+    _start_logging()
+    project.settings.record = record or project.settings.record
+    asyncio.run(_check(project))
+    with listen(host, port) as listener:
+        _announce(project, listener)
+        # No access log: Meta's handshake has the verify token in its query.
+        config = uvicorn.Config(project.app, lifespan="on", access_log=False, log_config=None)
+        server = uvicorn.Server(config)
+        server.run([listener])
+    if not server.started:
+        raise SystemExit(1)
+
+
+async def work(project: Project) -> None:
+    _start_logging()
+    project.settings.worker = True
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    # The app's own lifespan first, since tools may need it, and it may leave the bot's out.
+    async with project.app.router.lifespan_context(project.app), project.bot:
+        logger.info("The worker is running")
+        await stopping.wait()
+        logger.info("Finishing the work under way")
+
+
+async def _check(project: Project) -> None:
+    """A server would report a missing setting as a traceback."""
+    for channel in project.settings.channels.values():
+        async with channel.connect():
+            pass
+    if project.settings.worker:
+        project.check_agent()
+    async with project.bot.runtime.store():
+        pass
+
+
+def _announce(project: Project, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    for name, channel in project.settings.channels.items():
+        route = f"http://{host}:{port}{project.route(name)}"
+        logger.info("%s: %s", name, "polling" if getattr(channel, "polling", False) else route)
+
+
+def _start_logging() -> None:
+    """Does nothing to the handlers of an app that has set its own."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if not (ours := logging.getLogger("channels_core")).level:
+        ours.setLevel(logging.INFO)

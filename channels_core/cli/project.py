@@ -1,0 +1,129 @@
+"""The user's project: its .env, its bot, and its web app if it has one."""
+
+import io
+import re
+import traceback
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+from dotenv import load_dotenv
+from dotenv.parser import parse_stream
+from fastapi import FastAPI
+from starlette.routing import NoMatchFound
+
+from channels_core.agents import resolve
+from channels_core.bot import Bot
+from channels_core.channel import Channel, Polls
+from channels_core.cli.locating import locate
+from channels_core.errors import ChannelsError, ConfigError
+from channels_core.runtime.app import App
+from channels_core.testing import USER
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    bot: Bot
+    app: FastAPI
+    """The module's own app, where that includes the bot's router: tools may need its lifespan."""
+
+    @classmethod
+    def of(cls, bot: Bot, *candidates: object) -> Self:
+        for each in candidates:
+            if isinstance(each, FastAPI) and _serves(each, bot):
+                return cls(bot, each)
+        (app := FastAPI(openapi_url=None)).include_router(bot.router)
+        return cls(bot, app)
+
+    @property
+    def settings(self) -> App:
+        return self.bot.runtime.app
+
+    def channels(self, name: str | None = None) -> list[Channel]:
+        """The one of that name, or all."""
+        known = self.settings.channels
+        if not known:
+            raise ConfigError("The bot has no channels. Give it channels=[Telegram()].")
+        if name and name not in known:
+            raise ConfigError(f"The bot has no channel {name!r}. It has {', '.join(known)}.")
+        return [known[name]] if name else list(known.values())
+
+    def route(self, channel: str) -> str:
+        return self.app.url_path_for(f"{channel}_webhook")
+
+    def check_agent(self) -> None:
+        """Raises now what would otherwise be a traceback from inside a server's start-up."""
+        resolve(self.settings.agent, steps=self.settings.bounds.steps)
+
+    def rehearse(self, model: str | None = None) -> Self:
+        """Make it ready for simulated people, who are on nobody's allow list."""
+        self.channels()
+        self.settings.allow, self.settings.agent = None, model or self.settings.agent
+        self.check_agent()
+        return self
+
+
+def load(target: str, *, polling: bool = False) -> Project:
+    module_name, name = locate(target)
+    _load_env(Path(".env"))
+    try:
+        module = import_module(module_name)
+    except Exception as error:
+        raise ConfigError(f"Can't import {module_name}: {_explained(error)}") from error
+    if not isinstance(bot := getattr(module, name, None), Bot):
+        bots = [f"{module_name}:{k}" for k, value in vars(module).items() if isinstance(value, Bot)]
+        hint = f" Try {bots[0]}." if bots else ""
+        raise ConfigError(f"The module {module_name} has no Bot named {name}.{hint}")
+    project = Project.of(bot, *vars(module).values())
+    if polling:
+        if not (pollers := [each for each in project.channels() if isinstance(each, Polls)]):
+            raise ConfigError("None of the bot's channels can poll. Telegram can.")
+        for each in pollers:
+            each.polling = True
+    return project
+
+
+def user_or_default(user: str | None) -> str:
+    digits = (user or USER).removeprefix("+")
+    if not re.fullmatch(r"[1-9][0-9]{0,14}", digits):
+        raise ConfigError(f"--user is a phone number or an id in digits, not {user!r}.")
+    return digits
+
+
+def _load_env(path: Path) -> None:
+    """What the environment already has wins."""
+    if not path.is_file():
+        return
+    try:
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8. Save it again in that encoding.") from None
+    for each in parse_stream(io.StringIO(text)):
+        # The library would skip such a line, and the setting would look as if it were missing.
+        if each.error or (each.key and each.value is None) or "\0" in each.original.string:
+            blank = len(each.original.string) - len(each.original.string.lstrip("\n"))
+            raise ConfigError(f"{path}, line {each.original.line + blank}: expected NAME=value.")
+    load_dotenv(stream=io.StringIO(text))
+
+
+def _explained(error: Exception) -> str:
+    """With the last line of the user's own code that it passed through."""
+    said = str(error) if isinstance(error, ChannelsError) else f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if frame.name == "<module>" and file.is_relative_to(Path.cwd()):
+            if isinstance(error, SyntaxError) or "site-packages" in file.parts:
+                continue
+            return f"{said} ({file.relative_to(Path.cwd())}, line {frame.lineno})"
+    return said
+
+
+def _serves(app: FastAPI, bot: Bot) -> bool:
+    names = bot.runtime.app.channels
+    try:
+        return bool([app.url_path_for(f"{name}_webhook") for name in names])
+    except NoMatchFound:
+        return False

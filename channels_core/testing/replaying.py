@@ -1,0 +1,71 @@
+"""Fitting a recorded body to the run in which it is replayed."""
+
+import json
+import re
+
+from channels_core.bot import Bot
+from channels_core.channel import Webhook
+from channels_core.errors import NotFound, TooLarge
+from channels_core.messages import Inbound, Message
+from channels_core.runtime.outlet import OURS
+from channels_core.surfaces.webhooks import LARGEST_BODY
+from channels_core.testing.simulator import Body, Simulator
+
+_TAPPED = re.compile(rf"{OURS}(?:yes|no):(\w{{8}})")
+# "cancel #12345678" and "cancel #AB345678" are about orders.
+_TYPED = re.compile(r"(.{1,60}?)\s*#(?!\d{8})([2-9a-z]{8})[.!]*")
+
+
+class Replayer:
+    """A proposal's id is random, so a recorded decision names one that this run never made."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._successors: dict[str, str] = {}
+
+    async def prepare(self, platform: Simulator, body: Body) -> tuple[Body, list[str]]:
+        """The body to post, and what it says, for the transcript."""
+        text = json.dumps(body)
+        if len(raw := text.encode()) > LARGEST_BODY:
+            raise TooLarge(f"A body is over {LARGEST_BODY} bytes.")
+        channel = self._bot.runtime.app.channels[platform.name]
+        events = await channel.receive(Webhook(platform.sign(raw), raw))
+        for event in events:
+            if isinstance(event, Message) and (old := self._decided(event)):
+                if old not in self._successors:
+                    self._successors[old] = await self._successor(old, event, platform, text)
+                text = text.replace(old, self._successors[old])
+        return json.loads(text), [*map(_described, events)] or ["(nothing that the bot reads)"]
+
+    def _decided(self, message: Message) -> str | None:
+        if message.tap:
+            found = _TAPPED.fullmatch(message.tap.value)
+            return found[1] if found else None
+        found = _TYPED.fullmatch(message.text.strip())
+        texts = self._bot.runtime.app.languages[message.sender.language]
+        return found[2] if found and texts.verdict(found[1]) is not None else None
+
+    async def _successor(self, old: str, message: Message, platform: Simulator, body: str) -> str:
+        """The chat's open proposal whose card the body quotes, else its newest."""
+        try:
+            conversation = await self._bot.conversations.get(message.chat)
+        except NotFound:
+            return old
+        ids = {p.id for p in await self._bot.proposals.open() if p.conversation == conversation.id}
+        cards = [
+            (json.dumps(sent.text) in body, number, id)
+            for number, sent in enumerate(platform.sent)
+            for id in ids
+            if id in sent.text or any(id in option.value for option in sent.options)
+        ]
+        return max(cards)[2] if cards and old not in ids else old
+
+
+def _described(event: Inbound) -> str:
+    if not isinstance(event, Message):
+        return f"({type(event).__name__.lower()})"
+    if event.tap:
+        return f"[{event.tap.label or event.tap.value}]"
+    extras = [f"({each.kind})" for each in event.attachments]
+    extras += [f"({each.kind})" for each in event.details]
+    return " ".join([*extras, event.text]).strip() or "(unreadable)"

@@ -1,0 +1,56 @@
+"""Play a conversation with the shop bot on simulated phones: `python -m examples.demo`."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+from channels_core import ChannelsError
+from channels_core.cli.playground.reloading import Session, watch
+from channels_core.cli.project import load
+from channels_core.testing import simulate
+
+SHOP = "examples.shop:bot"
+SCRIPT = ("Show my orders", "Where is A-1002?", "Refund A-1001")
+OUTPUT = Path("demo-output")
+
+
+async def play(model: str | None) -> None:
+    shop = load(SHOP).rehearse(model)
+    if isinstance(agent := shop.settings.agent, str):
+        print(f"The agent is the model {agent}.")
+    else:
+        print("No model is set, so a plain function is the agent. --model takes any model's name.")
+    print("Each message goes through the bot's real webhook route; the platforms are simulated.")
+
+    async with simulate(shop.bot) as simulation:
+        for name, phone in simulation.phones.items():
+            for text in SCRIPT:
+                answer = await phone.say(text)
+            if any(sent.options for sent in answer):
+                await phone.tap("Approve")
+            else:
+                await phone.say("yes")
+            print(f"\n{simulation.transcript}")
+            simulation.log.clear()
+            for file in filter(None, (sent.file for sent in phone.platform.sent)):
+                OUTPUT.mkdir(exist_ok=True)
+                (path := OUTPUT / f"{name}-{file.name}").write_bytes(file.data)
+                print(f"Saved {path}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="any pydantic-ai model name, such as openai:gpt-5")
+    model = parser.parse_args().model
+    try:
+        asyncio.run(play(model))
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            print("\nNow try it yourself.")
+            watch(Session(SHOP, port=0, model=model, suggestions=SCRIPT))
+    except ChannelsError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()
