@@ -1,12 +1,133 @@
-"""Documents as WhatsApp text."""
+"""Documents as WhatsApp text, whose clients read markers themselves and know no escapes."""
 
-from channels_core.text import Markup, parse_markdown
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
+from channels_core.text import (
+    Code,
+    Document,
+    Markup,
+    Span,
+    is_visible,
+    lay_out,
+    lines_of,
+    parse_markdown,
+    sendable,
+    utf16_length,
+    with_markers,
+)
 
-class WhatsAppMarkup(Markup[str]):
-    def wrap(self, text: str) -> str:
-        return text
+_URL = re.compile(r"((?:https?://|www\.)[^\s\u2e80-\uffff]+)")
+_MARKER = re.compile(r"[*_~]")
+# A character of the text that a client could take for the start or the end of a style.
+_LOOSE_MARKER = re.compile(r"(?<![^\W_])([*_~])(?=\S)")
+_LOOSE_CLOSER = re.compile(r"(?<=\S)([*_~])(?![^\W_])")
+_WORD = re.compile(r"\S+")
 
 
 def to_whatsapp(markdown: str) -> list[str]:
+    """A model's markdown as the bodies of as few WhatsApp messages as hold it."""
     return WhatsAppMarkup().split(parse_markdown(markdown), limit=4096)
+
+
+class WhatsAppMarkup(Markup[str]):
+    billed = True
+
+    def write(self, document: Document) -> str:
+        parts = []
+        for passage in lay_out(document, bullet="-"):
+            if isinstance(passage.content, Code):
+                parts += passage.gap, _code_block(passage.content.text)
+                continue
+            text = passage.margin + "\n".join(map(_line, lines_of(passage.content)))
+            if passage.quoted:
+                text = "\n".join(line and f"> {line}" for line in text.split("\n"))
+            parts += passage.gap, text
+        return sendable("".join(parts))
+
+    def load(self, part: str, limit: int) -> float:
+        return utf16_length(part) / limit if is_visible(part) else 0
+
+
+def _code_block(code: str) -> str:
+    # A fence can't hold another: the text between the two would be outside both.
+    return code if "```" in code else f"```\n{code}\n```"
+
+
+def _line(line: list[Span]) -> str:
+    text = "".join([span.text for span in line])
+    if "://" in text or "www." in text:
+        line = [piece for span in line for piece in _bare_urls(span)]
+    if any(span.code for span in line):
+        line = list(_code_between_words(line))
+    markers = "*_~"
+    if _MARKER.search(text):
+        line = [piece for span in line for piece in _protected(span)]
+        for span in line:
+            markers = _unambiguous(markers, span)
+    return with_markers(line, _span, markers)
+
+
+def _span(span: Span) -> str:
+    code = span.text.strip()
+    if not (span.code and code) or "```" in code or "`" in (code[0], code[-1]):
+        return span.text
+    ticks = "```" if "`" in code else "`"
+    return span.text.replace(code, f"{ticks}{code}{ticks}")
+
+
+def _bare_urls(span: Span) -> Iterator[Span]:
+    """A marker that touches a URL becomes a part of it when it is tapped."""
+    if span.code:
+        yield span
+        return
+    for index, text in enumerate(_URL.split(span.text)):
+        if text:
+            yield Span(text, url=text) if index % 2 else replace(span, text=text)
+
+
+def _code_between_words(line: list[Span]) -> Iterator[Span]:
+    """Backticks that touch a word are not read, and would show."""
+    for index, span in enumerate(line):
+        before = line[index - 1].text[-1] if index else ""
+        after = line[index + 1].text[0] if index + 1 < len(line) else ""
+        yield (
+            replace(span, code=False)
+            if span.code and (before.isalnum() or after.isalnum())
+            else span
+        )
+
+
+def _protected(span: Span) -> Iterator[Span]:
+    """Set as code the words in which a client would find a pair of markers: __init__.py."""
+    text, position = span.text, 0
+    opened: dict[str, int] = {}
+    for word in () if span.code or span.url or not _MARKER.search(text) else _WORD.finditer(text):
+        if not any(map(str.isalnum, word[0])):
+            continue
+        first_letter = next(at for at, each in enumerate(word[0]) if each.isalnum())
+        earlier = dict(opened)
+        for match in _LOOSE_MARKER.finditer(word[0]):
+            opened.setdefault(match[1], word.start() + match.start())
+        for match in _LOOSE_CLOSER.finditer(word[0], 0 if earlier else first_letter):
+            at = opened.get(match[1], len(text))
+            if at + 1 < word.start() + match.start():
+                start = max(position, text.rfind(" ", 0, at) + 1)
+                end = word.start() + len(word[0].rstrip(".,;:!?"))
+                if start > position:
+                    yield replace(span, text=text[position:start])
+                yield replace(span, text=text[start:end], code=True)
+                position, opened = end, {}
+                break
+    if position < len(text):
+        yield replace(span, text=text[position:]) if position else span
+
+
+def _unambiguous(markers: str, span: Span) -> str:
+    """Leave out a style whose marker would pair with a character of the text."""
+    if span.code or span.url:
+        return markers
+    styles = "*" * span.bold + "_" * span.italic + "~" * span.strike
+    loose = {*_LOOSE_MARKER.findall(span.text), *set(_LOOSE_CLOSER.findall(span.text)) & {*styles}}
+    return "".join(marker for marker in markers if marker not in loose)

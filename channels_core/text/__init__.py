@@ -1,17 +1,14 @@
 """Text on its way to a chat: read into one tree, split, and written in each channel's markup."""
 
-from channels_core.text.basic import (
-    Markup,
-    ReasoningFilter,
-    escape,
-    fits_phone,
-    parse_markdown,
-    parse_mrkdwn,
-    strip_reasoning,
-    to_mrkdwn,
-    to_plain,
-    utf16_length,
-)
+from channels_core.text.characters import is_visible, sendable, utf16_length
+from channels_core.text.layout import Passage, adapt, lay_out, to_plain
+from channels_core.text.links import spell_out_links
+from channels_core.text.markers import lines_of, with_markers
+from channels_core.text.markup import Markup
+from channels_core.text.mrkdwn import escape, to_mrkdwn
+from channels_core.text.parsing import parse_markdown, parse_mrkdwn
+from channels_core.text.reasoning import ReasoningFilter, strip_reasoning
+from channels_core.text.tables import fits_phone
 from channels_core.text.tree import (
     Align,
     Block,
@@ -39,17 +36,25 @@ __all__ = [
     "Items",
     "Markup",
     "Paragraph",
+    "Passage",
     "ReasoningFilter",
     "Rule",
     "Span",
     "Spans",
     "Table",
+    "adapt",
     "escape",
     "fits_phone",
+    "is_visible",
+    "lay_out",
+    "lines_of",
     "parse_markdown",
     "parse_mrkdwn",
+    "sendable",
+    "spell_out_links",
     "strip_reasoning",
     "to_mrkdwn",
     "to_plain",
     "utf16_length",
+    "with_markers",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -51,6 +51,10 @@ class Item:
     blocks: Document
     number: int | None = None
     checked: bool | None = None
+    label: str = ""
+    """The number as it was written, where that is not digits and a dot: `1)` or `01.`."""
+    gap: bool | None = field(default=None, compare=False)
+    """Whether a blank line comes before it. By default one comes before the first item only."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,155 @@
+"""markdown-it's block parser, set up for chat."""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+
+from channels_core.text.inline import ANGLED
+
+BlockRule = Callable[[StateBlock, int, int, bool], bool]
+
+# Past this, markers are text. markdown-it's own limit would drop whatever lies deeper.
+_MAX_LEVEL = 20
+_MAX_COLUMNS = 64
+LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+SUM = re.compile(r"^ *\+ +[$€£]?\d", re.MULTILINE)
+
+_SIGNED = re.compile(r"[-+*] +[$€£]?\d")
+_COMPARISON = re.compile(r">(?:[=$€£\d]|>> )")
+_SPACED_COMPARISON = re.compile(r"> [$€£]?\d")
+_DIVIDER = re.compile(r"(?=.*\|)(?!- )\|?(?: *+:?-++:? *+(?:\||$))++\s*$")
+_PIPE = re.compile(rf"{ANGLED}|(?<!\\)(?P<pipe>\|)")
+_PIPE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|\$[^\s\d$][^$]*(?<! )\$|{_PIPE.pattern}")
+
+
+def build_parser(*, mrkdwn: bool) -> MarkdownIt:
+    parser = MarkdownIt("zero", {"maxNesting": 100, "tasklists": True})
+    by_start: dict[str, tuple[BlockRule, ...]] = {
+        **dict.fromkeys("0123456789+", (_list,)),
+        **dict.fromkeys("-*", (rules_block.hr, _list)),
+        "_": (rules_block.hr,),
+        "#": (rules_block.heading,),
+        ">": (_quote,),
+        "~": (rules_block.fence,),
+        "`": (_slack_fence, rules_block.fence) if mrkdwn else (rules_block.fence,),
+        **dict.fromkeys("" if mrkdwn else "$\\", (_formula,)),
+    }
+
+    def marked(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+        """Try only the rules that the line's first character allows."""
+        start = state.bMarks[line] + state.tShift[line]
+        for rule in by_start.get(state.src[start : start + 1], ()):
+            if rule(state, line, end, silent):
+                return True
+        return _table(state, line, end, silent)
+
+    ruler = parser.block.ruler
+    ruler.before("paragraph", "marked", marked, {"alt": ["paragraph"]})
+    # These two come after the paragraph, which takes any line, so they only ever end a block.
+    ruler.push("end_list", rules_block.hr, {"alt": ["list"]})
+    # In a chat, a line without > is outside the quote.
+    ruler.push("end_quote", lambda *_: True, {"alt": ["blockquote"]})
+    if not mrkdwn:
+        ruler.enable("code")
+    ruler.getRules("")  # compiles the chains now, before any thread uses them
+    return parser
+
+
+def _text(state: StateBlock, line: int) -> str:
+    return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+
+
+def _list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    text = _text(state, line)
+    if state.level >= _MAX_LEVEL or (len(text) == 1 and not silent):
+        return False
+    # Where one line adds a number, the signs of the others are arithmetic too.
+    if state.env["sum"] and _SIGNED.match(text):
+        return False
+    return rules_block.list_block(state, line, end, silent)
+
+
+def _quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    text = _text(state, line)
+    starts_item = bool(state.tokens) and state.tokens[-1].type == "list_item_open" and not silent
+    if _COMPARISON.match(text) or (starts_item and _SPACED_COMPARISON.match(text)):
+        return False
+    return state.level < _MAX_LEVEL and rules_block.blockquote(state, line, end, silent)
+
+
+def _formula(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Keep a displayed formula in one paragraph, though its lines start with + or -."""
+    closer = {"$$": "$$", "\\[": "\\]"}.get(_text(state, line).rstrip())
+    for last in range(line + 1, min(line + 40, end)) if closer else ():
+        if state.isEmpty(last):
+            break
+        if _text(state, last).rstrip() == closer:
+            if not silent:
+                lines = (_text(state, each) for each in range(line, last + 1))
+                state.push("inline", "", 0).content = "\n".join(lines)
+                state.line = last + 1
+            return True
+    return False
+
+
+def _slack_fence(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """In mrkdwn the backticks may share their lines with the code."""
+    first = _text(state, line).rstrip()
+    if not first.startswith("```") or "`" in first[3:].removesuffix("```"):
+        return False
+    if silent:
+        return True
+    last, text = line, first[3:]
+    while not text.endswith("```"):
+        last += 1
+        if last >= end or (state.sCount[last] < state.blkIndent and not state.isEmpty(last)):
+            return False
+        text = _text(state, last).rstrip()
+    if text == "```" and LANGUAGE.fullmatch(first[3:]):
+        return False
+    code = state.getLines(line, last + 1, state.blkIndent, False).strip()
+    state.push("fence", "", 0).content = code[3:-3]
+    state.line = last + 1
+    return True
+
+
+def _table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Unlike GFM, keep the cells past the header's last, and end at a line with no pipe."""
+    if line + 1 >= end or state.sCount[line + 1] < state.blkIndent:
+        return False
+    divider = _text(state, line + 1)
+    if not divider.startswith(("|", "-", ":")) or not _DIVIDER.match(divider):
+        return False
+    dashes = _cells(divider, _PIPE)
+    rows = []
+    for each in range(line, line + 1 if silent else end):
+        text = _text(state, each)
+        if "|" not in text or state.sCount[each] < state.blkIndent:
+            break
+        cells = _cells(text, _PIPE)
+        if len(cells) > len(dashes):
+            cells = _cells(text, _PIPE_OUTSIDE_CODE)
+        if len(cells) > _MAX_COLUMNS:
+            break
+        rows.append(cells)
+    if not rows or len(dashes) > _MAX_COLUMNS:
+        return False
+    if not silent:
+        state.push("table", "", 0).meta = {"rows": rows[:1] + rows[2:], "dashes": dashes}
+        state.line = line + max(2, len(rows))
+    return True
+
+
+def _cells(row: str, pipes: re.Pattern[str]) -> list[str]:
+    cells, start = [], 0
+    row = row.strip()
+    for match in pipes.finditer(row):
+        if match["pipe"]:
+            if match.start():
+                cells.append(row[start : match.start()])
+            start = match.end()
+    if start < len(row):
+        cells.append(row[start:])
+    return [cell.strip().replace("\\|", "|") for cell in cells]

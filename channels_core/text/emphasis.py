@@ -1,0 +1,106 @@
+"""Deciding which `*`, `_` and `~` are markers, and which are characters that the writer meant.
+
+CommonMark's flanking rules show 2*3*4 as 234 and leave bold next to Chinese punctuation unread.
+Here a marker opens at the start of a word and closes at the end of one, and what they enclose has
+to be more than punctuation.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from unicodedata import category
+
+from channels_core.text.characters import in_word
+
+_CONTENT = re.compile(r"[^\s*_~.,:;/\\#@()\[\]-]")
+_NAME_GOES_ON = re.compile(r"[./@-]\w|[/(=]")
+_DUNDER = re.compile(r"__[a-z][a-z0-9_]{0,40}__")
+_GLOB_GOES_ON = re.compile(r"/|\.\w")
+_PART_OF_WORD = re.compile(r"\*\*[^\W\d_]{2,40}\*\*")
+
+
+@dataclass(slots=True)
+class _Opener:
+    piece: int
+    end: int
+    length: int
+
+
+class Emphasis:
+    """Pairs the runs of markers in one paragraph, in linear time."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._openers: list[tuple[str, _Opener]] = []
+        self._by_run: dict[str, list[_Opener]] = {}
+        # In a formula, a star between Chinese words multiplies them too.
+        self._has_formula = "=" in source
+        self._content_at = -1
+
+    def pair(self, start: int, end: int, pieces: list[str]) -> Iterator[tuple[int, str]]:
+        """Take the run that is the last of `pieces`; yield the piece and marker of each it closes.
+
+        Markers that find a partner are taken out of `pieces`.
+        """
+        marker, length = self._source[start], end - start
+        opens, closes = self._roles(start, end)
+        while closes and length and (opener := self._opener(marker, length, start)):
+            while self._pop() is not opener:
+                pass
+            used = min(length, opener.length, 2)
+            length -= used
+            opener.length -= used
+            pieces[opener.piece], pieces[-1] = marker * opener.length, marker * length
+            self._push(marker, opener)
+            opens = False
+            yield opener.piece, marker * used
+        if opens:
+            self._push(marker, _Opener(len(pieces) - 1, end, length))
+
+    def _roles(self, start: int, end: int) -> tuple[bool, bool]:
+        source = self._source
+        run = source[start:end]
+        before, after = source[start - 1 : start] or "\n", source[end : end + 1] or "\n"
+        opens = not (after.isspace() or after in ",;)]}" or in_word(before))
+        closes = not (before.isspace() or category(before) == "Ps")
+        if run[0] == "_":
+            opens = opens and not (before.isalnum() or before in "/\\.=@$-")
+            opens = opens and not _DUNDER.match(source, start)
+            closes = closes and not (after.isalnum() or _NAME_GOES_ON.match(source, end))
+        elif before == "/" and _GLOB_GOES_ON.match(source, end):
+            return False, False
+        elif len(run) == 1:
+            if self._has_formula and before.isalnum() and after.isalnum():
+                return False, False
+            opens = opens and before not in ")]%"
+            closes = closes and not (in_word(after) or (after in "($" and before not in ".:!?"))
+        elif run == "**":
+            opens = opens or bool(before.isalpha() and _PART_OF_WORD.match(source, start))
+            # A slip that models make: **Total: **5
+            closes = closes or (before == " " and (after == "\n" or source[start - 2] == ":"))
+        return opens, closes
+
+    def _opener(self, marker: str, length: int, start: int) -> _Opener | None:
+        """The nearest opener of the same length; a run of three is a one and a two."""
+        nearest = None
+        for each in (1, 2, 3) if length == 3 else (length, 3):
+            stack = self._by_run.get(marker * each)
+            if stack and (nearest is None or stack[-1].piece > nearest.piece):
+                nearest = stack[-1]
+        return nearest if nearest and self._has_content(nearest.end, start) else None
+
+    def _has_content(self, start: int, end: int) -> bool:
+        if start > self._content_at:
+            found = _CONTENT.search(self._source, start)
+            self._content_at = found.start() if found else len(self._source)
+        return self._content_at < end or bool(
+            _CONTENT.search(self._source, start, min(end, start + 32))
+        )
+
+    def _push(self, marker: str, opener: _Opener) -> None:
+        if run := marker * opener.length:
+            self._openers.append((run, opener))
+            self._by_run.setdefault(run, []).append(opener)
+
+    def _pop(self) -> _Opener:
+        return self._by_run[self._openers.pop()[0]].pop()

@@ -1,0 +1,116 @@
+"""LaTeX as readable Unicode. Imported on first use, since most replies hold none."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pylatexenc import latex2text, latexwalker, macrospec  # type: ignore[import-untyped]
+
+_SUPERSCRIPTS = dict(zip("0123456789+-=()nixT∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱˣᵀ°", strict=True))
+_SUBSCRIPTS = dict(zip("0123456789+-=()aeijkmnoptx", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑᵢⱼₖₘₙₒₚₜₓ", strict=True))
+_TERM = re.compile(r"[$€£]?[\d.,]+%?|[^\W\d]+[²³]?|[∂Δ]?\w[₀-₉⁰-⁹²³]*|√?\([^()]*\)|√\w+")
+_SCRIPT = re.compile(r"(\\(?:text|mathrm|operatorname)\{[^{}]*\}|\\.)|([\^_])\s*(\d+|\\[a-zA-Z]+)?")
+_MACRO = re.compile(r"\\([a-zA-Z]+|.)")
+
+
+def _grouped(text: str) -> str:
+    return text if _TERM.fullmatch(text) else f"({text})"
+
+
+def _script(sign: str, small: dict[str, str]) -> Callable[[str], str]:
+    def write(text: str) -> str:
+        if all(character in small for character in text):
+            return "".join(small[character] for character in text)
+        return sign + (text if len(text) == 1 or (sign == "_" and text.isalnum()) else f"({text})")
+
+    return write
+
+
+def _fraction(top: str, bottom: str) -> str:
+    # The marks let `_bracket_fractions` see what the fraction stands next to.
+    return f"\x02{_grouped(top)}/{_grouped(bottom)}\x03"
+
+
+def _bracket_fractions(text: str) -> str:
+    """Keep two and a half from reading as 21/2, and half of x as 1/2x."""
+    text = re.sub(r"(?<=\d) ?\x02(\d+/\d+)\x03", r" \1", text)
+    text = re.sub(r"\x02([^\x02\x03]*)\x03(?=[\w(\x02√^])", r"(\1)", text)
+    text = re.sub(r"(?<=[/÷])( ?)\x02([^\x02\x03]*)\x03", r"\1(\2)", text)
+    return text.replace("\x02", "").replace("\x03", "")
+
+
+def _root(degree: str, text: str) -> str:
+    return _script("", _SUPERSCRIPTS)(degree) + "√" + _grouped(text)
+
+
+# What the library drops, or writes in a way that changes the meaning: it has a+b/c for (a+b)/c.
+_MACROS: dict[str, tuple[str, Callable[..., str]]] = {
+    **dict.fromkeys(("frac", "dfrac", "tfrac", "cfrac"), ("{{", _fraction)),
+    **dict.fromkeys(("boxed", "mathrm", "mathbf", "operatorname", "texttt"), ("{", str)),
+    "sqrt": ("[{", _root),
+    "binom": ("{{", "C({}, {})".format),
+    "pmod": ("{", "(mod {})".format),
+    "overline": ("{", lambda text: "".join(f"{character}\u0305" for character in text)),
+    "superscript": ("{", _script("^", _SUPERSCRIPTS)),
+    "subscript": ("{", _script("_", _SUBSCRIPTS)),
+}
+_SYMBOLS = {"implies": "⇒", "iff": "⇔", "bmod": " mod ", "ne": "≠", "neq": "≠", "|": "‖"}
+_LAYOUT = re.compile(r"left|right|[bB]igg?[lr]?|displaystyle|limits|begin|end|text\w*|hline")
+
+
+def _spec(name: str, write: Callable[..., str]) -> Any:
+    def replace(node: Any, l2tobj: Any) -> str:
+        arguments = node.nodeargd.argnlist
+        return write(*(l2tobj.nodelist_to_text(_inside(each)).strip() for each in arguments))
+
+    return latex2text.MacroTextSpec(name, replace)
+
+
+def _inside(argument: Any) -> list[Any]:
+    return getattr(argument, "nodelist", [argument]) if argument else []
+
+
+_SYNTAX = latexwalker.get_default_latex_context_db()
+_SYNTAX.add_context_category(
+    "chat",
+    macros=[macrospec.MacroSpec(name, arguments) for name, (arguments, _) in _MACROS.items()],
+    prepend=True,
+)
+_MEANINGS = latex2text.get_default_latex_context_db().filter_context(
+    exclude_categories=["nonascii-specials"]
+)
+_MEANINGS.add_context_category(
+    "chat",
+    macros=[
+        *(_spec(name, write) for name, (_, write) in _MACROS.items()),
+        *(latex2text.MacroTextSpec(name, symbol) for name, symbol in _SYMBOLS.items()),
+    ],
+    specials=[latex2text.SpecialsTextSpec("~", " ")],
+    prepend=True,
+)
+_WRITER = latex2text.LatexNodes2Text(
+    _MEANINGS, strict_latex_spaces={"between-latex-constructs": True}
+)
+
+
+def to_unicode(formula: str) -> str | None:
+    """The formula as text, or None if part of it would be lost."""
+    for name in _MACRO.findall(formula):
+        if not (_MEANINGS.get_macro_spec(name) or _LAYOUT.fullmatch(name)):
+            return None
+    # Models write % and $ for themselves, not as a comment and the end of the formula.
+    source = re.sub(r"(?<!\\)([%$#])", r"\\\1", " ".join(formula.split()))
+    source = re.sub(r"\\(?:left|right)\.", "", _SCRIPT.sub(_script_macro, source))
+    try:
+        text = _WRITER.latex_to_text(source, latex_context=_SYNTAX, tolerant_parsing=False)
+    except Exception:  # the library fails on broken input in many ways
+        return None
+    lines = (" ".join(line.split()) for line in _bracket_fractions(text).splitlines())
+    return "\n".join(filter(None, lines)) or None
+
+
+def _script_macro(match: re.Match[str]) -> str:
+    if match[1]:
+        return match[1]
+    name = r"\superscript" if match[2] == "^" else r"\subscript"
+    return f"{name}{{{match[3]}}}" if match[3] else f"{name} "

@@ -1,0 +1,151 @@
+"""What the writers of flat text share: lists, headings and tables as lines of a message."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import assert_never
+
+from channels_core.text.characters import sendable
+from channels_core.text.links import spell_out_links
+from channels_core.text.tables import as_grid, as_records, fits_phone
+from channels_core.text.tree import (
+    Block,
+    Blockquote,
+    Code,
+    Document,
+    Heading,
+    Item,
+    Items,
+    Paragraph,
+    Rule,
+    Span,
+    Spans,
+    Table,
+)
+
+_INDENT = "   "
+_RULE = (Span("──────────"),)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A paragraph or a monospace block, in its place."""
+
+    gap: str
+    """The line breaks before it."""
+    margin: str
+    """Indentation, and a bullet or number."""
+    content: Spans | Code
+    quoted: bool
+
+
+def adapt(
+    document: Document,
+    *,
+    spans: Callable[[Spans], Spans],
+    keep_table: Callable[[Table], bool] = fits_phone,
+) -> Document:
+    """Pass all text through `spans`, and turn the tables that can't be kept into records."""
+
+    def blocks(document: Document) -> Document:
+        result: list[Block] = []
+        for block in document:
+            match block:
+                case Paragraph():
+                    changed = spans(block.spans)
+                    result.append(block if changed is block.spans else Paragraph(changed))
+                case Items():
+                    result.append(Items(tuple(map(item, block.items))))
+                case Heading():
+                    result.append(Heading(spans(block.spans), block.level))
+                case Blockquote():
+                    result.append(Blockquote(blocks(block.blocks)))
+                case Table() if not keep_table(block):
+                    result += blocks(as_records(block))
+                case _:
+                    result.append(block)
+        return tuple(result)
+
+    def item(each: Item) -> Item:
+        return Item(blocks(each.blocks), each.number, each.checked, each.label, each.gap)
+
+    return blocks(document)
+
+
+def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
+    """The document as a flat list. Its tables become grids, so `adapt` it first."""
+    passages: list[Passage] = []
+
+    def add(gap: str, margin: str, content: Spans | Code, quoted: bool) -> None:
+        passages.append(Passage(gap if passages else "", margin, content, quoted))
+
+    def walk(blocks: Document, depth: int, quoted: bool, gap: str) -> None:
+        margin, previous = _INDENT * depth, None
+        for block in blocks:
+            match block:
+                case Paragraph():
+                    add(gap, margin, block.spans, quoted)
+                case Items():
+                    # Bullets straight after a step belong to it, indented or not.
+                    under_step = isinstance(previous, Items) and _belongs_to(previous, block)
+                    items(block, depth + under_step, quoted, gap)
+                case Heading():
+                    add(gap, margin, tuple(map(_bold, block.spans)), quoted)
+                case Code():
+                    add(gap, "", block, quoted)
+                case Table():
+                    add(gap, "", Code(as_grid(block)), quoted)
+                case Blockquote():
+                    walk(block.blocks, 0, True, gap)
+                case Rule():
+                    add(gap, margin, _RULE, quoted)
+                case _:
+                    assert_never(block)
+            gap, previous = "\n" if depth and isinstance(block, Code) else "\n\n", block
+
+    def items(block: Items, depth: int, quoted: bool, gap: str) -> None:
+        for item in block.items:
+            if item.gap is not None:
+                gap = "\n\n" if item.gap else "\n"
+            margin = f"{_INDENT * depth}{_marker(item, '◦' if depth else bullet)} "
+            rest = item.blocks
+            if rest and isinstance(rest[0], Paragraph):
+                add(gap, margin, rest[0].spans, quoted)
+                rest = rest[1:]
+            elif rest and isinstance(rest[0], Heading):
+                add(gap, margin, tuple(map(_bold, rest[0].spans)), quoted)
+                rest = rest[1:]
+            else:
+                add(gap, margin.rstrip(), (), quoted)
+            walk(rest, depth + 1, quoted, "\n")
+            gap = "\n"
+
+    walk(document, 0, False, "\n\n")
+    return passages
+
+
+def to_plain(document: Document) -> str:
+    """The whole document with no markup, link targets included."""
+    parts = []
+    for passage in lay_out(adapt(document, spans=spell_out_links)):
+        content = passage.content
+        body = content.text if isinstance(content, Code) else "".join(s.text for s in content)
+        text = passage.margin + body
+        parts += passage.gap, "> " + text.replace("\n", "\n> ") if passage.quoted else text
+    return sendable("".join(parts))
+
+
+def _belongs_to(steps: Items, bullets: Items) -> bool:
+    if not (steps.items and bullets.items):
+        return False
+    first = bullets.items[0]
+    return steps.items[-1].number is not None and first.number is None and first.gap is False
+
+
+def _marker(item: Item, bullet: str) -> str:
+    number = "" if item.number is None else item.label or f"{item.number}."
+    box = "" if item.checked is None else "☑" if item.checked else "☐"
+    return f"{number} {box}".strip() or bullet
+
+
+def _bold(span: Span) -> Span:
+    return Span(span.text, True, span.italic, span.strike, span.code, span.url)

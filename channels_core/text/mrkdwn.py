@@ -1,0 +1,148 @@
+"""Writing mrkdwn. It is also shown raw, so only what would be misread is escaped."""
+
+import re
+from dataclasses import replace
+from typing import assert_never
+
+from channels_core.text.block_rules import LANGUAGE
+from channels_core.text.characters import sendable
+from channels_core.text.inline import ANGLED, ENTITY, PATH_TAIL, URL_TAIL, read_spans
+from channels_core.text.links import spell_out_links
+from channels_core.text.markers import lines_of, with_markers
+from channels_core.text.tree import (
+    Block,
+    Blockquote,
+    Code,
+    Document,
+    Heading,
+    Item,
+    Items,
+    Paragraph,
+    Rule,
+    Span,
+    Spans,
+    Table,
+)
+
+_MISREAD = (
+    r"(?P<mark>`|(?:(?<![a-zA-Z0-9])[*~]|[*~](?![a-zA-Z0-9]))(?<! .(?= ))"
+    r"|(?:(?<![^\W_])_|_(?![^\W_]))|\](?=\()|<(?=[bB][rR] ?/?>|[\w+.-]{2,32}:))"
+    rf"|(?P<entity>(?={ENTITY})&|\\)"
+)
+_INLINE = re.compile(rf"{URL_TAIL}|{PATH_TAIL}|{_MISREAD}")
+_INLINE_AND_PATHS = re.compile(rf"{URL_TAIL}|{_MISREAD}")
+_LINE_START = re.compile(
+    r"^[ \t]*+(?:\d{1,9}(?=[.)](?:\s|$))"
+    r"|(?=>|#{1,6}(?:\s|$)|[-+*](?:\s|$)|[-=|:][-=|: \t]++$|\[[ xX]\]|\[!))",
+    re.MULTILINE,
+)
+# White space that the parser would trim, or that would part a marker from its text.
+_EDGE_SPACE = re.compile(r"\A\s|\s\Z|[^\S\n](?=\n)|\n(?=[^\S\n]*+\n)")
+# Punctuation that keeps a marker next to it from being read as one.
+_EDGE_PUNCTUATION = re.compile(r"\A[,;)\]}]|[(\[{\u0f3a-\uff62](?<!\w)\Z")
+_ONLY_PUNCTUATION = re.compile(r"[\s*_~.,:;/\\#@()\[\]-]+")
+_ANGLED = re.compile(ANGLED)
+_CELL_PIPE = re.compile(rf"{ANGLED}|\|")
+_DASHES = {"left": "---", "center": ":-:", "right": "--:"}
+
+
+def escape(value: str) -> str:
+    """The value as mrkdwn that shows exactly that value, on its own or between markers."""
+    text = _escape_inline(sendable(value.replace("\r\n", "\n")))
+    text = _escape_lines(text)
+    if _ONLY_PUNCTUATION.fullmatch(value):
+        return text
+    return _EDGE_PUNCTUATION.sub(_entity, text)
+
+
+def to_mrkdwn(document: Document) -> str:
+    """The document as text that `parse_mrkdwn` reads back to the same content."""
+    return sendable("\n\n".join(filter(None, map(_block, document))))
+
+
+def _entity(match: re.Match[str]) -> str:
+    return {"&": "&amp;", "<": "&lt;", ">": "&gt;"}.get(match[0]) or f"&#{ord(match[0])};"
+
+
+def _escape_inline(text: str) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        if match["mark"]:
+            return "\\" + match[0]
+        return _entity(match) if match["entity"] else match[0]
+
+    # A path may stay as it is only if no escape of ours could be taken for a part of it.
+    if _INLINE.sub(escaped, text) == text:
+        return text
+    return _INLINE_AND_PATHS.sub(escaped, text)
+
+
+def _escape_lines(text: str) -> str:
+    return _EDGE_SPACE.sub(_entity, _LINE_START.sub(r"\g<0>\\", text))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph():
+            return _escape_lines(_spans(block.spans).strip())
+        case Heading():
+            return _block(Paragraph(tuple(replace(span, bold=True) for span in block.spans)))
+        case Code():
+            fence = _ticks(block.text, least=3)
+            language = block.language if LANGUAGE.fullmatch(block.language) else ""
+            return f"{fence}{language}\n{block.text}\n{fence}"
+        case Blockquote():
+            return "\n".join(f"> {line}" for line in to_mrkdwn(block.blocks).split("\n"))
+        case Items():
+            return "\n".join(map(_item, block.items))
+        case Table():
+            header, *rows = ([*map(_cell, row)] for row in (block.header, *block.rows))
+            dashes = [_DASHES[align] for align in block.align]
+            return "\n".join(f"| {' | '.join(row)} |" for row in (header, dashes, *rows))
+        case Rule():
+            return "___"
+        case _:
+            assert_never(block)
+
+
+def _item(item: Item) -> str:
+    marker = "- " if item.number is None else f"{item.label or f'{item.number}.'} "
+    box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
+    return marker + box + to_mrkdwn(item.blocks).replace("\n", "\n" + " " * len(marker))
+
+
+def _cell(spans: Spans) -> str:
+    text = _spans(spans).strip().replace("\n", "<br>")
+    return _CELL_PIPE.sub(lambda match: match[0] if match["target"] else "\\|", text)
+
+
+def _spans(spans: Spans) -> str:
+    spans = spell_out_links(spans, keep=lambda url: bool(_ANGLED.fullmatch(f"<{_target(url)}>")))
+    text = "\n".join(with_markers(line, _span) for line in lines_of(spans))
+    # Whether a marker is read depends on its neighbours. If one isn't, the content comes first.
+    plain = "".join(span.text for span in spans)
+    if "".join(span.text for span in read_spans(text, mrkdwn=True)) == plain:
+        return text
+    return _escape_inline("".join(span.text for span in spell_out_links(spans)))
+
+
+def _span(span: Span) -> str:
+    if span.url:
+        label = (
+            ""
+            if span.text == span.url
+            else "|" + re.sub(rf"[<>]|(?={ENTITY})&", _entity, span.text)
+        )
+        return f"<{_target(span.url)}{label}>"
+    if span.code:
+        ticks = _ticks(span.text, least=1)
+        pad = " " if {span.text[0], span.text[-1]} & {"`", " "} and span.text.strip() else ""
+        return f"{ticks}{pad}{span.text}{pad}{ticks}"
+    return _escape_inline(span.text)
+
+
+def _target(url: str) -> str:
+    return re.sub(rf"[\s<>|]|(?={ENTITY})&", _entity, url)
+
+
+def _ticks(code: str, *, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
