@@ -157,7 +157,7 @@ class ChannelContract(ABC):
 
     @_check
     async def test_a_file_arrives_with_all_of_its_caption(self, line: Line) -> None:
-        caption = [f"*{n}*" for n in range(line.channel.limits.caption // 2)]
+        caption = [f"[{n}](markdown)" for n in range(line.channel.limits.caption // 8)]
         for name in ("relatório.pdf", "rows.csv", "photo.jpg", "song.mp3"):
             sent = await line.say(File(b"content", name, caption=" ".join(caption)))
             assert sent[0].file is not None

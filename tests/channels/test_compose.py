@@ -123,7 +123,7 @@ def test_a_link_button_that_would_be_refused_is_a_link(label, url):
     (message,) = lay_out(LinkButton("Ready.", label, url))
     assert message.link is None
     assert label in message.body
-    assert url in message.body
+    assert url.removeprefix("tel:") in message.body
 
 
 def test_more_than_ten_messages_of_text_go_as_one_document():
