@@ -12,10 +12,10 @@ from channels_core.text import Document, Item, Items, Paragraph, Span
 _ARROWS = {"up": "▲", "down": "▼", "flat": "→", None: ""}
 
 
-def _line(*parts: tuple[str, Span]) -> Document:
+def _line(*parts: tuple[str, Span]) -> Paragraph:
     """The spans that have text, each after its separator."""
     spans = [each for glue, span in parts if span.text for each in (Span(glue), span)]
-    return (Paragraph(tuple(spans[1:])),)
+    return Paragraph(tuple(spans[1:]))
 
 
 class Kpi(Props):
@@ -50,7 +50,7 @@ class KpiCards(Builtin):
             )
             for each in self.items
         )
-        return (*titled(self.title), Items(tuple(map(Item, lines))))
+        return (*titled(self.title), Items(tuple(Item((each,)) for each in lines)))
 
 
 class Source(Props):
@@ -67,16 +67,16 @@ class SourceCards(Builtin):
     items: list[Source] = Field(min_length=1)
 
     def document(self) -> Document:
-        lines = (
+        cards = (
             _line(
-                ("", Span(each.title, url=each.url)),
-                (" · ", Span(each.source or "", italic=True)),
+                ("", Span(f"{number}.")),
+                (" ", Span(each.title, bold=True, url=each.url)),
+                ("\n", Span(each.source or "", italic=True)),
                 ("\n", Span(each.snippet or "")),
             )
-            for each in self.items
+            for number, each in enumerate(self.items, 1)
         )
-        items = tuple(Item(line, number=number) for number, line in enumerate(lines, 1))
-        return (*titled(self.title), Items(items))
+        return (*titled(self.title), *cards)
 
 
 class Task(Props):
@@ -94,7 +94,7 @@ class Checklist(Builtin):
     def document(self) -> Document:
         items = tuple(
             Item(
-                _line(("", Span(each.label)), (" · ", Span(each.note or "", italic=True))),
+                (_line(("", Span(each.label)), (" · ", Span(each.note or "", italic=True))),),
                 checked=each.done,
             )
             for each in self.items
@@ -123,8 +123,10 @@ class Timeline(Builtin):
             _line(
                 ("", Span(each.when, bold=True)),
                 (" · ", Span(each.title)),
-                ("\n", Span(each.description or "", italic=True)),
+                ("\n", Span(each.description or "")),
             )
             for each in self.events
         )
-        return (*titled(self.title), Items(tuple(map(Item, lines))))
+        if any(each.description for each in self.events):
+            return (*titled(self.title), *lines)
+        return (*titled(self.title), Items(tuple(Item((each,)) for each in lines)))

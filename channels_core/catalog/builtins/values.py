@@ -51,8 +51,10 @@ def number(value: Scalar) -> Decimal | None:
         case bool():
             return None
         case float():
-            # 0.1 + 0.2 is 0.3: a float's last two digits are noise, unless they are units.
-            return Decimal(f"{value:.15g}" if abs(value) < 1e15 else repr(value))
+            # 0.1 + 0.2 is 0.3, give or take the last bit. Any other float keeps every digit.
+            short = f"{value:.12g}"
+            noise = abs(float(short) - value) <= min(4 * math.ulp(value), 1e-6)
+            return Decimal(short if noise else repr(value))
         case int():
             return Decimal(value)
         case str() if _NUMBER.fullmatch(value):
