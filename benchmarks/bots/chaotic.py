@@ -1,0 +1,97 @@
+"""The bot that gets killed. Each message is a verb and a name, such as "refund m12".
+
+It writes what it does to a ledger outside the store.
+"""
+
+import asyncio
+import os
+import signal
+import time
+from pathlib import Path
+
+from fastapi import FastAPI
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+)
+from pydantic_ai.models.function import AgentInfo, FunctionModel
+
+from benchmarks.bots.model import prompt, response
+from benchmarks.verdict import UNKNOWN, requests
+from channels_core import Bot, Bounds, Turn
+from channels_core.runtime import lane
+from channels_core.store import jobs
+from channels_telegram import Telegram
+from channels_whatsapp import WhatsApp
+
+FOLDER = Path(os.environ["FOLDER"])
+WORK_SECONDS = float(os.environ.get("WORK_SECONDS", 0))
+"""How long a model call and an action take, which is when a kill does most harm."""
+
+if "LEASE" in os.environ:
+    jobs.LEASE_SECONDS = float(os.environ["LEASE"])
+    lane.RENEW_SECONDS = min(lane.RENEW_SECONDS, jobs.LEASE_SECONDS / 5)
+
+
+def note(event: str, name: str) -> None:
+    with (FOLDER / "ledger").open("a") as ledger:
+        ledger.write(f"{event} {name} {os.getpid()} {time.time()}\n")
+
+
+async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
+    asked = requests(prompt(messages))
+    await asyncio.sleep(WORK_SECONDS)
+    for verb, name in asked:
+        if verb == "hold":
+            note("held", name)
+            while not (FOLDER / f"release-{name}").exists():
+                await asyncio.sleep(0.01)
+        elif verb == "poison":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def calls(tool: str) -> list[ToolCallPart]:
+        return [ToolCallPart(tool, {"name": name}) for verb, name in asked if verb == tool]
+
+    if calls("find") and not isinstance(messages[-1].parts[-1], ToolReturnPart):
+        return response(*calls("find"))
+    paragraphs = [
+        f"Got {name}. {'and so on, ' * 450} End {name}." if verb == "long" else f"Got {name}."
+        for verb, name in asked
+    ]
+    return response(TextPart("\n\n".join(paragraphs)), *calls("refund"))
+
+
+bot = Bot(
+    FunctionModel(respond),
+    channels=[Telegram(pace=False), WhatsApp(pace=False)],
+    database=os.environ["DATABASE"],
+    burst_window=0,
+    texts={"outcome_unknown": UNKNOWN},
+    bounds=Bounds(drain_seconds=float(os.environ["DRAIN"])) if "DRAIN" in os.environ else None,
+)
+
+
+@bot.before_turn
+async def note_turn(turn: Turn) -> None:
+    note("turn", requests(turn.text)[0][1])
+
+
+@bot.tool
+async def find(name: str) -> str:
+    """Look up an order."""
+    return "shipped"
+
+
+@bot.action(confirm="Confirm {name}?")
+async def refund(name: str) -> str:
+    """Refund an order."""
+    note("refund", name)
+    await asyncio.sleep(WORK_SECONDS)
+    return f"Refunded {name}."
+
+
+app = FastAPI()
+app.include_router(bot.router)
