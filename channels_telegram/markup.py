@@ -84,7 +84,7 @@ class TelegramMarkup(Markup[Formatted]):
         )
         return max(
             len(part.text) / limit,
-            len(part.entities) / _MOST_ENTITIES,
+            _count(part.entities) / _MOST_ENTITIES,
             marked_up / _MOST_MARKED_UP,
         )
 
@@ -95,6 +95,19 @@ def prepare_spans(spans: Spans) -> Spans:
     if any(_EXTENSION.search(span.text) for span in spans):
         return tuple(piece for span in spans for piece in _file_names_as_code(span))
     return spans
+
+
+def _count(entities: list[Entity]) -> int:
+    """How many there may be once Telegram has cut each style wherever another starts in it."""
+    count = len(entities)
+    around: list[Entity] = []
+    for entity in entities:
+        start = entity["offset"]
+        around = [each for each in around if each["offset"] + each["length"] > start]
+        count += sum(each["offset"] < start for each in around)
+        if entity["type"] in ("bold", "italic"):
+            around.append(entity)
+    return count
 
 
 def _is_linkable(url: str) -> bool:
@@ -126,7 +139,7 @@ def _looks(span: Span) -> tuple[str, ...]:
 
 
 class _Message:
-    """Keeps entities nested, so that Telegram has none to cut in two and our count is its count."""
+    """Collects text, and entities that nest and never cross."""
 
     def __init__(self) -> None:
         self._texts: list[str] = []

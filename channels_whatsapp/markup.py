@@ -20,10 +20,14 @@ from channels_core.text import (
 
 _URL = re.compile(r"((?:https?://|www\.)[^\s\u2e80-\uffff]+)")
 _MARKER = re.compile(r"[*_~]")
-# A character of the text that a client could take for the start or the end of a style.
-_LOOSE_MARKER = re.compile(r"(?<![^\W_])([*_~])(?=\S)")
-_LOOSE_CLOSER = re.compile(r"(?<=\S)([*_~])(?![^\W_])")
-_WORD = re.compile(r"\S+")
+# Characters of the text that a client could take for the start of a style, its end, or both.
+_OPENER = r"(?<![^\W_])([*_~])(?<!\1\1)\1*+(?=\S)"
+_CLOSER = r"(?<=\S)([*_~])(?!\1)(?![^\W_])"
+_LOOSE_OPENER, _LOOSE_CLOSER = re.compile(_OPENER), re.compile(_CLOSER)
+_LOOSE_PAIR = re.compile(
+    _OPENER + r"(?=\W{0,8}[^\W_])(?:(?!\W\1\w).){1,200}?(?<=\S)(?<!\1)\1++(?![^\W_])"
+    r"(?:[.,;:!?]{0,3}[^\s.,;:!?])*"
+)
 
 
 def to_whatsapp(markdown: str) -> list[str]:
@@ -35,7 +39,7 @@ class WhatsAppMarkup(Markup[str]):
     billed = True
 
     def write(self, document: Document) -> str:
-        parts = []
+        parts: list[str] = []
         for passage in lay_out(document, bullet="-"):
             if isinstance(passage.content, Code):
                 parts += passage.gap, _code_block(passage.content.text)
@@ -102,24 +106,12 @@ def _code_between_words(line: list[Span]) -> Iterator[Span]:
 def _protected(span: Span) -> Iterator[Span]:
     """Set as code the words in which a client would find a pair of markers: __init__.py."""
     text, position = span.text, 0
-    opened: dict[str, int] = {}
-    for word in () if span.code or span.url or not _MARKER.search(text) else _WORD.finditer(text):
-        if not any(map(str.isalnum, word[0])):
-            continue
-        first_letter = next(at for at, each in enumerate(word[0]) if each.isalnum())
-        earlier = dict(opened)
-        for match in _LOOSE_MARKER.finditer(word[0]):
-            opened.setdefault(match[1], word.start() + match.start())
-        for match in _LOOSE_CLOSER.finditer(word[0], 0 if earlier else first_letter):
-            at = opened.get(match[1], len(text))
-            if at + 1 < word.start() + match.start():
-                start = max(position, text.rfind(" ", 0, at) + 1)
-                end = word.start() + len(word[0].rstrip(".,;:!?"))
-                if start > position:
-                    yield replace(span, text=text[position:start])
-                yield replace(span, text=text[start:end], code=True)
-                position, opened = end, {}
-                break
+    for match in () if span.code or span.url else _LOOSE_PAIR.finditer(text):
+        start = max(position, text.rfind(" ", position, match.start()) + 1)
+        if start > position:
+            yield replace(span, text=text[position:start])
+        yield replace(span, text=text[start : match.end()], code=True)
+        position = match.end()
     if position < len(text):
         yield replace(span, text=text[position:]) if position else span
 
@@ -129,5 +121,5 @@ def _unambiguous(markers: str, span: Span) -> str:
     if span.code or span.url:
         return markers
     styles = "*" * span.bold + "_" * span.italic + "~" * span.strike
-    loose = {*_LOOSE_MARKER.findall(span.text), *set(_LOOSE_CLOSER.findall(span.text)) & {*styles}}
+    loose = {*_LOOSE_OPENER.findall(span.text), *set(_LOOSE_CLOSER.findall(span.text)) & {*styles}}
     return "".join(marker for marker in markers if marker not in loose)

@@ -10,12 +10,14 @@ from channels_core.text.inline import ANGLED
 
 BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
-# Past this, markers are text. markdown-it's own limit would drop whatever lies deeper.
+# Past these, list and quote markers are text. markdown-it's own limit drops what lies deeper.
 _MAX_LEVEL = 20
+_MAX_TOKENS = 50_000
 _MAX_COLUMNS = 64
 LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
 SUM = re.compile(r"^ *\+ +[$€£]?\d", re.MULTILINE)
 
+_LONE_MARKER = re.compile(r"[-+*]|\d+[.)]")
 _SIGNED = re.compile(r"[-+*] +[$€£]?\d")
 _COMPARISON = re.compile(r">(?:[=$€£\d]|>> )")
 _SPACED_COMPARISON = re.compile(r"> [$€£]?\d")
@@ -48,7 +50,7 @@ def build_parser(*, mrkdwn: bool) -> MarkdownIt:
     ruler = parser.block.ruler
     ruler.before("paragraph", "marked", marked, {"alt": ["paragraph"]})
     # These two come after the paragraph, which takes any line, so they only ever end a block.
-    ruler.push("end_list", rules_block.hr, {"alt": ["list"]})
+    ruler.push("end_list", _ends_list, {"alt": ["list"]})
     # In a chat, a line without > is outside the quote.
     ruler.push("end_quote", lambda *_: True, {"alt": ["blockquote"]})
     if not mrkdwn:
@@ -61,9 +63,17 @@ def _text(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
 
 
+def _is_full(state: StateBlock) -> bool:
+    return state.level >= _MAX_LEVEL or len(state.tokens) >= _MAX_TOKENS
+
+
+def _ends_list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    return len(state.tokens) >= _MAX_TOKENS or rules_block.hr(state, line, end, silent)
+
+
 def _list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     text = _text(state, line)
-    if state.level >= _MAX_LEVEL or (len(text) == 1 and not silent):
+    if _is_full(state) or (not silent and _LONE_MARKER.fullmatch(text)):
         return False
     # Where one line adds a number, the signs of the others are arithmetic too.
     if state.env["sum"] and _SIGNED.match(text):
@@ -76,7 +86,7 @@ def _quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     starts_item = bool(state.tokens) and state.tokens[-1].type == "list_item_open" and not silent
     if _COMPARISON.match(text) or (starts_item and _SPACED_COMPARISON.match(text)):
         return False
-    return state.level < _MAX_LEVEL and rules_block.blockquote(state, line, end, silent)
+    return not _is_full(state) and rules_block.blockquote(state, line, end, silent)
 
 
 def _formula(state: StateBlock, line: int, end: int, silent: bool) -> bool:

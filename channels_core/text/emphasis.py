@@ -8,14 +8,16 @@ to be more than punctuation.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from unicodedata import category
 
 from channels_core.text.characters import in_word
 
-_CONTENT = re.compile(r"[^\s*_~.,:;/\\#@()\[\]-]")
+_MASKED = re.compile(r"(?!-$|\.\.\.$)[\s*_~.,:;/\\#@()\[\]-]{1,8}")
 _NAME_GOES_ON = re.compile(r"[./@-]\w|[/(=]")
 _DUNDER = re.compile(r"__[a-z][a-z0-9_]{0,40}__")
 _GLOB_GOES_ON = re.compile(r"/|\.\w")
+_PARTNERS = {1: (1, 3), 2: (2, 3), 3: (1, 2, 3)}
+_MASK_GOES_ON = re.compile(r"@|[.-]\w")
+_GLOB_OR_DIAL_CODE = re.compile(r"(?:\.\w++|#?\d++#)(?!\*)|\.\*")
 _PART_OF_WORD = re.compile(r"\*\*[^\W\d_]{2,40}\*\*")
 
 
@@ -29,13 +31,13 @@ class _Opener:
 class Emphasis:
     """Pairs the runs of markers in one paragraph, in linear time."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, mrkdwn: bool) -> None:
         self._source = source
+        self._mrkdwn = mrkdwn
         self._openers: list[tuple[str, _Opener]] = []
         self._by_run: dict[str, list[_Opener]] = {}
         # In a formula, a star between Chinese words multiplies them too.
         self._has_formula = "=" in source
-        self._content_at = -1
 
     def pair(self, start: int, end: int, pieces: list[str]) -> Iterator[tuple[int, str]]:
         """Take the run that is the last of `pieces`; yield the piece and marker of each it closes.
@@ -62,40 +64,37 @@ class Emphasis:
         run = source[start:end]
         before, after = source[start - 1 : start] or "\n", source[end : end + 1] or "\n"
         opens = not (after.isspace() or after in ",;)]}" or in_word(before))
-        closes = not (before.isspace() or category(before) == "Ps")
+        closes = not (before.isspace() or before in "([{（「『【")
         if run[0] == "_":
             opens = opens and not (before.isalnum() or before in "/\\.=@$-")
             opens = opens and not _DUNDER.match(source, start)
             closes = closes and not (after.isalnum() or _NAME_GOES_ON.match(source, end))
-        elif before == "/" and _GLOB_GOES_ON.match(source, end):
+        elif before == after == "-" or (before == "/" and _GLOB_GOES_ON.match(source, end)):
             return False, False
         elif len(run) == 1:
             if self._has_formula and before.isalnum() and after.isalnum():
                 return False, False
             opens = opens and before not in ")]%"
+            opens = opens and (self._mrkdwn or not _GLOB_OR_DIAL_CODE.match(source, end))
             closes = closes and not (in_word(after) or (after in "($" and before not in ".:!?"))
         elif run == "**":
             opens = opens or bool(before.isalpha() and _PART_OF_WORD.match(source, start))
             # A slip that models make: **Total: **5
             closes = closes or (before == " " and (after == "\n" or source[start - 2] == ":"))
+        elif run == "***":
+            closes = closes and not (after.isdigit() or _MASK_GOES_ON.match(source, end))
         return opens, closes
 
     def _opener(self, marker: str, length: int, start: int) -> _Opener | None:
-        """The nearest opener of the same length; a run of three is a one and a two."""
-        nearest = None
-        for each in (1, 2, 3) if length == 3 else (length, 3):
-            stack = self._by_run.get(marker * each)
-            if stack and (nearest is None or stack[-1].piece > nearest.piece):
-                nearest = stack[-1]
-        return nearest if nearest and self._has_content(nearest.end, start) else None
-
-    def _has_content(self, start: int, end: int) -> bool:
-        if start > self._content_at:
-            found = _CONTENT.search(self._source, start)
-            self._content_at = found.start() if found else len(self._source)
-        return self._content_at < end or bool(
-            _CONTENT.search(self._source, start, min(end, start + 32))
-        )
+        """The nearest opener of the same length, or else of three, which is a one and a two."""
+        stacks = (self._by_run.get(marker * each) for each in _PARTNERS[length])
+        found = [stack[-1] for stack in stacks if stack]
+        if not found:
+            return None
+        opener = max(found, key=lambda each: each.piece) if length == 3 else found[0]
+        # Stars around mere punctuation are a mask or a pattern, as in **/** and *.*.
+        masked = _MASKED.fullmatch(self._source, opener.end, start)
+        return None if masked and not (self._mrkdwn and length == 1) else opener
 
     def _push(self, marker: str, opener: _Opener) -> None:
         if run := marker * opener.length:

@@ -42,6 +42,8 @@ _FORMULA = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TEX = re.compile(r"\\[a-zA-Z%$,]|\^|(?<!\\)_[{\w](?![a-z]{2})")
+_PROSE = re.compile(r"(?<![{a-zA-Z])(?!sin|cos|tan|log|exp)[a-zA-Z]{3}")
+_WORD = re.compile(r"\s+[a-z]{2}\s+")
 _ALGEBRA = re.compile(r"(?!.*[a-zA-Z]{3})(?:[\w\s.,'|()+*/<>=!%:-])+", re.ASCII | re.DOTALL)
 
 # Styles nest, so each is a count; the three counts share one integer.
@@ -90,7 +92,7 @@ class _Reader:
         self.references = references
         self.cell = cell
         self.styles = _MRKDWN if mrkdwn else _MARKDOWN
-        self.emphasis = Emphasis(source)
+        self.emphasis = Emphasis(source, mrkdwn=mrkdwn)
         self.pieces: list[str] = []
         self.style_changes: dict[int, int] = {}
         self.code: set[int] = set()
@@ -170,6 +172,8 @@ class _Reader:
         if not match or not match.lastgroup:
             return None
         kind, body = match.lastgroup, match[match.lastgroup]
+        if kind == "single" and "\\" not in body and _PROSE.search(body):
+            return None
         if _TEX.search(body):
             from channels_core.text.latex import to_unicode
 
@@ -179,7 +183,8 @@ class _Reader:
         if kind == "single":
             plain = plain and (not body[0].isdigit() or "=" in body or body.isalnum())
         elif kind != "round":
-            plain = "=" in body or (plain and body[0].isspace() and body[-1].isspace())
+            padded = body[0].isspace() and body[-1].isspace()
+            plain = "=" in body or (plain and padded and not _WORD.fullmatch(body))
         return self.add(body.strip(), match.end()) if plain else None
 
     def entity(self, start: int, end: int) -> int | None:

@@ -105,7 +105,10 @@ def to_unicode(formula: str) -> str | None:
         text = _WRITER.latex_to_text(source, latex_context=_SYNTAX, tolerant_parsing=False)
     except Exception:  # the library fails on broken input in many ways
         return None
-    lines = (" ".join(line.split()) for line in _bracket_fractions(text).splitlines())
+    # In TeX the space after a macro means nothing, so the source is no guide to it.
+    text = re.sub(r"(?<= [±×÷·→←⇒⇔≤≥≈≠∈])(?=\S)", " ", _bracket_fractions(text))
+    text = re.sub(r"(?<=[α-ωΔ]) (?=[a-zA-Z](?![a-zA-Z]))", "", text)
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(filter(None, lines)) or None
 
 

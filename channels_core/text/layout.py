@@ -79,7 +79,8 @@ def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
         passages.append(Passage(gap if passages else "", margin, content, quoted))
 
     def walk(blocks: Document, depth: int, quoted: bool, gap: str) -> None:
-        margin, previous = _INDENT * depth, None
+        # Only the first line of a paragraph can be indented, so it starts under its marker.
+        margin, previous = _INDENT * max(0, depth - 1), None
         for block in blocks:
             match block:
                 case Paragraph():
@@ -125,7 +126,7 @@ def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
 
 def to_plain(document: Document) -> str:
     """The whole document with no markup, link targets included."""
-    parts = []
+    parts: list[str] = []
     for passage in lay_out(adapt(document, spans=spell_out_links)):
         content = passage.content
         body = content.text if isinstance(content, Code) else "".join(s.text for s in content)

@@ -25,34 +25,30 @@ from channels_core.text.tree import (
 )
 
 _MISREAD = (
-    r"(?P<mark>`|(?:(?<![a-zA-Z0-9])[*~]|[*~](?![a-zA-Z0-9]))(?<! .(?= ))"
+    r"(?P<mark>`|(?:(?<![a-zA-Z0-9])[*~]|[*~](?![a-zA-Z0-9]))(?<!\S .(?= \S))"
     r"|(?:(?<![^\W_])_|_(?![^\W_]))|\](?=\()|<(?=[bB][rR] ?/?>|[\w+.-]{2,32}:))"
     rf"|(?P<entity>(?={ENTITY})&|\\)"
 )
 _INLINE = re.compile(rf"{URL_TAIL}|{PATH_TAIL}|{_MISREAD}")
 _INLINE_AND_PATHS = re.compile(rf"{URL_TAIL}|{_MISREAD}")
 _LINE_START = re.compile(
-    r"^[ \t]*+(?:\d{1,9}(?=[.)](?:\s|$))"
-    r"|(?=>|#{1,6}(?:\s|$)|[-+*](?:\s|$)|[-=|:][-=|: \t]++$|\[[ xX]\]|\[!))",
+    r"^[ \t]*+(?:\d{1,9}(?=[.)]\s)"
+    r"|(?=>|#{1,6}(?:\s|$)|[-+*]\s|(?<=\s)[-+]$|[-=|:][-=|: \t]++$|\[[ xX]\]|\[!))",
     re.MULTILINE,
 )
 # White space that the parser would trim, or that would part a marker from its text.
 _EDGE_SPACE = re.compile(r"\A\s|\s\Z|[^\S\n](?=\n)|\n(?=[^\S\n]*+\n)")
 # Punctuation that keeps a marker next to it from being read as one.
-_EDGE_PUNCTUATION = re.compile(r"\A[,;)\]}]|[(\[{\u0f3a-\uff62](?<!\w)\Z")
-_ONLY_PUNCTUATION = re.compile(r"[\s*_~.,:;/\\#@()\[\]-]+")
+_EDGE_PUNCTUATION = re.compile(r"\A[,;)\]}]|[(\[{（「『【]\Z")
 _ANGLED = re.compile(ANGLED)
-_CELL_PIPE = re.compile(rf"{ANGLED}|\|")
+_LINK_PIPE = re.compile(r"(<(?:https?://|mailto:|tel:)[^\s<>|\\]++)\\(?=\|[^<>]*+>)")
 _DASHES = {"left": "---", "center": ":-:", "right": "--:"}
 
 
 def escape(value: str) -> str:
     """The value as mrkdwn that shows exactly that value, on its own or between markers."""
     text = _escape_inline(sendable(value.replace("\r\n", "\n")))
-    text = _escape_lines(text)
-    if _ONLY_PUNCTUATION.fullmatch(value):
-        return text
-    return _EDGE_PUNCTUATION.sub(_entity, text)
+    return _EDGE_PUNCTUATION.sub(_entity, _escape_lines(text))
 
 
 def to_mrkdwn(document: Document) -> str:
@@ -111,8 +107,8 @@ def _item(item: Item) -> str:
 
 
 def _cell(spans: Spans) -> str:
-    text = _spans(spans).strip().replace("\n", "<br>")
-    return _CELL_PIPE.sub(lambda match: match[0] if match["target"] else "\\|", text)
+    text = _spans(spans).strip().replace("\n", "<br>").replace("|", "\\|")
+    return _LINK_PIPE.sub(r"\1", text)
 
 
 def _spans(spans: Spans) -> str:

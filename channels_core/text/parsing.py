@@ -114,15 +114,20 @@ class _Builder:
         if match := _ALERT.match(text):
             text = f"**{match[1].title()}**{text[match.end() :]}"
         if self.references.targets:
-            text = _DEFINITION.sub(self.unless_used, text).rstrip()
+            text = self.without_used_definitions(text)
         if spans := self.spans(text):
             yield Paragraph(spans)
 
-    def unless_used(self, definition: re.Match[str]) -> str:
-        label = definition[1].casefold()
-        if label in self.used and self.references.targets[label] == definition[2]:
-            return ""
-        return f"&#91;{definition[0][1:]}"  # so that it is not read as a use of itself
+    def without_used_definitions(self, text: str) -> str:
+        """Those below other text stay: they may be what "Sources:" introduces."""
+        kept, position = [], 0
+        while match := _DEFINITION.match(text, position):
+            label, position = match[1].casefold(), match.end()
+            if label not in self.used or self.references.targets[label] != match[2]:
+                kept.append(match[0])
+        # The entity keeps a definition from being read as a use of itself.
+        rest = "".join([*kept, text[position:]]).rstrip()
+        return _DEFINITION.sub(lambda match: f"&#91;{match[0][1:]}", rest)
 
     def items(self, tokens: Iterator[Token]) -> Items:
         items = []

@@ -77,6 +77,8 @@ class Tape:
             space = _SPACE.search(text, end, end + limit)
             if space and space.start() - match.end() < limit:
                 return match.end()
+        if (glue := text.rfind(_GLUE, (start + end) // 2, end)) > start:
+            return glue + 1
         position = start
         for character in iter_graphemes(text[start : end + 1]):
             if position + len(character) > end:
