@@ -5,7 +5,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from channels_core import ChannelsError
+from channels_core.cli.main import console
 from channels_core.cli.playground.reloading import Session, watch
 from channels_core.cli.project import load
 from channels_core.testing import simulate
@@ -27,7 +27,7 @@ async def play(model: str | None) -> None:
         for name, phone in simulation.phones.items():
             for text in SCRIPT:
                 answer = await phone.say(text)
-            if any(sent.options for sent in answer):
+            if any(option.label == "Approve" for sent in answer for option in sent.options):
                 await phone.tap("Approve")
             else:
                 await phone.say("yes")
@@ -43,13 +43,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="any pydantic-ai model name, such as openai:gpt-5")
     model = parser.parse_args().model
-    try:
+    with console():
         asyncio.run(play(model))
         if sys.stdin.isatty() and sys.stdout.isatty():
             print("\nNow try it yourself.")
             watch(Session(SHOP, port=0, model=model, suggestions=SCRIPT))
-    except ChannelsError as error:
-        sys.exit(f"Error: {error}")
 
 
 if __name__ == "__main__":

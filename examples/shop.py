@@ -81,7 +81,7 @@ def find(ctx: Context, order_id: str) -> Order:
 
 def as_table(rows: list[Order]) -> DataTable:
     total = Column(key="total", label="Total", format="currency", currency="$")
-    columns = [Column(key="id", label="Order"), "item", "status", total]
+    columns: list[str | Column] = [Column(key="id", label="Order"), "item", "status", total]
     return DataTable.from_rows(rows, title="Your orders", columns=columns)
 
 

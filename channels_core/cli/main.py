@@ -1,7 +1,10 @@
 """The commands and their options. Each imports its work when it runs, so that --help is quick."""
 
 import asyncio
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -36,8 +39,17 @@ app.add_typer(letters, name="dead-letters", help="See and retry what could not b
 
 
 def main() -> None:
-    try:
+    with console():
         app(prog_name="agent-channels")
+
+
+@contextmanager
+def console() -> Iterator[None]:
+    """Our errors become one line and a status, and an emoji can't crash a narrow encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
     except ChannelsError as error:
         complain(error)
         sys.exit(1)

@@ -5,8 +5,10 @@ that a platform adds tomorrow is hidden too. The same value and key give the sam
 """
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from channels_core.messages import Inbound, Message
@@ -18,7 +20,7 @@ _STRUCTURE = re.compile(
     r"object|field|event|status|(.*_|mime|message)?[tT]ype|messaging_product|addressingMode"
     r"|.*[tT]imestamp(Ms)?|date_time|language(_code)?|currency|emoji|item_price|quantity"
 )
-_SAID = {"text", "body", "caption", "conversation", "question", "response_json", "callback_data"}
+_SAID = {"text", "body", "caption", "conversation", "question", "callback_data"}
 _IDENTIFIES = re.compile(r"(ids?|phone|number)$|^(from|to)$", re.I)
 _COUNTERS = {"update_id", "message_id", "message_thread_id"}
 _PLACE = re.compile(r"latitude|longitude", re.I)
@@ -59,6 +61,10 @@ class _Disguise:
                 return 0.0
             case int() if _IDENTIFIES.search(name) and name not in _COUNTERS:
                 return int(self._identity(str(value)))
+            case str() if name.endswith("_json"):  # A form's answers, with its token.
+                with suppress(ValueError):
+                    return json.dumps(self.value(json.loads(value), ""), ensure_ascii=False)
+                return self._identity(value)
             case str() if not _STRUCTURE.fullmatch(name):
                 link = name == "url" and within.endswith("entities")
                 said = link or name in _SAID or value in self._chosen

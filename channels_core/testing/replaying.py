@@ -1,7 +1,10 @@
 """Fitting a recorded body to the run in which it is replayed."""
 
 import json
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from channels_core.bot import Bot
 from channels_core.channel import Webhook
@@ -29,13 +32,14 @@ class Replayer:
         if len(raw := text.encode()) > LARGEST_BODY:
             raise TooLarge(f"A body is over {LARGEST_BODY} bytes.")
         channel = self._bot.runtime.app.channels[platform.name]
-        events = await channel.receive(Webhook(platform.sign(raw), raw))
+        with _skipped_items() as skipped:
+            events = await channel.receive(Webhook(platform.sign(raw), raw))
         for event in events:
             if isinstance(event, Message) and (old := self._decided(event)):
                 if old not in self._successors:
                     self._successors[old] = await self._successor(old, event, platform, text)
                 text = text.replace(old, self._successors[old])
-        return json.loads(text), [*map(_described, events)] or ["(nothing that the bot reads)"]
+        return json.loads(text), [*map(_described, events), *skipped] or ["(nothing to read)"]
 
     def _decided(self, message: Message) -> str | None:
         if message.tap:
@@ -59,6 +63,25 @@ class Replayer:
             if id in sent.text or any(id in option.value for option in sent.options)
         ]
         return max(cards)[2] if cards and old not in ids else old
+
+
+@contextmanager
+def _skipped_items() -> Iterator[list[str]]:
+    """Why a channel passed over something, which it says only in the log."""
+    logger, reasons = logging.getLogger("channels_core.channel"), list[str]()
+
+    def take(record: logging.LogRecord) -> bool:
+        reasons.append(f"({record.getMessage().partition(': ')[2]})")
+        return False  # The route reads the body again, and logs it then.
+
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addFilter(take)
+    try:
+        yield reasons
+    finally:
+        logger.removeFilter(take)
+        logger.setLevel(level)
 
 
 def _described(event: Inbound) -> str:

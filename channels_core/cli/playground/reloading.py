@@ -1,8 +1,11 @@
 """Running the playground in a process that is replaced whenever the code changes."""
 
 import asyncio
+import logging
+import os
 import signal
 import sys
+import threading
 import webbrowser
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,12 +30,15 @@ def watch(session: Session, *, browser: bool = True) -> None:
     locate(session.target)
     with listen("127.0.0.1", session.port) as listener:
         port = listener.getsockname()[1]
-    opening = [browser and sys.stdout.isatty()]
+    # With no desktop, a text browser would take over the terminal.
+    desktop = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
+    opening = [browser and desktop and sys.stdout.isatty()]  # A list, for `changed` to turn off.
 
     def changed(changes: set[tuple[watchfiles.Change, str]]) -> None:
         opening[0] = False
         print(f"{Path(min(changes)[1]).name} changed. Reloading.", flush=True)
 
+    logging.getLogger("watchfiles").setLevel(logging.ERROR)  # It warns of Ctrl-C.
     watchfiles.run_process(
         Path.cwd(),
         target=_run,
@@ -45,7 +51,7 @@ def watch(session: Session, *, browser: bool = True) -> None:
 
 
 def _run(session: Session, opening: list[bool]) -> None:
-    # Ctrl-C reaches both processes, and the parent then passes it on. Once is enough.
+    # A second save or Ctrl-C during the imports ends this process without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     from channels_core.cli.playground.server import playground
 
@@ -55,7 +61,7 @@ def _run(session: Session, opening: list[bool]) -> None:
         async with playground(session) as url:
             print(f"The playground is at {url}. Ctrl-C stops it.", flush=True)
             if opening[0]:
-                loop.run_in_executor(None, webbrowser.open, url)
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
             await stopping.wait()
 
     asyncio.run(until_stopped())

@@ -36,7 +36,9 @@ const actions = {
   async say(from, text, file) {
     const everywhere = $("#both input").checked;
     const to = [...phones.values()].filter((each) => (everywhere ? each.shown : each === from));
-    const answers = await Promise.all(to.map(({ name }) => post("say", { channel: name, text, file })));
+    const answers = await Promise.all(
+      to.map(({ name }) => post("say", { channel: name, text, file })),
+    );
     return answers.every(Boolean);
   },
   tap: (from, message, index) => post("tap", { channel: from.name, message, index }),
@@ -65,7 +67,8 @@ function handset(group, selected) {
 function begin({ channels = [], suggestions }) {
   const selected = [...phones.values()].filter((each) => each.shown).map((each) => each.name);
   phones.clear();
-  for (const channel of channels) phones.set(channel.name, new Phone(channel, suggestions, actions));
+  for (const channel of channels)
+    phones.set(channel.name, new Phone(channel, suggestions, actions));
   const groups = [...Map.groupBy(phones.values(), (phone) => phone.platform).values()];
   $("#phones").replaceChildren(...groups.map((group) => handset(group, selected)));
   $("#phones").hidden = !channels.length;

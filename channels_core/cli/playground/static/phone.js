@@ -14,7 +14,11 @@ export class Phone {
     this.chat = this.find(".chat");
     this.scroll = follow(this.chat);
     this.keyboards = new Map();
-    this.dots = h("div", { className: "message in typing" }, h("div", { className: "bubble" }, h("i"), h("i"), h("i")));
+    this.dots = h(
+      "div",
+      { className: "message in typing" },
+      h("div", { className: "bubble" }, h("i"), h("i"), h("i")),
+    );
     this.find(".hints").append(
       h("p", {}, "Say something. It goes through your bot's real webhook route."),
       ...suggestions.map((text) => h("button", { onclick: () => actions.say(this, text) }, text)),
@@ -44,7 +48,8 @@ export class Phone {
       this.scroll({ always: true });
     } else if (event.kind === "call") {
       for (const id of event.retired) this.keyboards.get(id)?.remove();
-      if (event.purpose === "typing") this.showTyping(event.at + this.typingSeconds - Date.now() / 1000);
+      if (event.purpose === "typing")
+        this.showTyping(event.at + this.typingSeconds - Date.now() / 1000);
       if (event.message) this.receive(event.message, event.at);
     }
   }
@@ -54,7 +59,12 @@ export class Phone {
     // The simulator has escaped the text, and the page's policy runs no inline script.
     const message = this.add("in", at, file, h("span", { innerHTML: html }));
     const buttons = options.map(({ label, description }, index) =>
-      h("button", { onclick: () => this.actions.tap(this, id, index) }, label, description && h("small", {}, description)),
+      h(
+        "button",
+        { onclick: () => this.actions.tap(this, id, index) },
+        label,
+        description && h("small", {}, description),
+      ),
     );
     if (link) {
       const href = /^https?:/i.test(link.url) && { href: link.url };
@@ -62,7 +72,12 @@ export class Phone {
     }
     if (buttons.length) {
       const keyboard = menu
-        ? h("details", { className: "keyboard menu", ontoggle: () => this.scroll() }, h("summary", {}, `☰ ${menu}`), ...buttons)
+        ? h(
+            "details",
+            { className: "keyboard menu", ontoggle: () => this.scroll() },
+            h("summary", {}, `☰ ${menu}`),
+            ...buttons,
+          )
         : h("div", { className: "keyboard" }, ...buttons);
       this.keyboards.set(id, keyboard);
       message.append(keyboard);
@@ -102,7 +117,9 @@ export class Phone {
   }
 
   wireComposer() {
-    const [form, box, picker, chip] = ["form", "textarea", "input", ".attached"].map((each) => this.find(each));
+    const [form, box, picker, chip] = ["form", "textarea", "input", ".attached"].map((each) =>
+      this.find(each),
+    );
     let recalled = 0;
     picker.onchange = () => {
       chip.hidden = !picker.files.length;
@@ -117,7 +134,11 @@ export class Phone {
       if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
         event.preventDefault();
         form.requestSubmit();
-      } else if (event.key === "ArrowUp" && box.value === (recalled ? typed.at(-recalled) : "") && recalled < typed.length) {
+      } else if (
+        event.key === "ArrowUp" &&
+        box.value === (recalled ? typed.at(-recalled) : "") &&
+        recalled < typed.length
+      ) {
         event.preventDefault();
         box.value = typed.at(-++recalled);
       }
