@@ -39,8 +39,13 @@ class Passage:
 
 def passages(turn: Turn, results: Sequence[Entry]) -> list[Passage]:
     """`results` are this turn's, as a model should read them."""
-    entries = [*turn.history, *turn.entries]
-    outputs = {entry.id: entry for entry in [*entries, *results] if entry.role == "tool"}
+    # What a tool showed in this turn is told in its result, which must stay the last word.
+    worded = {entry.id: entry for entry in results}
+    entries = [*turn.history]
+    for entry in turn.entries:
+        if entry.role != "assistant" or not (entry.component or entry.note):
+            entries.append(worded.get(entry.id, entry))
+    outputs = _outputs(entries)
     newest = next((entry for entry in reversed(turn.entries) if entry.role == "user"), None)
     uploads = [
         Upload(each.name or each.kind, each.media_type, b64encode(each.data).decode())
@@ -49,12 +54,12 @@ def passages(turn: Turn, results: Sequence[Entry]) -> list[Passage]:
     ]
     said = [Passage("instructions", "system", turn.instructions)] if turn.instructions else []
     seen: Counter[str] = Counter()
-    for entry in entries:
+    for position, entry in enumerate(entries):
         if entry.role == "tool" or not (entry.content or entry.calls):
             continue
         uses = []
         for call in entry.calls:
-            result = outputs.get(call.id, Entry("tool", "[No result.]"))
+            result = outputs.get((position, call.id), Entry("tool", "[No result.]"))
             arguments = {} if isinstance(call.arguments, str) else call.arguments
             uses.append(Use(call.id, call.name, arguments, result.text, result.failed))
         what = ascii((entry.role, entry.content, [each.id for each in uses]))
@@ -62,4 +67,17 @@ def passages(turn: Turn, results: Sequence[Entry]) -> list[Passage]:
         id = hashlib.sha256(f"{what}{seen[what]}".encode()).hexdigest()[:24]
         role: Literal["user", "assistant"] = "user" if entry.role == "user" else "assistant"
         said.append(Passage(id, role, entry.content, uses, uploads if entry is newest else ()))
+    if said and said[-1].role == "assistant" and not said[-1].uses:
+        said.append(Passage(f"after-{said[-1].id}", "user", "[Go on.]"))
     return said
+
+
+def _outputs(entries: Sequence[Entry]) -> dict[tuple[int, str | None], Entry]:
+    """By the position of the call, since an agent may use the same id in every turn."""
+    called: dict[str | None, int] = {}
+    outputs = {}
+    for position, entry in enumerate(entries):
+        called |= {call.id: position for call in entry.calls}
+        if entry.role == "tool" and entry.id in called:
+            outputs[called.pop(entry.id), entry.id] = entry
+    return outputs

@@ -17,6 +17,7 @@ from channels_core.errors import (
     InvalidCapabilities,
     NotFound,
     StoreUnavailable,
+    TooLarge,
     WebhookError,
 )
 from channels_core.messages import Actor
@@ -27,6 +28,7 @@ M = TypeVar("M", bound=BaseModel)
 ActorDependency = Callable[..., Any]
 """A FastAPI dependency that gives an Actor, or None for a caller who isn't known."""
 
+MOST_STRUCTURE = 200_000
 KEEP_ALIVE_SECONDS = 15
 SHUTDOWN_SECONDS = 1
 """A server waits for open streams before it lets the bot drain, so they get little time."""
@@ -81,10 +83,18 @@ async def read_json(request: Request, model: type[M], limit: int) -> M:
     kind = request.headers.get("content-type", "").partition(";")[0]
     if kind.strip().lower() != "application/json":
         raise HTTPException(415, "Send the body as application/json.")
+    if _structure(body := await read_body(request, limit)) > MOST_STRUCTURE:
+        raise TooLarge(f"The body has over {MOST_STRUCTURE} characters outside its strings.")
     try:
-        return model.model_validate_json(await read_body(request, limit))
+        return model.model_validate_json(body)
     except ValidationError as error:
         raise BadRequest(f"Invalid request. {explain(error)}") from None
+
+
+def _structure(json: bytes) -> int:
+    """Parsing holds up the event loop for each value, while a long string costs next to nothing."""
+    parts = json.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', MOST_STRUCTURE)
+    return len(parts) + sum(map(len, parts[::2]))
 
 
 class _Route(APIRoute):

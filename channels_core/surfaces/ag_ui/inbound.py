@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any, Literal
 
 from ag_ui.core import DataSource, RunAgentInput, TextPart, ToolMessage, UserMessage
+from pydantic_core import to_json
 
 from channels_core.api.runs import Run, Thread
 from channels_core.catalog import Capabilities
@@ -37,12 +38,14 @@ async def start(bot: Served, given: RunAgentInput, actor: Actor) -> list[Run]:
             thread = await runs.thread(given.thread_id, actor=actor)
     decisions = _decisions(given, thread)
     results = _results(returned, thread, bot.runtime.app.tools)
-    # With nothing else to go on, a message that we have is one to be answered again.
-    said = _unheard(said, thread) or ([] if decisions or results else said[-1:])
+    if not _up_to_date(given, thread):
+        # With nothing else to go on, a message that we have is one to be answered again.
+        said = _unheard(said, thread) or ([] if decisions or results else said[-1:])
     text = "\n".join(map(_text, said))
     attachments = [attachment for each in said for attachment in _attachments(each)]
 
-    key = hashlib.sha256(given.model_dump_json().encode()).hexdigest()
+    new = [given.thread_id, given.run_id, len(given.messages), tail, given.resume, props]
+    key = hashlib.sha256(to_json(new)).hexdigest()
     common: dict[str, Any] = {"actor": actor, "thread": given.thread_id, "capabilities": declared}
     started = []
     if decisions:
@@ -92,6 +95,14 @@ def _results(
         for each in returned
         if each.tool_call_id in awaited
     }
+
+
+def _up_to_date(given: RunAgentInput, thread: Thread) -> bool:
+    """Whether the client has the thread's last words, so that whatever follows them is new."""
+    answers = [each.content for each in given.messages if each.role == "assistant"]
+    if thread.pending or not (answers and thread.entries):
+        return False
+    return answers[-1] == thread.entries[-1].text
 
 
 def _unheard(said: list[UserMessage], thread: Thread) -> list[UserMessage]:

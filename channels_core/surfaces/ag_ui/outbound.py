@@ -13,6 +13,7 @@ from channels_core.proposal import Proposal
 from channels_core.runtime.runner import as_text
 from channels_core.surfaces import frames
 from channels_core.surfaces.ag_ui import a2ui
+from channels_core.text import parse_mrkdwn, to_plain
 
 _ANSWER = {
     "type": "object",
@@ -119,7 +120,7 @@ def _interrupt(proposal: Proposal) -> ag.Interrupt:
     return ag.Interrupt(
         id=proposal.id,
         reason="tool_call",
-        message=proposal.text,
+        message=to_plain(parse_mrkdwn(proposal.text)),
         tool_call_id=proposal.call_id,
         response_schema=_ANSWER,
         expires_at=proposal.expires_at.isoformat(),
