@@ -63,10 +63,12 @@ class Result:
     figures: dict[str, float]
 
 
-def ledger(stage: Stage, event: str) -> list[Note]:
+def ledger(stage: Stage, *events: str) -> list[Note]:
     (path := stage.folder / "ledger").touch()
     lines = map(str.split, path.read_text().splitlines())
-    return [Note(kind, name, int(pid), float(at)) for kind, name, pid, at in lines if kind == event]
+    return [
+        Note(kind, name, int(pid), float(at)) for kind, name, pid, at in lines if kind in events
+    ]
 
 
 class _Run:
@@ -99,7 +101,7 @@ class _Run:
         async with stage.observer:
             chats = [await self._chat(channel, person, effects) for channel, person in self._chats]
         calls = [call for platform in stage.platforms.values() for call in platform.requests]
-        takeovers = self._takeovers()
+        takeovers = self._after_kills("claim", "takeover")
         figures = {
             "Messages": sum(len(chat.wrote) for chat in chats),
             "Webhooks delivered twice": self._twice,
@@ -111,8 +113,10 @@ class _Run:
             "Told that an outcome is unknown": sum(chat.got.count(UNKNOWN) for chat in chats),
             "Repeats": sum(chat.repeats.total() for chat in chats),
             "Sends left unconfirmed": sum(len(chat.unconfirmed) for chat in chats),
-            "Turns taken over": len(takeovers),
+            "Jobs taken over": len(takeovers),
             "Longest takeover, s": max(takeovers, default=0),
+            # Longer if the worker that took over was killed too, or had other suspects to run.
+            "Longest until a turn ran again, s": max(self._after_kills("turn"), default=0),
         }
         faults = {
             title: [fault for chat in chats for fault in getattr(chat, check)]
@@ -175,13 +179,14 @@ class _Run:
             unconfirmed=[each.text for each in deliveries for _ in range(each.unconfirmed)],
         )
 
-    def _takeovers(self) -> list[float]:
-        """Seconds from each kill to the new start of each turn that it cut short."""
-        starts = sorted(ledger(self._stage, "turn"), key=lambda note: (note.name, note.at))
+    def _after_kills(self, *events: str) -> list[float]:
+        """Seconds from each kill until the last of `events` came to what the victim had begun."""
+        notes = sorted(ledger(self._stage, *events), key=lambda note: (note.name, note.at))
         return [
             second.at - self._killed[first.pid]
-            for first, second in pairwise(starts)
-            if first.name == second.name and self._killed.get(first.pid, second.at) < second.at
+            for first, second in pairwise(notes)
+            if (first.name, events[-1]) == (second.name, second.event)
+            and self._killed.get(first.pid, second.at) < second.at
         ]
 
 

@@ -223,8 +223,8 @@ def install_peers() -> None:
     uv = [sys.executable, "-m", "uv", "--quiet"]
     if not PEERS_PYTHON.exists():
         subprocess.run([*uv, "venv", "-p", sys.executable, str(HERE / ".venv")], check=True)
-    pins = str(HERE / "peers.txt")
-    subprocess.run([*uv, "pip", "install", "-p", str(PEERS_PYTHON), "-r", pins], check=True)
+    pins = ["--compile-bytecode", "-r", str(HERE / "peers.txt")]
+    subprocess.run([*uv, "pip", "install", "-p", str(PEERS_PYTHON), *pins], check=True)
 
 
 def main() -> None:

@@ -41,6 +41,17 @@ def note(event: str, name: str) -> None:
         ledger.write(f"{event} {name} {os.getpid()} {time.time()}\n")
 
 
+start_job = lane.Lane.start
+
+
+def note_claim(self: lane.Lane, lease: jobs.Lease) -> asyncio.Task[None]:
+    note("takeover" if lease.crashes else "claim", f"{lease.lane}:{lease.conversation}")
+    return start_job(self, lease)
+
+
+lane.Lane.start = note_claim  # type: ignore[method-assign]
+
+
 async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
     asked = requests(prompt(messages))
     await asyncio.sleep(WORK_SECONDS)

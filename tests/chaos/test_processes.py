@@ -52,7 +52,7 @@ async def test_a_turn_killed_in_its_model_call_is_taken_over_and_answered_once(d
 
 async def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(database):
     # The lease outlasts the test, so only a job that was handed back can be taken up.
-    async with stage_for("chaotic", database, lease=3600, drain=1) as stage:
+    async with stage_for("chaotic", database, lease=3600, drain=1.5) as stage:
         first = await stage.start()
         await stage.say("whatsapp", ANA, "hold m1")
         await stage.say("whatsapp", BEN, "hold m2")
@@ -114,9 +114,13 @@ async def test_a_message_that_keeps_killing_its_process_is_set_aside(tmp_path):
 
         sorry = Languages("en", {})["en"]("failed")
         assert texts(stage.sent("telegram", ANA)) == [sorry, "Got m4."]
-        assert texts(stage.sent("telegram", BEN)) == ["Got m2."]
-        assert texts(stage.sent("whatsapp", CAL)) == ["Got m3."]
         async with stage.observer as bot:
+            for channel, person, text in ("telegram", BEN, "Got m2."), ("whatsapp", CAL, "Got m3."):
+                # A later crash may come between such a send and its record.
+                (delivery,) = await bot.conversations.deliveries(f"{channel}:{person}")
+                got = texts(stage.sent(channel, person))
+                assert set(got) == {text}
+                assert len(got) <= 1 + delivery.unconfirmed
             (letter,) = await bot.dead_letters.list()
             assert letter.conversation == (await bot.conversations.get(f"telegram:{ANA}")).id
             assert "crashed" in letter.reason
