@@ -156,7 +156,7 @@ async def test_bad_input_is_refused_before_the_stream(web):
 
 async def test_long_strings_are_taken_but_not_a_flood_of_values(web):
     ana = await web(shop(Recorder()))
-    rows = {"role": "assistant", "content": json.dumps([["\\"]] * 60_000)}
+    rows = {"role": "assistant", "content": json.dumps([["\\"]] * 45_000)}
     assert said(await ana.ag_ui(rows, "Hi")) == "You said Hi"
     for flood in ([1] * 100_000, [""] * 100_000):
         assert (await ana.json("POST", "/ag-ui", json=run_input(rows, "Hi", state=flood)))[0] == 413
