@@ -127,6 +127,7 @@ class Bot:
     @overload
     def tool(
         self,
+        /,
         *,
         name: str | None = None,
         present: Present | None = None,
@@ -166,6 +167,8 @@ class Bot:
 
     def command(self, name: str) -> Callable[[F], F]:
         """Answer `/name` with this function of a Turn, in place of the agent."""
+        if not (isinstance(name, str) and re.fullmatch(r"/?\w{1,32}", name)):
+            raise ConfigError('A command needs a name of one word, as in @bot.command("hours").')
 
         def register(function: F) -> F:
             self._app.commands[name.removeprefix("/").lower()] = function
@@ -204,6 +207,8 @@ class Bot:
         return _add(self._app.hooks.on_alert, hook)
 
     def _offer(self, function: F, **options: Any) -> F:
+        if not callable(function):
+            raise ConfigError(f"To name a tool, write @bot.tool(name={function!r}).")
         tool = Tool.from_function(function, **options)
         if self._app.tools.setdefault(tool.name, tool) is not tool:
             raise ConfigError(f"There are two tools named {tool.name}. Give one a name=.")

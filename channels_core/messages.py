@@ -17,6 +17,16 @@ class Actor:
     phone: str | None = None
     roles: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.id in (None, ""):
+            raise ValueError("An actor needs an id.")
+        # Apps fill these from their own rows, where an id may be a number or a UUID.
+        for key in ("id", "name", "language", "phone"):
+            if not isinstance(value := getattr(self, key), str | None):
+                object.__setattr__(self, key, str(value))
+        roles: Any = [self.roles] if isinstance(self.roles, str) else self.roles or ()
+        object.__setattr__(self, "roles", tuple(r if isinstance(r, str) else str(r) for r in roles))
+
 
 @dataclass(frozen=True, slots=True)
 class Chat:
@@ -167,8 +177,7 @@ class Option:
     def __post_init__(self) -> None:
         if not self.label.strip():
             raise ValueError("An option needs a label.")
-        if not self.value:
-            object.__setattr__(self, "value", self.label)
+        object.__setattr__(self, "value", self.label if self.value == "" else str(self.value))
 
 
 @dataclass(frozen=True, slots=True)

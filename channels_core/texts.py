@@ -111,10 +111,10 @@ _TABLE: dict[str, tuple[str, str, str]] = {
         "Lo sentimos, no funcionó.",
     ),
     "outcome_unknown": (
-        "I was interrupted and can't tell whether that went through. Please check before you "
-        "ask again.",
-        "Fui interrompido e não sei se deu certo. Confira antes de pedir de novo.",
-        "Me interrumpieron y no sé si se completó. Compruébalo antes de pedirlo de nuevo.",
+        "Something went wrong, and I can't tell whether that went through. Please check before "
+        "you ask again.",
+        "Algo deu errado e não sei se foi concluído. Confira antes de pedir de novo.",
+        "Algo salió mal y no sé si se completó. Compruébalo antes de pedirlo de nuevo.",
     ),
     "need_number": (
         "Please answer with a number, such as 1200 or 4.5.",

@@ -82,7 +82,7 @@ class TelegramSimulator(Simulator):
         self._arrival.set()
 
     def _message(self, written: Written) -> Body:
-        post = _post(next(self._ids), written.group or written.user, bool(written.group))
+        post = _post(next(self.ids), written.group or written.user, bool(written.group))
         post |= {"from": _user(written.user, written.name), "date": written.timestamp}
         post |= _topic(written.topic)
         if written.language:
@@ -103,7 +103,7 @@ class TelegramSimulator(Simulator):
             post["caption" if written.file else "text"] = text
         if entities:
             post["caption_entities" if written.file else "entities"] = entities
-        return {"update_id": next(self._ids), "message": post}
+        return {"update_id": next(self.ids), "message": post}
 
     def _media(self, file: File) -> Body:
         media = {"file_id": (ref := self._keep(file)), "file_unique_id": ref}
@@ -119,9 +119,9 @@ class TelegramSimulator(Simulator):
         )
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
-        press = {"id": str(next(self._ids)), "from": _user(user, "Ana"), "data": option.value}
+        press = {"id": str(next(self.ids)), "from": _user(user, "Ana"), "data": option.value}
         shown = {"message": self._shown(sent), "chat_instance": sent.chat}
-        return {"update_id": next(self._ids), "callback_query": press | shown}
+        return {"update_id": next(self.ids), "callback_query": press | shown}
 
     def _shown(self, sent: Sent) -> Body:
         post = _post(int(sent.id), sent.chat, sent.group)
@@ -198,7 +198,7 @@ class TelegramSimulator(Simulator):
         call.sent = _Sent(
             channel=self.name,
             chat=chat,
-            id=str(next(self._ids)),
+            id=str(next(self.ids)),
             text=text,
             file=file,
             options=tuple(Option(b["text"], b["callback_data"]) for b in buttons if "url" not in b),

@@ -113,7 +113,7 @@ class WhatsAppSimulator(Simulator):
         return _webhook(number, "messages", contacts=[contact], messages=[item])
 
     def _wamid(self) -> str:
-        return f"wamid.{next(self._ids)}"
+        return f"wamid.{next(self.ids)}"
 
     def _call(self, request: Request, params: Body) -> Call:
         node, _, edge = request.scope["path"].lstrip("/").partition("/")[2].partition("/")

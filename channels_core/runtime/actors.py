@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from channels_core.calling import call
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor, Message
 from channels_core.runtime.app import App
@@ -40,7 +39,7 @@ async def identify(app: App, actor: Actor, message: Message) -> Actor | None:
         return None
     if not app.hooks.identify:
         return actor
-    found = await call(app.hooks.identify, actor, message)
+    found = await app.call_hook(app.hooks.identify, actor, message)
     if found is not None and not isinstance(found, Actor):
         raise TypeError(f"The identify hook returns an Actor or None, not {type(found).__name__}.")
     return found

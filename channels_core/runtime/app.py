@@ -1,5 +1,6 @@
 """Everything that a Bot was given, for the runtime to work from."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields
@@ -112,16 +113,20 @@ class App:
     async def alert(self, alert: Alert) -> None:
         logger.error("%s in conversation %s: %s", alert.kind, alert.conversation, alert.reason)
         telemetry.alerts.add(1, {"kind": alert.kind})
-        await notify(self.hooks.on_alert, alert)
+        await self.notify(self.hooks.on_alert, alert)
 
+    async def call_hook(self, hook: Hook, *arguments: Any) -> Any:
+        """Outside a turn's time limit, a hook that hangs would hold its chat for ever."""
+        async with asyncio.timeout(self.bounds.turn_seconds):
+            return await call(hook, *arguments)
 
-async def notify(hooks: Iterable[Hook], *arguments: Any) -> None:
-    """Call hooks that only watch. Their failure changes nothing."""
-    for hook in hooks:
-        try:
-            await call(hook, *arguments)
-        except Exception:
-            logger.exception("The hook %r failed", hook)
+    async def notify(self, hooks: Iterable[Hook], *arguments: Any) -> None:
+        """Call hooks that only watch. Their failure changes nothing."""
+        for hook in hooks:
+            try:
+                await self.call_hook(hook, *arguments)
+            except Exception:
+                logger.exception("The hook %r failed", hook)
 
 
 def feature(channel: Channel, protocol: Callable[..., T]) -> T | None:

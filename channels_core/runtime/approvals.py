@@ -2,30 +2,30 @@
 
 import asyncio
 import hashlib
-import inspect
 import json
 import secrets
 import string
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from channels_core import telemetry
 from channels_core.calling import call
-from channels_core.errors import Denied
+from channels_core.errors import Denied, ToolError
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.proposal import Proposal, State
 from channels_core.runtime import runner
 from channels_core.runtime.app import Alert, App
 from channels_core.runtime.exchange import Exchange
-from channels_core.store import Session, conversations, inbox, jobs, proposals
+from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
 from channels_core.text import escape
 from channels_core.tools import Approval, Arguments, Context, Effect, Tool
+from channels_core.tools.signature import Signature
 
+NOT_POSSIBLE = "This action isn't possible now."
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 """Without those that people mistake for each other."""
 
@@ -45,8 +45,7 @@ async def propose(
     with telemetry.span("approval.propose", tool=tool.name):
         values = tool.validate(given)
         await preflight(approval, context, values)
-        # Defaults are frozen with the rest: a deploy may change them before the decision.
-        frozen = to_jsonable_python({**values, **given})
+        frozen = _freeze(tool, given, values)
         subject = approval.replaces.format(**values) if approval.replaces is not None else frozen
         identity = json.dumps([tool.name, x.actor.id, subject], sort_keys=True)
         return Proposal(
@@ -54,7 +53,7 @@ async def propose(
             conversation=x.conversation.id,
             tool=tool.name,
             arguments=frozen,
-            text=await _card(approval, context, values),
+            text=await _card(tool, approval, context, values),
             actor=x.actor,
             expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
             key=hashlib.sha256(identity.encode()).hexdigest(),
@@ -63,9 +62,19 @@ async def propose(
         )
 
 
+def _freeze(tool: Tool, given: Arguments, values: Arguments) -> Arguments:
+    """JSON that gives `values` again. With the defaults if it can be: a deploy may change them."""
+    filled = {name: value for name, value in values.items() if value is not None or name in given}
+    for candidate in (filled, given):
+        with suppress(ToolError):
+            if tool.validate(frozen := codec.plain(candidate)) == values:
+                return dict(frozen)
+    raise TypeError(f"The arguments of {tool.name} change when they are stored as JSON.")
+
+
 async def preflight(approval: Approval, context: Context, values: Arguments) -> None:
     if approval.preflight and await _call_with(approval.preflight, context, values) is False:
-        raise Denied("")
+        raise Denied(NOT_POSSIBLE)
 
 
 async def decide(x: Exchange, id: str, approved: bool) -> bool:
@@ -122,12 +131,13 @@ async def conclude(x: Exchange, id: str) -> None:
 
     outlet = x.outlet
     outlet.capabilities = proposal.capabilities
-    note = f"[The action {proposal.tool} is {outcome.state}. {outcome.output}".strip() + "]"
+    output = "" if x.group else outcome.output  # The next speaker may have no right to it.
+    note = f"[The action {proposal.tool} is {outcome.state}. {output}".strip() + "]"
     outlet.entries.append(Entry("user", note=note))
     for effect in outcome.effects:
         await x.apply(effect, proposal.call_id)
     if outcome.state == "unknown":
-        reason = f"The action {proposal.tool} of proposal {id} was interrupted."
+        reason = f"The action {proposal.tool} of proposal {id} failed or was interrupted."
         x.alerts.append(Alert("outcome_unknown", x.conversation.id, reason))
     if outcome.message:
         await outlet.tell(outcome.message)
@@ -156,7 +166,7 @@ async def _carry_out(x: Exchange, proposal: Proposal) -> Outcome:
             values = tool.validate(proposal.arguments)
             if not started:
                 if not await runner.may_use(tool, actor):
-                    raise Denied("")
+                    raise Denied(NOT_POSSIBLE)
                 await preflight(tool.approval, context, values)
                 if not (started := await _advance(x, proposal.id, "approved", "running")):
                     return Outcome("unknown")
@@ -165,9 +175,10 @@ async def _carry_out(x: Exchange, proposal: Proposal) -> Outcome:
         raise
     except Exception as error:
         failure = runner.failure(tool.name, error)
-        if started and isinstance(error, TimeoutError):
-            return Outcome("unknown")
-        return Outcome("failed", failure.reason if failure.deliberate else "", failure.reason)
+        # Only a ToolError says that nothing happened: a call that timed out may have arrived.
+        state: State = "unknown" if started and not failure.deliberate else "failed"
+        own_words = failure.deliberate and failure.reason != NOT_POSSIBLE
+        return Outcome(state, failure.reason if own_words else "", failure.reason)
     text = clip(runner.as_text(output), x.app.bounds.tool_output)
     message = output if isinstance(output, str) and not tool.present else ""
     return Outcome("done", message, "" if message else text, tuple(context.effects))
@@ -187,7 +198,7 @@ async def _may_decide(app: App, proposal: Proposal, actor: Actor, approved: bool
     own = actor.id == proposal.actor.id
     if not policy or (own and not approved):  # Anyone may withdraw their own request.
         return own
-    return bool(await call(policy, actor, proposal.actor))
+    return bool(await app.call_hook(policy, actor, proposal.actor))
 
 
 class _Escaping(string.Formatter):
@@ -195,25 +206,23 @@ class _Escaping(string.Formatter):
         return escape(format(value, format_spec))
 
 
-async def _card(approval: Approval, context: Context, values: Arguments) -> str:
+async def _card(tool: Tool, approval: Approval, context: Context, values: Arguments) -> str:
     """The question, as mrkdwn. Nobody approves an argument that they weren't shown."""
     if not isinstance(approval.confirm, str):
         return escape(await _call_with(approval.confirm, context, values))
-    named = approval.placeholders
+    named, schemas = approval.placeholders, tool.schema["properties"]
     unseen = [
         escape(f"{name.replace('_', ' ')}: {runner.as_text(value)}")
         for name, value in values.items()
-        if name not in named and value is not None
+        if name not in named and not (value is None and schemas[name].get("default", ...) is None)
     ]
     return "\n".join([_Escaping().format(approval.confirm, **values), *unseen])
 
 
 async def _call_with(function: Callable[..., Any], context: Context, values: Arguments) -> Any:
     """Pass a function those of the action's arguments that it names, and `ctx`."""
-    parameters = inspect.signature(function).parameters
-    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    arguments = {name: value for name, value in values.items() if takes_all or name in parameters}
-    for name, each in parameters.items():
-        if name == "ctx" or each.annotation in (Context, "Context"):
-            arguments[name] = context
-    return await call(function, **arguments)
+    signature = Signature(function)
+    names = {each.name for each in signature.parameters}
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in signature.parameters)
+    arguments = {name: value for name, value in values.items() if takes_all or name in names}
+    return await call(function, **dict.fromkeys(signature.contexts, context), **arguments)

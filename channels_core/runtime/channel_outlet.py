@@ -11,7 +11,7 @@ from channels_core.history import Prompt
 from channels_core.messages import File, Option, Part
 from channels_core.proposal import Proposal
 from channels_core.runtime.app import App
-from channels_core.runtime.outlet import OURS, Outlet, unsaid
+from channels_core.runtime.outlet import PICK, Outlet, unsaid
 from channels_core.text import Document, Item, Items, Paragraph, Span, parse_markdown
 from channels_core.texts import Texts
 from channels_core.tools import Question
@@ -90,7 +90,7 @@ def _plain(text: str) -> Document:
 
 
 def _options(*labels: str) -> list[Option]:
-    return [Option(label, f"{OURS}pick:{number}") for number, label in enumerate(labels, 1)]
+    return [Option(label, f"{PICK}{number}") for number, label in enumerate(labels, 1)]
 
 
 def _described(form: Form) -> str:

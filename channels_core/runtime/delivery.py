@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from channels_core import telemetry
-from channels_core.channel import Accepted, Channel
+from channels_core.channel import Accepted
 from channels_core.errors import (
     AccountError,
     ChatMoved,
@@ -17,7 +17,6 @@ from channels_core.errors import (
     RetryLater,
     Undeliverable,
 )
-from channels_core.messages import Chat
 from channels_core.runtime.app import Alert, App
 from channels_core.runtime.refusals import refuse
 from channels_core.store import Session, conversations, jobs, outbox
@@ -46,9 +45,11 @@ class Delivery:
             if interrupted:
                 await self._count_unconfirmed(outgoing)
                 interrupted = False
-            result = await self._attempt(lease, conversation, outgoing)
+            await self._pace(lease, conversation)
+            began = time.monotonic()
+            result = await self._attempt(conversation, outgoing)
             if isinstance(result, Accepted):
-                await db.insist(partial(_record, lease, conversation, outgoing, result, more))
+                await db.insist(partial(_record, lease, found, result, began))
                 if not more:
                     return
                 await self._let_media_arrive(conversation, outgoing, result)
@@ -57,13 +58,12 @@ class Delivery:
         await db.insist(lambda tx: jobs.release(tx, lease))
 
     async def _attempt(
-        self, lease: jobs.Lease, conversation: Conversation, outgoing: Outgoing
+        self, conversation: Conversation, outgoing: Outgoing
     ) -> Accepted | DeliveryError:
         chat = conversation.chat
         assert chat
         if (channel := self._app.channels.get(chat.channel)) is None:
             return RetryLater(f"This worker has no channel named {chat.channel}.")
-        await self._pace(lease, channel, chat)
         part = await outbox.whole(self._app.db, outgoing)
         result: Accepted | DeliveryError
         try:
@@ -120,7 +120,10 @@ class Delivery:
             await self._alert_account(conversation, error)
         return waits
 
-    async def _pace(self, lease: jobs.Lease, channel: Channel, chat: Chat) -> None:
+    async def _pace(self, lease: jobs.Lease, conversation: Conversation) -> None:
+        chat = conversation.chat
+        if not (chat and (channel := self._app.channels.get(chat.channel))):
+            return
         limits, account = channel.limits, f"{chat.channel}/{chat.account}"
         own = (limits.group_rate if chat.group else None) or limits.chat_rate
         # The account's slot is taken last, so that a chat that must wait doesn't waste one.
@@ -153,13 +156,9 @@ class Delivery:
 
 
 async def _record(
-    lease: jobs.Lease,
-    conversation: Conversation,
-    outgoing: Outgoing,
-    accepted: Accepted,
-    more: bool,
-    tx: Session,
+    lease: jobs.Lease, head: outbox.Head, accepted: Accepted, began: float, tx: Session
 ) -> None:
+    conversation, outgoing, more = head
     chat = conversation.chat
     assert chat
     # The platform may know a number by another form of it, and the answer will come from that.
@@ -167,7 +166,7 @@ async def _record(
     if alias:
         await conversations.get(tx, conversation.id, lock=True)
     await (jobs.check(tx, lease) if more else jobs.release(tx, lease))
-    await outbox.mark(tx, outgoing.id, "sent", accepted.id)
+    await outbox.mark(tx, outgoing.id, "sent", accepted.id, ago=time.monotonic() - began)
     if alias:
         phone = alias if alias.isdigit() else chat.phone
         await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))

@@ -2,22 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, Callable
 from dataclasses import replace
 
 from channels_core.agents import Agent, Command
-from channels_core.calling import call
+from channels_core.calling import call, stray_cancellation
 from channels_core.channel import Taps
 from channels_core.errors import AgentError, StoreUnavailable
 from channels_core.events import Finished
 from channels_core.history import Prompt
 from channels_core.runtime import answers, approvals, reading
-from channels_core.runtime.app import Alert, feature, notify
+from channels_core.runtime.answers import Verdicts
+from channels_core.runtime.app import Alert, feature
 from channels_core.runtime.background import Background
-from channels_core.runtime.channel_outlet import ChannelOutlet
 from channels_core.runtime.exchange import Exchange
 from channels_core.runtime.intake import command_in
-from channels_core.runtime.presence import Presence
+from channels_core.runtime.presence import presence
 from channels_core.runtime.turn import AgentTurn
 from channels_core.store import history, jobs
 from channels_core.store.history import Past
@@ -44,29 +44,42 @@ class Dialogue:
         self._x, self._agent, self._stop, self._background = x, agent, stop, background
         self.turn: AgentTurn | None = None
 
-    async def respond(self, *, admitted: bool) -> None:
+    async def turn_away(self) -> None:
         x = self._x
-        x.counts = not x.conversation.paused
-        if not admitted:
-            if x.counts and await self._within_budget():
+        # In a group, strangers could otherwise use up the members' budget.
+        if not (x.group or x.conversation.paused):
+            x.counts, x.stranger = True, True
+            if await self._within_budget():
                 await x.outlet.say("not_allowed")
             x.outlet.entries.clear()
-            return
-        past = await history.recent(x.app.db, x.conversation.id, x.app.bounds.history)
+
+    async def respond(self) -> None:
+        x = self._x
+        x.counts = not x.conversation.paused
+        viewer = x.actor.id if x.group else None
+        past = await history.recent(x.app.db, x.conversation.id, x.app.bounds.history, viewer)
         x.outlet.entries += await reading.describe(x, past.entries)
-        if x.conversation.paused:
-            x.finished = Finished("paused")
-            said = "\n".join(entry.content for entry in x.outlet.entries)
-            x.handovers = [Handover(x.conversation.id, x.actor, message=said)]
-        elif not isinstance(x.outlet, ChannelOutlet):
-            await self._route(past)
-        elif await self._within_budget():
-            presence = Presence(x.outlet, x.messages[-1], self._background)
-            presence.start()
-            try:
-                await self._route(past)
-            finally:
-                await presence.stop()
+        prompt = await answers.open_prompt(x, past)
+        # After a crash the prompt may no longer be the last thing said, so verdicts are journaled.
+        verdicts = x.recall("verdicts", Verdicts) or await answers.verdicts(x, prompt)
+        if verdicts and verdicts.by_proposal:
+            async with presence(x, self._background):
+                await self._decide(verdicts)
+        elif x.conversation.paused:
+            self._pass_to_staff()
+        elif x.request or await self._within_budget():
+            async with presence(x, self._background):
+                await (
+                    self._ask_which(prompt) if verdicts and prompt else self._route(past, prompt)
+                )
+
+    def _pass_to_staff(self) -> None:
+        x = self._x
+        said = "\n".join(entry.content for entry in x.outlet.entries)
+        sources = [x.request] if x.request else x.messages
+        files = tuple(each for source in sources for each in source.attachments)
+        x.handovers = [Handover(x.conversation.id, x.actor, message=said, attachments=files)]
+        x.finished = Finished("paused")
 
     async def _within_budget(self) -> bool:
         x = self._x
@@ -77,13 +90,10 @@ class Dialogue:
             await x.outlet.say("over_budget")
         return over < 0
 
-    async def _route(self, past: Past) -> None:
+    async def _route(self, past: Past, prompt: Prompt | None) -> None:
         x = self._x
-        prompt = await answers.open_prompt(x, past)
         command = command_in(x.app, x.messages[0]) if x.messages else None
-        if (verdicts := await answers.decisions(x, prompt)) is not None:
-            await self._decide(verdicts, prompt)
-        elif command and command.name in ("new", "stop"):
+        if command and command.name in ("new", "stop"):
             x.forgets = command.name == "new"
             if command.name in x.app.commands:
                 await self._run(past, command, None)
@@ -98,13 +108,15 @@ class Dialogue:
             else:
                 await self._run(past, command, answer)
 
-    async def _decide(self, verdicts: dict[str, bool], prompt: Prompt | None) -> None:
+    async def _ask_which(self, prompt: Prompt) -> None:
+        outlet, listed = self._x.outlet, await approvals.listing(self._x, prompt.proposals)
+        await outlet.tell(f"{outlet.texts('which', id=prompt.proposals[0])}\n\n{listed}")
+        outlet.prompt = prompt
+
+    async def _decide(self, verdicts: Verdicts) -> None:
         x = self._x
-        if prompt and not verdicts:
-            listed = await approvals.listing(x, prompt.proposals)
-            await x.outlet.tell(f"{x.outlet.texts('which', id=prompt.proposals[0])}\n\n{listed}")
-            x.outlet.prompt = prompt
-        for id, approved in verdicts.items():
+        await x.remember("verdicts", verdicts)
+        for id, approved in verdicts.by_proposal.items():
             closed = await approvals.decide(x, id, approved)
             tapped = x.messages and x.messages[0].tap
             if closed and tapped and (taps := feature(x.app.channels[x.via], Taps)):
@@ -149,14 +161,14 @@ class Dialogue:
                 await x.outlet.tell(verdict)
                 return
         agent = x.app.commands.get(turn.command.name, self._agent) if turn.command else self._agent
-        answer = agent(turn)
-        if isinstance(answer, AsyncIterable):
-            async for text in answer:
-                turn.write(_text(text))
-        elif (whole := await answer if isinstance(answer, Awaitable) else answer) is None:
+        if (answer := await call(agent, turn)) is None:
             return
+        if isinstance(answer, AsyncIterable):
+            with stray_cancellation():
+                async for text in answer:
+                    turn.write(_text(text))
         else:
-            turn.write(_text(whole))
+            turn.write(_text(answer))
         await x.outlet.flush()
         if not (x.outlet.spoke or turn.ended):
             raise AgentError("The agent's answer was empty.")
@@ -173,7 +185,7 @@ class Dialogue:
         x.finished = Finished("failed", x.outlet.texts("failed"))
         await x.outlet.say("failed")
         if self.turn:
-            await notify(x.app.hooks.on_error, self.turn, error)
+            await x.app.notify(x.app.hooks.on_error, self.turn, error)
 
     @property
     def _stopped(self) -> bool:

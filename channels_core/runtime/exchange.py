@@ -55,6 +55,8 @@ class Exchange:
     finished: Finished = field(default_factory=Finished)
     counts: bool = False
     """Whether it counts against the chat's budget."""
+    stranger: bool = False
+    """Whether the sender was turned away."""
     yields_to_staff: bool = False
     """Whether the reply is withheld if staff took over meanwhile."""
     forgets: bool = False
@@ -82,6 +84,11 @@ class Exchange:
     @property
     def group(self) -> bool:
         return bool(self.conversation.chat and self.conversation.chat.group)
+
+    @property
+    def speaker(self) -> str | None:
+        """Marks one person's rows in a group."""
+        return self.actor.id if self.group else None
 
     def recall(self, step: str, kind: type[T]) -> T | None:
         return codec.load(self.journal[step], kind) if step in self.journal else None
@@ -123,7 +130,7 @@ class Exchange:
         parts = await outlet.parts() if isinstance(outlet, ChannelOutlet) else []
         if isinstance(outlet, StreamOutlet):
             await outlet.drain()
-        speaker = self.actor.id if self.group else None
+        speaker = self.speaker
 
         async def store(tx: Session) -> tuple[jobs.Lease | None, list[Alert]]:
             withheld = await self._lock(tx) and self.yields_to_staff
@@ -167,7 +174,7 @@ class Exchange:
         if not self.counts:
             await conversations.get(tx, self.conversation.id, lock=True)
             return False
-        actor = None if self.group else self.actor.id
+        actor = None if self.group or self.stranger else self.actor.id
         language = self.outlet.texts.language
         paused = await conversations.count_turn(tx, self.conversation.id, actor, language)
         return paused and isinstance(self.outlet, ChannelOutlet)
@@ -188,10 +195,10 @@ class Exchange:
             await inbox.add(tx, id, handover, trace=telemetry.current_trace())
         if not (reason := self.set_aside):
             return []
-        return [
-            Alert("dead_letter", id, reason, await dead_letters.add(tx, id, each.work, reason))
-            for each in self.taken
+        letters = [
+            await dead_letters.add(tx, id, each.work, reason, self.speaker) for each in self.taken
         ]
+        return [Alert("dead_letter", id, reason, letter) for letter in letters]
 
 
 def _name(work: object) -> str:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import assert_never
 
 from channels_core import telemetry
 from channels_core.agents import Command
 from channels_core.channel import Channel, Taps, Types, Webhook
-from channels_core.history import BY_STAFF, Entry
 from channels_core.messages import Echo, Inbound, Message, Moved, Receipt
 from channels_core.runtime.app import App, feature
 from channels_core.runtime.background import Background
 from channels_core.runtime.recording import Recorder
-from channels_core.store import Session, conversations, history, inbox, outbox
+from channels_core.store import Session, conversations, inbox, outbox
 
 BUILT_IN = ("start", "new", "stop")
 ALBUM_SECONDS = 1.0
@@ -44,6 +44,9 @@ class Intake:
             self._recorder.add(folder / f"{name}.jsonl", request.body, events)
 
     async def accept(self, channel: Channel, events: Sequence[Inbound]) -> None:
+        # Two batches that locked their chats in opposite orders would deadlock.
+        if not any(isinstance(event, Moved) for event in events):
+            events = sorted(events, key=attrgetter("chat.id"))
         for start in range(0, len(events), _EVENTS_PER_COMMIT):
             batch = events[start : start + _EVENTS_PER_COMMIT]
             async with self._app.db.transaction() as tx:
@@ -64,7 +67,9 @@ class Intake:
                 if await _is_new(tx, event):
                     known = await conversations.open_chat(tx, event.chat, channel.platform)
                     await conversations.pause(tx, known.id, self._app.bounds.handoff_seconds)
-                    await history.append(tx, known.id, [Entry("staff", event.text, BY_STAFF)])
+                    await inbox.add(
+                        tx, known.id, event
+                    )  # It takes its place in the history in turn.
             case Moved():
                 await conversations.move(tx, event.old, event.new)
             case _:

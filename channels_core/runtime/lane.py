@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from channels_core.calling import stray_cancellation
 from channels_core.errors import StoreUnavailable
 from channels_core.runtime.background import finish
 from channels_core.store import Database, jobs, nap
@@ -93,7 +94,8 @@ class Lane:
 
     async def _work(self, lease: jobs.Lease) -> None:
         try:
-            await self._handle(lease)
+            with stray_cancellation():
+                await self._handle(lease)
         except jobs.LeaseLost:
             logger.info("Conversation %s has passed to another worker", lease.conversation)
         except (asyncio.CancelledError, StoreUnavailable):

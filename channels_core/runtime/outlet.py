@@ -13,6 +13,7 @@ from channels_core.tools import Question
 
 OURS = "ac:"
 """Begins the value of every button that the framework makes."""
+PICK = f"{OURS}pick:"
 
 
 class Outlet:

@@ -1,7 +1,8 @@
 """Signs of life while a turn runs: typing, and drafts of the answer."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any
 
 from channels_core.channel import Drafts, Types
@@ -10,13 +11,27 @@ from channels_core.messages import Message
 from channels_core.runtime.app import feature
 from channels_core.runtime.background import Background
 from channels_core.runtime.channel_outlet import ChannelOutlet
+from channels_core.runtime.exchange import Exchange
 from channels_core.text import Document
 
 _OVERTAKE_SECONDS = 0.5
 """How long a reply waits for a call still in flight, which would otherwise show after it."""
 
 
-class Presence:
+@asynccontextmanager
+async def presence(x: Exchange, background: Background) -> AsyncIterator[None]:
+    if not isinstance(x.outlet, ChannelOutlet):
+        yield
+        return
+    signs = _Signs(x.outlet, x.messages[-1], background)
+    signs.start()
+    try:
+        yield
+    finally:
+        await signs.stop()
+
+
+class _Signs:
     def __init__(self, outlet: ChannelOutlet, message: Message, background: Background) -> None:
         self._outlet, self._message, self._background = outlet, message, background
         self._loop = asyncio.get_running_loop()

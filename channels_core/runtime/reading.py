@@ -3,16 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from channels_core.calling import call
-from channels_core.channel import Channel, Downloads
+from channels_core.channel import Downloads
 from channels_core.errors import DeliveryError, RetryLater, TooLarge
 from channels_core.history import Entry, clip
 from channels_core.messages import Attachment, Message, Quote
 from channels_core.runtime.app import feature
 from channels_core.runtime.exchange import Exchange
-from channels_core.runtime.outlet import OURS
+from channels_core.runtime.outlet import OURS, PICK
 from channels_core.runtime.runner import as_text
 from channels_core.store import outbox
 
@@ -43,8 +44,8 @@ async def describe(x: Exchange, history: Sequence[Entry]) -> list[Entry]:
     entries: list[Entry] = []
     for message, waiting in zip(x.messages, x.taken, strict=True):
         notes = _notes(x, message, waiting.at)
-        if message.quote:
-            notes.append(await _quoted(x, message.quote, [*history, *entries]))
+        if quote := message.quote or _question_of(message):
+            notes.append(await _quoted(x, quote, [*history, *entries]))
         text = message.text or (message.tap.label if message.tap else "")
         entries.append(Entry("user", text, " ".join(notes), id=message.id))
     return entries
@@ -54,11 +55,8 @@ async def open_attachments(x: Exchange) -> list[Attachment] | None:
     """Download and transcribe, telling the person what failed. None if nothing is left to read."""
     if x.request:
         return list(x.request.attachments)
-    channel = x.app.channels[x.via]
     wanted = [(index, each) for index, m in enumerate(x.messages) for each in m.attachments]
-    opened = (
-        await asyncio.gather(*[_open(x, channel, each) for _, each in wanted]) if wanted else []
-    )
+    opened = await asyncio.gather(*[_open(x, each) for _, each in wanted]) if wanted else []
     entries = x.outlet.entries
     for (index, _), each in zip(wanted, opened, strict=True):
         text = "\n".join(filter(None, [entries[index].text, each.words]))
@@ -78,17 +76,27 @@ async def open_attachments(x: Exchange) -> list[Attachment] | None:
     return attachments
 
 
-async def _open(x: Exchange, channel: Channel, attachment: Attachment) -> Opened:
+async def fetch(x: Exchange, attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
+    """With their data, where it can be had."""
+    fetched = []
+    for each in attachments:
+        with suppress(TooLarge, DeliveryError):
+            each = each if each.data else replace(each, data=await _download(x, each))
+        fetched.append(each)
+    return tuple(fetched)
+
+
+async def _open(x: Exchange, attachment: Attachment) -> Opened:
     spoken = attachment.kind in ("voice", "audio")
     transcribe = x.app.hooks.transcribe
     if spoken and not transcribe:
         return Opened(attachment, problem="unheard")
     try:
-        attachment = replace(attachment, data=await _download(x, channel, attachment))
+        attachment = replace(attachment, data=await _download(x, attachment))
     except TooLarge:
         return Opened(attachment, problem="too_large")
     except DeliveryError as error:
-        logger.warning("A download on %s failed: %s", channel.name, error)
+        logger.warning("A download on %s failed: %s", x.via, error)
         return Opened(attachment, problem="download_failed")
     if not (spoken and transcribe):
         return Opened(attachment)
@@ -102,11 +110,11 @@ async def _open(x: Exchange, channel: Channel, attachment: Attachment) -> Opened
     return Opened(attachment, words, None if words else "unheard")
 
 
-async def _download(x: Exchange, channel: Channel, attachment: Attachment) -> bytes:
-    limit, chat = x.app.bounds.media_bytes, x.messages[0].chat
+async def _download(x: Exchange, attachment: Attachment) -> bytes:
+    limit, chat = x.app.bounds.media_bytes, x.conversation.chat
     if (attachment.size or 0) > limit:
         raise TooLarge
-    if not (downloads := feature(channel, Downloads)):
+    if not (chat and (downloads := feature(x.app.channels[chat.channel], Downloads))):
         raise DeliveryError("The channel can't download files.")
     for pause in _DOWNLOAD_PAUSES:
         try:
@@ -134,6 +142,12 @@ def _notes(x: Exchange, message: Message, arrived: float) -> list[str]:
 
 def _attached(attachment: Attachment) -> str:
     return f"[Attached {attachment.kind}: {attachment.name or attachment.media_type}]"
+
+
+def _question_of(message: Message) -> Quote | None:
+    """A pressed "Yes" means nothing without its question, which may be far up the chat."""
+    tap = message.tap
+    return Quote(tap.message_id) if tap and tap.message_id and tap.value.startswith(PICK) else None
 
 
 async def _quoted(x: Exchange, quote: Quote, earlier: Sequence[Entry]) -> str:

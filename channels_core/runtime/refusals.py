@@ -37,8 +37,9 @@ async def refuse(
         "dead_letter", id, str(error), await dead_letters.add(tx, id, outgoing, str(error))
     )
     if isinstance(error, Blocked):
-        while rest := await outbox.pending(tx, id):
-            await dead_letters.add(tx, id, rest[1], str(error))
+        for rest in await outbox.listed(tx, id):
+            if rest.state == "pending":
+                await dead_letters.add(tx, id, rest, str(error))
     elif channel and type(error) is Undeliverable and outgoing.kind in _CONTENT:
         texts = app.languages[conversation.language]
         notice = channel.render(Reply([parse_markdown(texts("part_missing"))], texts))

@@ -15,7 +15,7 @@ from channels_core.errors import ToolError
 from channels_core.messages import Actor, File
 from channels_core.runtime.app import App
 from channels_core.texts import Texts
-from channels_core.tools import Arguments, Context, Tool
+from channels_core.tools import Arguments, Context, Present, Tool
 
 logger = logging.getLogger(__name__)
 
@@ -43,14 +43,25 @@ async def execute(tool: Tool, context: Context, arguments: Arguments, texts: Tex
     """Run a tool on validated arguments. What it shows is left in `context.effects`."""
     with telemetry.span("tool", tool=tool.name):
         output = await tool.run(context, arguments)
-    if isinstance(output, File):
-        await context.send_file(output)
-        return {"file": output.name}
+    return await present(output, context, texts, tool.present)
+
+
+async def present(output: Any, context: Context, texts: Texts, how: Present | None = None) -> Any:
+    """Show an output. Returns it, but with files as their names."""
+    files = output if isinstance(output, list | tuple) else [output]
+    if files and all(isinstance(each, File) for each in files):
+        context.effects += files
+        return {"files": [each.name for each in files]}
     try:
-        for component in await _components(tool, output, texts):
-            await context.emit_ui(component)
+        if how:
+            components = [await call(how, output)]
+        else:
+            components = [output] if isinstance(output, Component) else widgets(output, texts)
+        for component in components:
+            if component is not None:
+                await context.emit_ui(component)
     except Exception:
-        logger.exception("Presenting the output of %s failed", tool.name)
+        logger.exception("Presenting a tool's output failed")
     return output
 
 
@@ -59,9 +70,18 @@ def as_text(output: Any) -> str:
     if isinstance(output, str):
         return output
     try:
-        return to_json(output, by_alias=True, bytes_mode="base64", serialize_unknown=True).decode()
+        return to_json(output, by_alias=True, bytes_mode="base64", fallback=_unknown).decode()
     except ValueError:  # It holds itself, or half a surrogate pair. The tool has run all the same.
         return repr(output)
+
+
+def _unknown(value: object) -> str:
+    # Its attributes aren't ours to hand to a model: a database row may hold a password's hash.
+    if " object at 0x" not in (text := str(value)):
+        return text
+    name = type(value).__name__
+    logger.warning("A model can't read a %s. Return a dict, dataclass or pydantic model.", name)
+    return f"[An unreadable {name}. Say that you can't get this data.]"
 
 
 def failure(tool: str, error: Exception) -> Failure:
@@ -77,10 +97,3 @@ def redact(message: str) -> str:
         if len(value) >= 8 and _SECRET_NAME.search(name):
             message = message.replace(value, "[secret]")
     return _URL.sub("[URL]", message)
-
-
-async def _components(tool: Tool, output: Any, texts: Texts) -> list[Component]:
-    if tool.present:
-        component = await call(tool.present, output)
-        return [] if component is None else [component]
-    return [output] if isinstance(output, Component) else widgets(output, texts)

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -20,7 +20,7 @@ from channels_core.runtime.channel_outlet import ChannelOutlet
 from channels_core.runtime.exchange import Exchange
 from channels_core.store import codec
 from channels_core.store.inbox import ClientTool
-from channels_core.tools import Context, Effect, Handoff, Question, Tool
+from channels_core.tools import Context, Effect, Question, Tool
 from channels_core.tools.ui import ui_tools
 
 T = TypeVar("T")
@@ -106,16 +106,16 @@ class AgentTurn:
         await self._x.remember(step, value)
 
     async def emit_ui(self, component: Component) -> None:
-        await self._x.apply(self._catalog.present(component))
+        await self._apply(Context.emit_ui, component)
 
     async def send_file(self, file: File) -> None:
-        await self._x.apply(file)
+        await self._apply(Context.send_file, file)
 
     async def ask(self, question: Question) -> None:
-        await self._x.apply(question)
+        await self._apply(Context.ask, question)
 
     async def handoff(self, reason: str = "") -> None:
-        await self._x.apply(Handoff(reason))
+        await self._apply(Context.handoff, reason)
 
     async def call_tool(self, name: str, /, **arguments: Any) -> Any:
         key = self._key(name, arguments)
@@ -153,17 +153,19 @@ class AgentTurn:
         ]
 
     async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
-        async def done(context: Context, arguments: object) -> Any:
-            return output
-
-        # Through the runner, so that the output is presented as one of ours would be.
-        context = Context(self.actor, call.id, self._catalog, self.conversation)
-        stand_in = Tool(name="reported", description="", schema={}, run=done)
-        output = await runner.execute(stand_in, context, {}, self.texts)
+        context = self._context(call.id)
+        output = await runner.present(output, context, self.texts)
         text = clip(runner.as_text(output), self._x.app.bounds.tool_output)
         failure = runner.Failure(text, deliberate=False) if failed else None
         await self._announce([call])
         await self._record(call, Result(text, failure, tuple(context.effects)))
+
+    async def _apply(self, method: Callable[[Context, T], object], argument: T) -> None:
+        method(context := self._context(""), argument)
+        await self._x.apply(context.effects[0])
+
+    def _context(self, key: str) -> Context:
+        return Context(self.actor, key, self._catalog, self.conversation)
 
     def _key(self, name: str, arguments: object) -> str:
         """Names a call by what it is, so that it is found again if calls come in another order."""
@@ -184,7 +186,7 @@ class AgentTurn:
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
     ) -> tuple[Result, Any]:
         x, limit = self._x, self._x.app.bounds.tool_output
-        context = Context(self.actor, key, self._catalog, self.conversation)
+        context = self._context(key)
         try:
             if (tool := self.tools.get(made.name)) is None:
                 raise UnknownTool(f"Unknown tool: {made.name}.")

@@ -4,17 +4,18 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 from typing import assert_never
 
 from channels_core import telemetry
 from channels_core.agents import Agent
-from channels_core.calling import call
 from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.events import Finished
-from channels_core.messages import Actor, Message, Receipt
-from channels_core.runtime import actors, approvals
-from channels_core.runtime.app import App, notify
+from channels_core.history import BY_STAFF, Entry
+from channels_core.messages import Actor, Echo, Message, Receipt
+from channels_core.runtime import actors, answers, approvals, reading
+from channels_core.runtime.app import App
 from channels_core.runtime.background import Background
 from channels_core.runtime.channel_outlet import ChannelOutlet
 from channels_core.runtime.dialogue import Dialogue, Stop
@@ -54,9 +55,8 @@ class Turns:
             while True:
                 await nap(news, 1)
                 with suppress(StoreUnavailable):
-                    for conversation, id in (
-                        await inbox.stopped(self._app.db) if self._stops else ()
-                    ):
+                    stopped = await inbox.stopped(self._app.db) if self._stops else ()
+                    for conversation, id in stopped:
                         if stop := self._stops.get(conversation):
                             stop.interrupt(id)
 
@@ -78,7 +78,7 @@ class Turns:
         for alert in x.alerts:
             await app.alert(alert)
         if turn:
-            await notify(app.hooks.after_turn, turn)
+            await app.notify(app.hooks.after_turn, turn)
 
     async def _handle(
         self, lease: jobs.Lease, backlog: Backlog, taken: list[Waiting], stop: Stop
@@ -114,15 +114,20 @@ class Turns:
                 x.actor = actor or x.actor
                 x.outlet.texts = app.languages[x.actor.language]
                 dialogue = Dialogue(x, self._agent, stop, self._background)
-                await dialogue.respond(admitted=actor is not None)
+                await (dialogue.respond() if actor else dialogue.turn_away())
                 return dialogue.turn
             case Decided():
                 await approvals.conclude(x, work.proposal)
             case Receipt():
                 x.alerts += await failed_late(app, x.conversation, work)
-            case Handover():
+            case Echo():
+                x.outlet.entries.append(Entry("staff", work.text, BY_STAFF))
+            case Handover() if app.hooks.on_handoff:
+                handover = replace(work, attachments=await reading.fetch(x, work.attachments))
                 for hook in app.hooks.on_handoff:
-                    await asyncio.wait_for(call(hook, work), app.bounds.turn_seconds)
+                    await app.call_hook(hook, handover)
+            case Handover():
+                logger.warning("Conversation %s waits for staff", work.conversation)
             case _:
                 assert_never(work)
         return None
@@ -165,8 +170,9 @@ def _next_work(app: App, backlog: Backlog) -> list[Waiting]:
     first = backlog.waiting[0]
 
     def joins(each: Waiting) -> bool:
-        message = each.work
-        ordinary = isinstance(message, Message) and not (message.tap or command_in(app, message))
-        return ordinary and each.author == first.author
+        if not isinstance(message := each.work, Message) or each.author != first.author:
+            return False
+        verdict = answers.typed_verdict(message.text, app.languages[backlog.conversation.language])
+        return not (message.tap or verdict or command_in(app, message))
 
     return list(takewhile(joins, backlog.waiting[: inbox.BURST_MESSAGES])) or [first]

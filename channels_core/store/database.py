@@ -15,6 +15,9 @@ from channels_core.errors import StoreUnavailable
 T = TypeVar("T")
 Row = Any
 
+ERASED = "erased"
+"""The signal that deleted data should leave no copy behind."""
+
 
 class Reader(Protocol):
     async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]: ...

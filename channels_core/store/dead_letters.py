@@ -19,14 +19,21 @@ class DeadLetter:
     """A part that didn't go out, or something that came in and was set aside."""
 
 
-async def add(tx: Session, conversation: str, dead: outbox.Outgoing | Work, reason: str) -> int:
+async def add(
+    tx: Session,
+    conversation: str,
+    dead: outbox.Outgoing | Work,
+    reason: str,
+    speaker: str | None = None,
+) -> int:
     part = dead.id if isinstance(dead, outbox.Outgoing) else None
     if part:
         await outbox.mark(tx, part, "dead")
     ((id,),) = await tx.execute(
-        """INSERT INTO dead_letters (conversation, part, work, reason, at)
-        VALUES (:conversation, :part, :work, :reason, :now) RETURNING id""",
+        """INSERT INTO dead_letters (conversation, speaker, part, work, reason, at)
+        VALUES (:conversation, :speaker, :part, :work, :reason, :now) RETURNING id""",
         conversation=conversation,
+        speaker=speaker,
         part=part,
         work=None if part else codec.dump_tagged(dead),
         reason=codec.dump(reason),

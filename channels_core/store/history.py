@@ -6,9 +6,9 @@ in whole turns, are one range of the primary key however long the conversation i
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from channels_core.history import Entry
+from channels_core.history import Entry, clip
 from channels_core.store import codec
 from channels_core.store.database import Reader, Row, Session
 from channels_core.store.jobs import LeaseLost
@@ -27,10 +27,12 @@ class Past:
     """When the last entry was stored."""
 
 
-async def recent(db: Reader, conversation: str, size: int) -> Past:
+async def recent(db: Reader, conversation: str, size: int, viewer: str | None = None) -> Past:
+    """In a group, the `viewer` sees what was said to others, but not what their tools returned."""
     # The cut moves in steps, so that most turns share their prefix for the provider's cache.
     rows = await db.execute(
-        """SELECT body, at FROM history WHERE conversation = :conversation AND position > (
+        """SELECT body, speaker, position, at FROM history
+        WHERE conversation = :conversation AND position > (
             SELECT greatest(history_from, (history_to - :size + :step) / :step * :step - 1)
             FROM conversations WHERE id = :conversation)
         ORDER BY position""",
@@ -38,8 +40,24 @@ async def recent(db: Reader, conversation: str, size: int) -> Past:
         size=size,
         step=max(size // 4, 1),
     )
-    entries = [entry for row in rows for entry in codec.load(row["body"], Entries)]
-    return Past(entries, rows[-1]["at"] if rows else 0)
+    if not rows:
+        return Past([])
+    turns: list[Sequence[Entry]] = []
+    for body, speaker, _, _ in rows:
+        turn = codec.load(body, Entries)
+        turns.append(turn if speaker in (None, viewer) else _spoken(turn))
+    # The oldest turn ends after the cut, but it may begin any distance before it.
+    if sum(map(_size, turns[0])) > size - (rows[-1]["position"] - rows[0]["position"]):
+        turns = turns[1:] or [_squeezed(turns[0], size)]
+    return Past([entry for turn in turns for entry in turn], rows[-1]["at"])
+
+
+def _spoken(turn: Sequence[Entry]) -> list[Entry]:
+    return [replace(each, calls=()) for each in turn if each.role != "tool" and each.content]
+
+
+def _squeezed(turn: Sequence[Entry], size: int) -> list[Entry]:
+    return [replace(each, text=clip(each.text, size // len(turn))) for each in turn]
 
 
 async def everything(db: Reader, conversation: str) -> list[Entry]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from channels_core.catalog import Capabilities
-from channels_core.messages import Actor, Attachment, Message, Receipt
+from channels_core.messages import Actor, Attachment, Echo, Message, Receipt
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Reader, Session
@@ -54,9 +54,10 @@ class Handover:
     reason: str = ""
     message: str | None = None
     """What the person wrote. None when the pause begins."""
+    attachments: tuple[Attachment, ...] = ()
 
 
-Work = Message | Request | Receipt | Decided | Handover
+Work = Message | Request | Receipt | Echo | Decided | Handover
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,12 +94,14 @@ async def add(
     most: float = 0,
 ) -> None:
     """The caller has locked the conversation, so ids are in the order of commits."""
+    body = codec.dump_tagged(work)
+    codec.load_tagged(body, Work)  # A row that can't be read back would block its chat for good.
     await tx.execute(
         """INSERT INTO inbox (conversation, author, body, trace, at)
         VALUES (:conversation, :author, :body, :trace, :now)""",
         conversation=conversation,
         author=_author(work),
-        body=codec.dump_tagged(work),
+        body=body,
         trace=trace,
     )
     await jobs.want_turn(tx, conversation, quiet=quiet, most=most)

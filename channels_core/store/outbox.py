@@ -19,7 +19,7 @@ _LARGE = 256_000
 _Label = tuple[str, str]
 
 COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
-    o.attempts, o.unconfirmed, o.platform_id, o.trace, :now - o.at AS age"""
+    o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,13 @@ class Outgoing:
     """Sends whose answer was never seen. The person may have that many extra copies."""
     platform_id: str | None
     trace: str | None
+    at: float
+    """When it entered its state; for a sent part, when the send began."""
     age: float
+
+
+Head = tuple[Conversation, Outgoing, bool]
+"""The next part to send, and whether another follows it."""
 
 
 def from_row(row: Row) -> Outgoing:
@@ -51,6 +57,7 @@ def from_row(row: Row) -> Outgoing:
         row["unconfirmed"],
         row["platform_id"],
         row["trace"],
+        row["at"],
         row["age"],
     )
 
@@ -87,8 +94,7 @@ async def add(
             await execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=file.data)
 
 
-async def pending(db: Reader, conversation: str) -> tuple[Conversation, Outgoing, bool] | None:
-    """The next part to send, and whether another follows it."""
+async def pending(db: Reader, conversation: str) -> Head | None:
     rows = await db.execute(
         f"""SELECT {COLUMNS}, {conversations.COLUMNS}
         FROM outbox o JOIN conversations c ON c.id = o.conversation
@@ -115,15 +121,27 @@ async def sent_as(db: Reader, conversation: str, platform_id: str) -> Outgoing |
     return next(map(from_row, rows), None)
 
 
+async def last_said(db: Reader, conversation: str) -> Outgoing | None:
+    rows = await db.execute(
+        f"""SELECT {COLUMNS} FROM outbox o WHERE conversation = :id AND kind IN ('reply', 'plain')
+        ORDER BY 2 DESC, 1 DESC LIMIT 1""",
+        id=conversation,
+    )
+    return next(map(from_row, rows), None)
+
+
 async def listed(db: Reader, conversation: str) -> list[Outgoing]:
     sql = f"SELECT {COLUMNS} FROM outbox o WHERE conversation = :id ORDER BY 2, 1"
     return [from_row(row) for row in await db.execute(sql, id=conversation)]
 
 
-async def mark(tx: Session, id: int, state: State, platform_id: str | None = None) -> None:
+async def mark(
+    tx: Session, id: int, state: State, platform_id: str | None = None, *, ago: float = 0
+) -> None:
     await tx.execute(
         """UPDATE outbox SET state = :state, platform_id = coalesce(:platform_id, platform_id),
-        attempts = 0, at = :now WHERE id = :id""",
+        attempts = 0, at = :now - :ago WHERE id = :id""",
+        ago=ago,
         id=id,
         state=state,
         platform_id=platform_id,

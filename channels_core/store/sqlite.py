@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from channels_core.errors import ConfigError, StoreUnavailable
-from channels_core.store.database import Database, Row, Session
+from channels_core.store.database import ERASED, Database, Row, Session
 
 BUSY_SECONDS = 10
 WATCH_SECONDS = 0.02
@@ -101,6 +101,9 @@ class SQLite(Database):
                 raise
             finally:
                 self._group = None
+            if ERASED in topics:
+                with suppress(StoreUnavailable):
+                    await self._in_thread("PRAGMA wal_checkpoint(TRUNCATE)", {})
         self.wake(topics)
 
     async def _watch(self) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from channels_core.store import conversations
-from channels_core.store.database import Database, Reader, Session
+from channels_core.store.database import ERASED, Database, Reader, Session
 
 DAY = 24 * 3600.0
 REDELIVERY = 8 * DAY
@@ -83,7 +83,9 @@ async def erase(tx: Session, person: str) -> None:
         person,
     )
     await tx.execute_large("DELETE FROM history WHERE speaker = :id", id=person)
+    await tx.execute("DELETE FROM dead_letters WHERE speaker = :id", id=person)
     await tx.execute("DELETE FROM proposals WHERE actor = :id", id=person)
+    tx.signal(ERASED)
 
 
 async def _erase_outbox(tx: Session, condition: str, id: str) -> None:

@@ -31,6 +31,7 @@ class Phone:
     def __init__(self, simulation: "Simulation", platform: Simulator) -> None:
         self._simulation = simulation
         self.platform = platform
+        platform.clock = lambda: simulation.now.timestamp()
 
     async def say(self, text: str = "", **options: Any) -> list[Sent]:
         """Send a message, and return the answer. The options are those of `Simulator.message`."""
@@ -38,7 +39,6 @@ class Phone:
 
     async def write(self, text: str = "", **options: Any) -> None:
         """Send a message without waiting for the answer."""
-        options.setdefault("sent_at", self._simulation.now)
         self._simulation.log.append(f"{self.platform.name} > {text or '(a file)'}")
         await self.post(self.platform.message(text, **options))
 

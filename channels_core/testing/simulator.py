@@ -8,7 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import count
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
@@ -113,8 +113,10 @@ class Simulator(ABC):
         self.name = name
         self.sent: list[Sent] = []
         self.requests: list[Call] = []
+        self.clock: Callable[[], float] = time.time
+        self.ids = count(1001)
+        """Where the ids of messages, updates and files come from."""
         self._files: dict[str, File] = {}
-        self._ids = count(1001)
         self._plans: list[_Plan] = []
         self._odds: Mapping[Fault, float] = {}
         self._random = random.Random()
@@ -152,7 +154,7 @@ class Simulator(ABC):
 
         An Ogg file is a voice note. A platform leaves out what it has no place for.
         """
-        timestamp = int((sent_at or datetime.now(UTC)).timestamp())
+        timestamp = int(sent_at.timestamp()) if sent_at else self._now()
         text = text or (file.caption if file else "")
         mention = mention and group is not None
         return self._message(
@@ -258,11 +260,11 @@ class Simulator(ABC):
 
     def _keep(self, file: File) -> str:
         """Hold a file for download, under a new id."""
-        self._files[ref := str(next(self._ids))] = file
+        self._files[ref := str(next(self.ids))] = file
         return ref
 
     def _now(self) -> int:
-        return int(time.time())
+        return int(self.clock())
 
     def _known(self, fault: Fault) -> Fault:
         if isinstance(fault, str) and fault not in self.faults:

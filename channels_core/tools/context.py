@@ -1,10 +1,14 @@
 """What a tool knows of the turn that called it, and what it can do there."""
 
+from collections.abc import Awaitable, Generator
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from channels_core.catalog import Catalog, Component, Presentation
 from channels_core.messages import Actor, File
 from channels_core.tools.question import Kind, Question
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,21 +33,38 @@ class Context:
     """None for a call with no conversation behind it, as over MCP."""
     effects: list[Effect] = field(default_factory=list, repr=False)
 
-    async def emit_ui(self, component: Component) -> None:
+    # These take effect at once, so a sync tool calls them without `await`.
+
+    def emit_ui(self, component: Component) -> Awaitable[None]:
         """Show a component. Raises if the catalog lacks it or its props are invalid."""
-        self.effects.append(self.catalog.present(component))
+        return self._add(self.catalog.present(component))
 
-    async def send_file(self, file: File) -> None:
+    def send_file(self, file: File) -> Awaitable[None]:
         """Send a picture, a document or audio."""
-        self.effects.append(file)
+        return self._add(_expect(file, File))
 
-    async def ask(self, question: Question) -> None:
+    def ask(self, question: Question) -> Awaitable[None]:
         """End the turn with a question. The answer starts the next one."""
-        self.effects.append(question)
+        return self._add(_expect(question, Question))
 
-    async def handoff(self, reason: str = "") -> None:
+    def handoff(self, reason: str | None = None) -> Awaitable[None]:
         """End the turn, and pause the bot in this conversation until staff resume it."""
-        self.effects.append(Handoff(reason))
+        return self._add(Handoff(str(reason or "")))
+
+    def _add(self, effect: Effect) -> Awaitable[None]:
+        self.effects.append(effect)
+        return _Done()
+
+
+class _Done:
+    def __await__(self) -> Generator[Any, None, None]:
+        yield from ()
+
+
+def _expect(value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"Expected a {kind.__name__}, not {type(value).__name__}.")
+    return value
 
 
 async def ask(ctx: Context, text: str, kind: Kind = "text", choices: tuple[str, ...] = ()) -> None:

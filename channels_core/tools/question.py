@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from channels_core.texts import Texts, fold
 
@@ -26,7 +26,13 @@ class Question:
     choices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "choices", tuple(self.choices))
+        object.__setattr__(self, "choices", tuple(map(str, self.choices)))
+        if (
+            self.kind not in get_args(Kind)
+            or not isinstance(self.text, str)
+            or not self.text.strip()
+        ):
+            raise ValueError(f"A question needs text, and a kind from {', '.join(get_args(Kind))}.")
         if self.choices and self.kind != "choices":
             object.__setattr__(self, "kind", "choice")
         if self.kind in ("choice", "choices") and not self.choices:

@@ -3,18 +3,19 @@
 import inspect
 import re
 import string
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, get_type_hints
+from typing import Any, Self
 
 import docstring_parser
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import ValidationError
 
 from channels_core.calling import call
 from channels_core.catalog import Component, explain
 from channels_core.errors import ConfigError, ToolError
 from channels_core.messages import Actor
 from channels_core.tools.context import Context
+from channels_core.tools.signature import Signature
 
 Arguments = Mapping[str, Any]
 Present = Callable[[Any], Component | Awaitable[Component | None] | None]
@@ -33,13 +34,13 @@ class Approval:
 
     @property
     def placeholders(self) -> set[str]:
-        """The arguments that `confirm` mentions."""
+        """What `confirm` mentions: an argument, or a part of one such as `order.id`."""
         return _placeholders(self.confirm)
 
 
 def _placeholders(template: object) -> set[str]:
     fields = string.Formatter().parse(template) if isinstance(template, str) else ()
-    return {re.split(r"[.\[]", name)[0] for _, name, _, _ in fields if name is not None}
+    return {name for _, name, _, _ in fields if name is not None}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +62,8 @@ class Tool:
             raise ConfigError(f"A tool's name is letters, digits, '_' and '-', not {self.name!r}.")
         if self.approval:
             named = self.approval.placeholders | _placeholders(self.approval.replaces)
-            if unknown := named - set(self.schema.get("properties", ())):
+            arguments = {re.split(r"[.\[]", each)[0] for each in named}
+            if unknown := arguments - set(self.schema.get("properties", ())):
                 raise ConfigError(f"The action {self.name} has no argument {{{min(unknown)}}}.")
 
     @classmethod
@@ -69,17 +71,11 @@ class Tool:
         cls, function: Callable[..., Any], *, name: str | None = None, **options: Any
     ) -> Self:
         """Read the schema from the function's signature and docstring."""
-        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
-        hints = get_type_hints(function, include_extras=True)
-        contexts = [key for key, hint in hints.items() if hint is Context and key != "return"]
-        described = {each.arg_name: each.description for each in docstring.params}
-        name = name or function.__name__
-        parameters = [
-            each
-            for each in inspect.signature(function).parameters.values()
-            if each.name not in contexts
-        ]
-        model = _arguments_model(name, parameters, hints, described)
+        signature = Signature(function)
+        origin, parameters = signature.origin, signature.parameters
+        name = name or getattr(origin, "__name__", None) or type(origin).__name__
+        docstring = docstring_parser.parse(inspect.getdoc(origin) or "")
+        model = signature.model(name, {p.arg_name: p.description for p in docstring.params})
 
         def validate(arguments: Arguments) -> Arguments:
             try:
@@ -89,7 +85,11 @@ class Tool:
             return {each.name: value for each, (_, value) in zip(parameters, values, strict=True)}
 
         async def run(context: Context, arguments: Arguments) -> Any:
-            return await call(function, **dict.fromkeys(contexts, context), **arguments)
+            output = await call(function, **dict.fromkeys(signature.contexts, context), **arguments)
+            # A generator has done nothing yet, and could be read only once.
+            if isinstance(output, AsyncIterator):
+                return [each async for each in output]
+            return await call(list, output) if isinstance(output, Iterator) else output
 
         return cls(
             name=name,
@@ -97,28 +97,6 @@ class Tool:
             schema=model.model_json_schema(),
             run=run,
             validate=validate,
-            returns=hints.get("return", Any),
+            returns=signature.returns,
             **options,
         )
-
-
-def _arguments_model(
-    name: str,
-    parameters: list[inspect.Parameter],
-    hints: Mapping[str, Any],
-    described: Mapping[str, str | None],
-) -> type[BaseModel]:
-    fields: dict[str, Any] = {}
-    for index, each in enumerate(parameters):
-        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            raise ConfigError(f"The tool {name} can't take '{each}': give each argument a name.")
-        if each.name not in hints:
-            raise ConfigError(f"The parameter '{each.name}' of the tool {name} needs a type.")
-        about: dict[str, Any] = {"alias": each.name}
-        if description := described.get(each.name):
-            about["description"] = description
-        # Aliases let a parameter have a name that BaseModel uses, such as `json` or `schema`.
-        declared = hints[each.name]
-        hint = Annotated[declared, Field(**about)]  # type: ignore[valid-type]
-        fields[f"argument_{index}"] = (hint, ... if each.default is each.empty else each.default)
-    return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)

@@ -72,7 +72,7 @@ class EvolutionSimulator(Simulator):
 
     def _message(self, written: Written) -> Body:
         text, lid, phone = written.text, f"{written.user}@lid", f"{written.user}@s.whatsapp.net"
-        key: Body = {"id": f"3EB0{next(self._ids)}", "fromMe": False, "addressingMode": "lid"}
+        key: Body = {"id": f"3EB0{next(self.ids)}", "fromMe": False, "addressingMode": "lid"}
         who = "participant" if written.group else "remoteJid"
         key |= {who: lid} if written.hide_phone else {who: lid, f"{who}Alt": phone}
         if written.group:
@@ -154,7 +154,7 @@ class EvolutionSimulator(Simulator):
         call.sent = WhatsAppSent(
             channel=self.name,
             chat=call.chat,
-            id=f"3EB0{next(self._ids)}",
+            id=f"3EB0{next(self.ids)}",
             text=text,
             file=file,
             group=server == "g.us",

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from datetime import date
+from functools import partial
 
 import pytest
 from fastapi import FastAPI, Request
@@ -14,7 +15,7 @@ from channels_core import Bounds, Context, ToolError
 from channels_core.errors import ConfigError
 from channels_core.testing import ScriptedModel, serve, use_tool
 from channels_core.tools import Tool
-from tests.helpers import ANA, OTHER, collect, make_bot, texts
+from tests.helpers import ANA, OTHER, PNG, collect, make_bot, texts
 
 SORRY = "Sorry, something went wrong on our side. Please try again."
 
@@ -218,3 +219,56 @@ async def test_a_streamed_tool_call_through_the_real_openai_client(run, monkeypa
         ("assistant", None),
         ("tool", '{"sku":"D-1","dollars":5}'),
     ]
+
+
+async def test_one_huge_turn_does_not_escape_the_history_bound(run):
+    model = ScriptedModel([use_tool("pad") for _ in range(40)], "ok", "ok", "ok")
+    (bot := make_bot(model)).tool(name="pad")(lambda: "x" * 20_000)
+    phone = (await run(bot))["telegram"]
+    for text in ("go", "thanks", "bye"):
+        await phone.say(text)
+    sizes = [repr(messages).count("xxxxxxxxxx") * 10 for messages in model.requests[2:]]
+    assert 40_000 < sizes[0] <= 60_000
+    assert sizes[1] == 0
+
+
+class Row:
+    password = "hash"
+
+
+async def cancelled():
+    (task := asyncio.create_task(asyncio.sleep(9))).cancel()
+    await task
+
+
+async def rows():
+    yield 1
+
+
+def unresolved(ctx: "Context | None", shop: str = "") -> "OnlyForTypeCheckers":  # noqa: F821
+    return ctx.actor.name + shop
+
+
+@pytest.mark.parametrize(
+    ("function", "read"),
+    [
+        (cancelled, "RuntimeError: It awaited something that was cancelled."),
+        (rows, "[1]"),
+        (lambda: (n for n in (1, 2)), "[1,2]"),
+        (lambda: [PNG], '{"files":["dot.png"]}'),
+        (lambda: Row(), '"[An unreadable Row.'),
+        (unresolved, "Ana"),
+        (partial(unresolved, shop="@acme"), "Ana@acme"),
+    ],
+)
+async def test_tools_as_people_write_them(run, function, read):
+    (bot := make_bot(model := ScriptedModel(use_tool("it"), "ok"))).tool(name="it")(function)
+    await (await run(bot))["telegram"].say("go")
+    assert model.read[1].startswith(read)
+
+
+def test_a_parameter_that_json_cannot_hold_is_named():
+    def find(row: Row): ...
+
+    with pytest.raises(ConfigError, match="'row' of the tool find has a type that JSON can't hold"):
+        Tool.from_function(find)

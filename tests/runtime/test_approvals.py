@@ -1,7 +1,9 @@
 import asyncio
+import secrets
 from datetime import timedelta
 
 import pytest
+from pydantic import BaseModel, Field
 
 from channels_core import Actor, Bounds, Context, DataTable, Denied
 from channels_core.errors import ConfigError
@@ -206,12 +208,14 @@ def test_a_placeholder_must_name_an_argument():
         shop(confirm="Refund {order_id}?")
 
 
-async def test_an_actions_error_stays_with_the_operator(run):
+async def test_an_action_that_raises_may_have_taken_effect(run):
     bot = make_bot(ScriptedModel(use_tool("wipe")))
     bot.action(confirm="Sure?", name="wipe")(lambda: 1 / 0)
     phone = (await run(bot))["telegram"]
     await phone.say("go")
-    assert texts(await phone.tap("Approve")) == ["Sorry, that didn't work."]
+    (said,) = texts(await phone.tap("Approve"))
+    assert said.startswith("Something went wrong, and I can't tell whether that went through.")
+    assert "ZeroDivisionError" not in said
 
 
 @pytest.mark.parametrize("idempotent", [False, True])
@@ -257,3 +261,81 @@ async def test_an_in_process_thread_is_asked_and_answers_the_same_way(run, datab
     )
     assert (stranger.text, refunds) == ("I can't find that request.", [])
     assert (await bot.ask("yes", actor=ANA, thread=asked.thread)).text == "Refunded A-1."
+
+
+@pytest.mark.parametrize("fault", ["refused", 429])
+async def test_a_word_cannot_approve_a_card_that_never_arrived(run, fault):
+    bot, refunds = shop(settings={"burst_window": 0})
+    phone = (sim := await run(bot))["telegram"]
+    phone.platform.fail(fault, after=30)
+    await phone.write("refund A-1")
+    await until(lambda: any(call.kind == "send" for call in phone.platform.requests))
+    await phone.write("ok")
+    await sim.settle()
+    assert (refunds, sim.sent[-1].text) == ([], "You said ok")
+
+
+async def test_a_yes_decides_only_the_card_that_it_quotes(run, channel):
+    bot, refunds = shop()
+    phone = (await run(bot))[channel]
+    (older,) = await phone.say("refund A-1")
+    await phone.say("refund B-2")
+    assert texts(await phone.say("yes", quote=older)) == ["You said yes"]
+    (newest,) = await phone.say("refund C-3")
+    await phone.say("yes", quote=newest)
+    assert [each[0] for each in refunds] == ["C-3"]
+
+
+async def test_what_runs_is_what_the_card_showed(run):
+    class Transfer(BaseModel):
+        to: str
+        cents: int
+        ref: str = Field(default_factory=lambda: secrets.token_hex(4))
+
+    call = use_tool("pay", transfer={"to": "Bo", "cents": 9999}, cap=None)
+    bot, paid = make_bot(ScriptedModel(call)), []
+
+    @bot.action(confirm="Pay {transfer.to}?")
+    def pay(transfer: Transfer, cap: int | None = 50, note: str = None) -> None:  # noqa: RUF013
+        paid.append((transfer.model_dump_json(), cap, note))
+
+    phone = (await run(bot))["telegram"]
+    (card,) = await phone.say("go")
+    assert texts(await phone.tap("Approve")) == ["Done."]
+    assert card.text == f"Pay Bo?\ntransfer: {paid[0][0]}\ncap: null"
+    assert paid[0][1:] == (None, None)
+
+
+async def test_an_interrupted_yes_is_still_a_yes_after_the_chat_has_moved_on(run):
+    bot, refunds = shop(hold=asyncio.Event(), settings={"bounds": Bounds(drain_seconds=0.05)})
+    phone = (sim := await run(bot))["telegram"]
+    await phone.say("refund A-1")
+    await phone.write("yes")
+    sim.advance(timedelta(seconds=1))
+    await until(lambda: refunds)
+    await bot.send(f"telegram:{USER}", "Working on it")
+    await sim.restart()
+    await sim.settle()
+    assert "can't tell whether that went through" in sim.sent[-1].text
+
+
+async def test_an_explicit_decision_counts_in_a_burst_in_a_pause_and_over_budget(run):
+    bot, refunds = shop(settings={"bounds": Bounds(turns_per_hour=3)})
+    phone = (sim := await run(bot))["telegram"]
+    _, second, third = await phone.say("refund A-1 A-2 A-3")
+    ids = {each.arguments["order"]: each.id for each in await bot.proposals.open()}
+    await phone.write(f"yes #{ids['A-1']}")
+    await phone.say("thanks")
+    await phone.tap("Approve", on=second)
+    await sim.settle(bot.conversations.pause(f"telegram:{USER}"))
+    await phone.tap("Approve", on=third)
+    assert [each[0] for each in refunds] == ["A-1", "A-2", "A-3"]
+
+
+async def test_an_app_may_use_numbers_as_actor_ids(run, database):
+    bot, refunds = shop()
+    bot.identify(lambda actor, message: Actor(42, phone=15550100, roles=["buyer"]))
+    phone = (await run(bot))["telegram"]
+    await phone.say("refund A-1")
+    await phone.say("yes")
+    assert [each[1] for each in refunds] == ["42"]

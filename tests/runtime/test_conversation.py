@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from dataclasses import replace
 from datetime import timedelta
 
@@ -269,7 +270,7 @@ async def test_the_owner_answering_by_hand_withholds_the_reply(run, database):
     agent.go.set()
     assert await sim.settle() + await phone.say("hello") == []
     kept = await bot.conversations.history(f"whatsapp:{USER}")
-    assert sorted(texts(kept)) == ["Owner here.", "hello", "hi"]
+    assert texts(kept) == ["hi", "Owner here.", "hello"]
 
 
 async def test_sentences_can_follow_each_persons_language(run):
@@ -310,3 +311,20 @@ async def test_polling_stores_an_update_before_confirming_it(tmp_path):
             platform.queue(platform.message("/start"))
             await until(lambda: platform.sent)
     assert (stored, texts(platform.sent)) == (["/start"] * 2, ["You said /start"])
+
+
+async def test_staff_get_the_files_that_arrive_during_a_handoff(run, channel):
+    bot = make_bot(ScriptedModel(use_tool("person")))
+    bot.tool(name="person")(lambda ctx: ctx.handoff(None) and "Passed on.")
+    notices, phone = collect(bot.on_handoff), (await run(bot))[channel]
+    await phone.say("help")
+    await phone.say("the damage", file=PNG)
+    assert [[file.data for file in each.attachments] for each in notices] == [[], [PNG.data]]
+
+
+async def test_a_sync_command_runs_in_a_thread_and_needs_its_name(run):
+    bot = make_bot()
+    bot.command("where")(lambda turn: str(threading.current_thread() is threading.main_thread()))
+    assert texts(await (await run(bot))["telegram"].say("/where")) == ["False"]
+    with pytest.raises(ConfigError, match="needs a name"):
+        bot.command(echo)

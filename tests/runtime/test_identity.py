@@ -1,11 +1,12 @@
+import asyncio
 import json
 from datetime import timedelta
 
 import pytest
 
-from channels_core import Actor
+from channels_core import Actor, Bounds
 from channels_core.errors import ConfigError
-from channels_core.testing import USER
+from channels_core.testing import USER, ScriptedModel, use_tool
 from channels_telegram import Telegram
 from channels_whatsapp import Template, WhatsApp
 from tests.helpers import GROUP, OTHER, Recorder, collect, make_bot, texts
@@ -151,3 +152,28 @@ async def test_topics_have_their_own_history_and_reply_threads_do_not(run):
     assert int(in_topic.payload["message_thread_id"]) == 7
     assert "message_thread_id" not in in_thread.payload
     assert [texts(turn.history)[:1] for turn in agent.turns] == [[], [], ["two"]]
+
+
+async def test_in_a_group_a_tools_output_stays_with_its_caller(run):
+    bot = make_bot(model := ScriptedModel(use_tool("payroll"), "All fine.", "Hello.", "Again."))
+    bot.tool(name="payroll")(lambda: "salary 90000")
+    phone = (await run(bot))["telegram"]
+    for user in (USER, OTHER, USER):
+        await phone.say("hi", group=GROUP, user=user)
+    assert ["90000" in repr(messages) for messages in model.requests] == [False, True, False, True]
+    assert "All fine." in repr(model.requests[2])
+
+
+async def test_strangers_cannot_use_up_a_groups_budget(run):
+    bot = make_bot(allow=[f"telegram:{USER}"], bounds=Bounds(turns_per_hour=2))
+    phone = (sim := await run(bot))["telegram"]
+    for user in (OTHER, OTHER, OTHER, USER):
+        await phone.say("hi", group=GROUP, user=user)
+    assert texts(sim.sent) == ["You said hi"]
+
+
+async def test_a_hook_that_hangs_frees_its_chat(run):
+    bot = make_bot(bounds=Bounds(turn_seconds=0.05))
+    bot.identify(lambda actor, message: asyncio.Event().wait())
+    await (await run(bot))["telegram"].say("hi")
+    assert "TimeoutError" in (await bot.dead_letters.list())[0].reason

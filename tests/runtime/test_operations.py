@@ -3,6 +3,7 @@ import logging
 import subprocess
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -161,3 +162,16 @@ def test_one_trace_runs_from_the_webhook_to_the_send():
     ]
     assert metrics == [f"agent_channels.{name}" for name in ("received", "sends", "turn.duration")]
     assert done.stderr == ""
+
+
+async def test_erasing_finds_a_person_who_was_since_turned_away_and_leaves_no_bytes(run):
+    bot, customers = make_bot(), [None, ANA]
+    bot.identify(lambda actor, message: customers.pop())
+    phone = (await run(bot))["telegram"]
+    await phone.say("confidential")
+    await phone.say("hello?")
+    await bot.conversations.erase("ana")
+    folder = Path(bot.runtime.app.database.removeprefix("sqlite:///")).parent
+    # In another process, since closing a database file would drop this one's locks on it.
+    found = subprocess.run(["grep", "-rl", "confidential", folder], capture_output=True)
+    assert (found.returncode, found.stdout) == (1, b"")

@@ -97,3 +97,25 @@ async def test_a_press_on_a_renderers_button_is_the_next_turn(run, channel):
     await phone.say("hi")
     await phone.tap("Track")
     assert prompts[1] == ("[Chose the option track:7]\nTrack", "track:7")
+
+
+@pytest.mark.parametrize("name", ["telegram", "whatsapp"])
+async def test_an_old_questions_button_does_not_answer_the_new_one(run, name):
+    turns = []
+
+    async def agent(turn):
+        turns.append(turn)
+        await turn.ask(Question(f"Question {len(turns)}?", "boolean"))
+
+    phone = (await run(make_bot(agent)))[name]
+    (old,) = await phone.say("one")
+    await phone.say("another thing")
+    await phone.tap("Yes", on=old)
+    await phone.tap("Yes")
+    assert [turn.answer for turn in turns] == [None, None, None, True]
+    assert "Question 1?" in turns[2].prompt
+
+
+def test_an_unknown_kind_is_an_error():
+    with pytest.raises(ValueError, match="a kind from text, number"):
+        Question("How many?", "integer")

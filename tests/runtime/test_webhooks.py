@@ -138,3 +138,16 @@ async def test_a_second_account_has_its_own_route_and_history(run):
 def test_two_channels_cannot_share_a_name():
     with pytest.raises(ConfigError, match="name="):
         Bot(echo, channels=[Telegram(), Telegram()])
+
+
+async def test_batches_with_the_same_chats_in_opposite_orders_both_get_200(run, database):
+    phone = (sim := await run(make_bot()))["whatsapp"]
+
+    def batch(users):
+        bodies = [phone.platform.message("hi", user=user) for user in users]
+        return bodies[0] | {"entry": [body["entry"][0] for body in bodies]}
+
+    for _ in range(3):
+        await asyncio.gather(phone.post(batch("12345")), phone.post(batch("54321")))
+    await sim.settle()
+    assert sum(each.text.count("hi") for each in sim.sent) == 30

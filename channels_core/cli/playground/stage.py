@@ -53,7 +53,7 @@ class Stage:
         self._reading = asyncio.Lock()
         for name, phone in simulation.phones.items():
             # With the same ids, one saved conversation would be a redelivery of another.
-            phone.platform._ids = count(10**8 + secrets.randbelow(10**9))
+            phone.platform.ids = count(10**8 + secrets.randbelow(10**9))
             phone.platform.subscribe(partial(self._called, name))
 
     @property

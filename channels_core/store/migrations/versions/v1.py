@@ -110,6 +110,7 @@ def _outbox() -> None:
         "dead_letters",
         _serial(),
         _column("conversation"),
+        _optional("speaker"),
         _optional("part", BigInteger),
         _optional("work"),
         _column("reason"),
