@@ -64,6 +64,18 @@ async def test_errors_name_bad_arguments_and_hide_faults(web):
     assert (broken.is_error, broken.content[0].text) == (True, "Sorry, that didn't work.")
 
 
+async def test_an_action_that_breaks_midway_has_an_unknown_outcome(web):
+    bot = shop(echo, texts={"outcome_unknown": "It may have run."})
+
+    @bot.action(confirm="Pay?")
+    async def pay() -> None:
+        raise ConnectionResetError
+
+    async with mcp_client((await web(bot, actions=True)).site) as client:
+        result = await client.call_tool("pay")
+    assert (result.is_error, result.content[0].text) == (True, "It may have run.")
+
+
 async def test_a_file_comes_with_the_result(web):
     bot = shop(echo)
 

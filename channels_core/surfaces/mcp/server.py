@@ -51,17 +51,17 @@ class Tools:
         if tool is None or not await self._offers(tool, actor):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name:.64}.")
         context = Context(actor, secrets.token_hex(16), await runner.catalog_of(app, actor))
+        apology = "action_failed"
         try:
             async with asyncio.timeout(app.bounds.turn_seconds):
                 values = tool.validate(params.arguments or {})
                 if tool.approval:
                     await approvals.preflight(tool.approval, context, values)
+                    apology = "outcome_unknown"  # Only a ToolError says that nothing happened.
                 output = await runner.execute(tool, context, values, texts)
         except Exception as error:
             failure = runner.failure(tool.name, error)
-            unknown = tool.approval and isinstance(error, TimeoutError)
-            reason = failure.reason if failure.deliberate else ""
-            reason = reason or texts("outcome_unknown" if unknown else "action_failed")
+            reason = failure.reason if failure.deliberate else texts(apology)
             return types.CallToolResult(content=[types.TextContent(text=reason)], is_error=True)
 
         text = runner.as_text(output)
