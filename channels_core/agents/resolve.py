@@ -26,5 +26,8 @@ def resolve(agent: Any, *, steps: int) -> Agent:
         )
     try:
         return ModelLoop(infer_model(agent), steps=steps)
-    except (UserError, ImportError, ValueError) as error:
+    except ImportError as error:
+        extras = "OpenAI and Anthropic come with agent-channels[openai] and [anthropic]."
+        raise ConfigError(f"Can't use the model {agent!r}. {extras} {error}") from None
+    except (UserError, ValueError) as error:
         raise ConfigError(f"Can't use the model {agent!r}: {error}") from None

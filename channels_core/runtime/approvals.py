@@ -123,9 +123,9 @@ async def conclude(x: Exchange, id: str) -> None:
     """Act on a decided proposal, and tell the person and the history how it went."""
     if (proposal := await proposals.get(x.app.db, id)) is None:
         return
-    if not (outcome := x.recall(f"outcome {id}", Outcome)):
+    if not (outcome := x.journal.recall(f"outcome {id}", Outcome)):
         outcome = await _carry_out(x, proposal)
-        await x.remember(f"outcome {id}", outcome)
+        await x.journal.remember(f"outcome {id}", outcome)
     for state in ("approved", "running"):
         await _advance(x, id, state, outcome.state)
 

@@ -61,7 +61,7 @@ class Dialogue:
         x.outlet.entries += await reading.describe(x, past.entries)
         prompt = await answers.open_prompt(x, past)
         # After a crash the prompt may no longer be the last thing said, so verdicts are journaled.
-        verdicts = x.recall("verdicts", Verdicts) or await answers.verdicts(x, prompt)
+        verdicts = x.journal.recall("verdicts", Verdicts) or await answers.verdicts(x, prompt)
         if verdicts and verdicts.by_proposal:
             async with presence(x, self._background):
                 await self._decide(verdicts)
@@ -115,7 +115,7 @@ class Dialogue:
 
     async def _decide(self, verdicts: Verdicts) -> None:
         x = self._x
-        await x.remember("verdicts", verdicts)
+        await x.journal.remember("verdicts", verdicts)
         for id, approved in verdicts.by_proposal.items():
             closed = await approvals.decide(x, id, approved)
             tapped = x.messages and x.messages[0].tap

@@ -1,8 +1,7 @@
-"""One piece of work in a conversation: its journal, and the single commit that ends it."""
+"""One piece of work in a conversation, and the single commit that ends it."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
 
 from channels_core import telemetry
 from channels_core.catalog import Presentation
@@ -12,11 +11,11 @@ from channels_core.messages import Actor, File, Message
 from channels_core.proposal import Proposal
 from channels_core.runtime.app import Alert, App
 from channels_core.runtime.channel_outlet import ChannelOutlet
+from channels_core.runtime.journal import Journal
 from channels_core.runtime.outlet import Outlet, unsaid
 from channels_core.runtime.stream_outlet import StreamOutlet
 from channels_core.store import (
     Session,
-    codec,
     conversations,
     dead_letters,
     history,
@@ -29,11 +28,6 @@ from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Handover, Request, Waiting
 from channels_core.tools import Effect, Handoff, Question
 
-T = TypeVar("T")
-
-TAKEN = "taken"
-"""The journal's list of the inbox rows that it is about. A resumed turn takes the same ones."""
-
 
 @dataclass(slots=True, kw_only=True)
 class Exchange:
@@ -43,7 +37,7 @@ class Exchange:
     taken: list[Waiting]
     more: bool
     """Whether other work was waiting behind this."""
-    journal: dict[str, str]
+    journal: Journal
     actor: Actor
     outlet: Outlet
 
@@ -89,21 +83,6 @@ class Exchange:
     def speaker(self) -> str | None:
         """Marks one person's rows in a group."""
         return self.actor.id if self.group else None
-
-    def recall(self, step: str, kind: type[T]) -> T | None:
-        return codec.load(self.journal[step], kind) if step in self.journal else None
-
-    async def remember(self, step: str, value: Any) -> None:
-        steps = {step: codec.dump(value)}
-        if TAKEN not in self.journal:
-            steps[TAKEN] = codec.dump([each.id for each in self.taken], list[int])
-
-        async def record(tx: Session) -> None:
-            await jobs.check(tx, self.lease)
-            await inbox.record(tx, self.conversation.id, steps)
-
-        self.journal |= steps
-        await self.app.db.insist(record)
 
     async def apply(self, effect: Effect, call_id: str | None = None) -> str:
         """Carry out what a tool or the agent asked for. Returns a note of it for the model."""
@@ -182,7 +161,7 @@ class Exchange:
     async def _store_consequences(self, tx: Session, withheld: bool) -> list[Alert]:
         id = self.conversation.id
         await inbox.remove(tx, self.taken)
-        if self.journal:
+        if self.journal.steps:
             await inbox.clear_journal(tx, id)
         if self.forgets:
             await history.restart(tx, id)

@@ -1,6 +1,7 @@
 """Starting and stopping. Several routers may each start the bot; the last one out stops it."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -97,3 +98,7 @@ class Runtime:
         self.worker = Worker(app, agent, self.intake, self.background) if agent else None
         if self.worker:
             await stack.enter_async_context(self.worker.running())
+        # A full collection would walk every imported module's objects, and stall the loop for
+        # a fifth of a second.
+        gc.freeze()
+        stack.callback(gc.unfreeze)

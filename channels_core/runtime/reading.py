@@ -100,13 +100,13 @@ async def _open(x: Exchange, attachment: Attachment) -> Opened:
         return Opened(attachment, problem="download_failed")
     if not (spoken and transcribe):
         return Opened(attachment)
-    if (words := x.recall(step := f"transcript {attachment.ref}", str)) is None:
+    if (words := x.journal.recall(step := f"transcript {attachment.ref}", str)) is None:
         try:
             words = str(await call(transcribe, attachment) or "").strip()
         except Exception:
             logger.exception("Transcribing failed")
             words = ""
-        await x.remember(step, words)
+        await x.journal.remember(step, words)
     return Opened(attachment, words, None if words else "unheard")
 
 

@@ -100,10 +100,10 @@ class AgentTurn:
         self._x.outlet.write(text)
 
     def recall(self, step: str, kind: type[T]) -> T | None:
-        return self._x.recall(step, kind)
+        return self._x.journal.recall(step, kind)
 
     async def remember(self, step: str, value: Any) -> None:
-        await self._x.remember(step, value)
+        await self._x.journal.remember(step, value)
 
     async def emit_ui(self, component: Component) -> None:
         await self._apply(Context.emit_ui, component)

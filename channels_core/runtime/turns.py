@@ -19,14 +19,15 @@ from channels_core.runtime.app import App
 from channels_core.runtime.background import Background
 from channels_core.runtime.channel_outlet import ChannelOutlet
 from channels_core.runtime.dialogue import Dialogue, Stop
-from channels_core.runtime.exchange import TAKEN, Exchange
+from channels_core.runtime.exchange import Exchange
 from channels_core.runtime.intake import command_in
+from channels_core.runtime.journal import Journal, interrupted
 from channels_core.runtime.lane import Lane
 from channels_core.runtime.outlet import Outlet
 from channels_core.runtime.refusals import failed_late
 from channels_core.runtime.stream_outlet import StreamOutlet
 from channels_core.runtime.turn import AgentTurn
-from channels_core.store import codec, inbox, jobs, nap, runs
+from channels_core.store import inbox, jobs, nap, runs
 from channels_core.store.inbox import Backlog, Decided, Handover, Request, Waiting
 
 logger = logging.getLogger(__name__)
@@ -38,15 +39,15 @@ class Turns:
     def __init__(self, app: App, agent: Agent, sends: Lane, background: Background) -> None:
         self._app, self._agent, self._sends, self._background = app, agent, sends, background
         self._stops: dict[str, Stop] = {}
-        self._quarantine = asyncio.Lock()
+        self._suspects, self._isolated = asyncio.Semaphore(16), asyncio.Semaphore(1)
 
     async def take(self, lease: jobs.Lease) -> None:
         if lease.crashes < jobs.SUSPECT:
             await self._take(lease)
             return
-        # A crash takes every running turn with it. Suspects run one at a time, so that only the
-        # culprit goes on collecting crashes.
-        async with self._quarantine:
+        # A crash takes every running turn with it. Suspects run a few at a time, and then alone,
+        # so that only the culprit goes on collecting crashes.
+        async with self._suspects if lease.crashes == jobs.SUSPECT else self._isolated:
             await self._app.db.insist(lambda tx: jobs.suspect(tx, lease))
             await self._take(lease)
 
@@ -151,7 +152,7 @@ class Turns:
             conversation=conversation,
             taken=taken,
             more=len(backlog.waiting) > len(taken),
-            journal=backlog.journal,
+            journal=Journal(app.db, lease, taken, backlog.journal),
             actor=actor,
             outlet=outlet,
         )
@@ -163,10 +164,8 @@ class Turns:
 
 def _next_work(app: App, backlog: Backlog) -> list[Waiting]:
     """One person's run of ordinary messages is one turn. Anything else is handled alone."""
-    if TAKEN in backlog.journal:
-        ids = codec.load(backlog.journal[TAKEN], list[int])
-        if resumed := [each for each in backlog.waiting if each.id in ids]:
-            return resumed
+    if resumed := interrupted(backlog):
+        return resumed
     first = backlog.waiting[0]
 
     def joins(each: Waiting) -> bool:

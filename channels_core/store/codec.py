@@ -27,7 +27,7 @@ def dump(value: Any, kind: Any = None, *, lean: bool = False) -> str:
         return text.encode(errors="replace").decode()
 
 
-def load(text: str, kind: Any) -> Any:
+def load(text: str | bytes, kind: Any) -> Any:
     return _adapter(kind).validate_json(text)
 
 

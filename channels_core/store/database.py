@@ -15,6 +15,8 @@ from channels_core.errors import StoreUnavailable
 T = TypeVar("T")
 Row = Any
 
+LARGE = 256_000
+"""Bytes past which a statement should be an `execute_large`."""
 ERASED = "erased"
 """The signal that deleted data should leave no copy behind."""
 

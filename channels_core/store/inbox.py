@@ -9,7 +9,7 @@ from channels_core.catalog import Capabilities
 from channels_core.messages import Actor, Attachment, Echo, Message, Receipt
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.database import Reader, Session
+from channels_core.store.database import LARGE, Reader, Session
 
 BURST_MESSAGES = 50
 
@@ -74,7 +74,7 @@ class Waiting:
 class Backlog:
     conversation: Conversation
     waiting: list[Waiting]
-    journal: dict[str, str]
+    journal: dict[str, bytes]
 
 
 async def first_sight(tx: Session, *key: str) -> bool:
@@ -151,16 +151,19 @@ async def stopped(db: Reader) -> list[tuple[str, int]]:
     return [(conversation, id) for conversation, id in rows]
 
 
-async def record(tx: Session, conversation: str, steps: Mapping[str, str]) -> None:
-    await tx.execute_many(
-        """INSERT INTO journal (conversation, step, body) VALUES (:conversation, :step, :body)
-        ON CONFLICT (conversation, step) DO UPDATE SET body = :body""",
-        [{"conversation": conversation, "step": key, "body": body} for key, body in steps.items()],
-    )
+async def record(tx: Session, conversation: str, steps: Mapping[str, bytes]) -> None:
+    for step, body in steps.items():
+        await (tx.execute_large if len(body) > LARGE else tx.execute)(
+            """INSERT INTO journal (conversation, step, body) VALUES (:conversation, :step, :body)
+            ON CONFLICT (conversation, step) DO UPDATE SET body = excluded.body""",
+            conversation=conversation,
+            step=step,
+            body=body,
+        )
 
 
 async def clear_journal(tx: Session, conversation: str) -> None:
-    await tx.execute("DELETE FROM journal WHERE conversation = :id", id=conversation)
+    await tx.execute_large("DELETE FROM journal WHERE conversation = :id", id=conversation)
 
 
 def _author(work: Work) -> str:

@@ -8,14 +8,13 @@ from channels_core.channel import Rate
 from channels_core.messages import File, Part, Status
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.database import Reader, Row, Session
+from channels_core.store.database import LARGE, Reader, Row, Session
 
 Kind = Literal["reply", "plain", "notice", "template"]
 """A plain part replaces one whose markup was refused. A notice says that a part is missing."""
 State = Literal["pending", "held", "sent", "dead"]
 
 _RANKS: tuple[Status, ...] = get_args(Status)
-_LARGE = 256_000
 _Label = tuple[str, str]
 
 COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
@@ -90,7 +89,7 @@ async def add(
             trace=trace,
         )
         if file:
-            execute = tx.execute_large if len(file.data) > _LARGE else tx.execute
+            execute = tx.execute_large if len(file.data) > LARGE else tx.execute
             await execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=file.data)
 
 

@@ -78,7 +78,7 @@ def _queue() -> None:
     )
     _index("inbox", "conversation", "id")
     _index("inbox", "id", where="stopped")
-    op.create_table("journal", _key("conversation"), _key("step"), _column("body"))
+    op.create_table("journal", _key("conversation"), _key("step"), _column("body", LargeBinary))
 
 
 def _outbox() -> None:
