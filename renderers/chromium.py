@@ -26,6 +26,10 @@ _FLAGS = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,AimEnabled,LensOverlay,"
     "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,Translate",
     "--host-resolver-rules=MAP * ~NOTFOUND",
+    # A page is copied less often in one process, and as one tile.
+    "--in-process-gpu",
+    "--default-tile-width=1088",
+    "--default-tile-height=2048",
     # Coloured fringes turn to blur when a platform recompresses the picture.
     "--disable-lcd-text",
     "--font-render-hinting=none",
