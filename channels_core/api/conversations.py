@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from channels_core import telemetry
+from channels_core.calling import call
 from channels_core.catalog import Component
 from channels_core.errors import BadRequest, NotFound, WindowClosed
 from channels_core.history import BY_STAFF, Entry
@@ -158,7 +159,7 @@ class Conversations:
     ) -> list[Entry]:
         for each in content:
             if isinstance(each, Component):
-                await outlet.show(self._app.catalog.present(each))
+                await outlet.show(await call(self._app.catalog.present, each))
             elif isinstance(each, File):
                 await outlet.send_file(each)
             else:

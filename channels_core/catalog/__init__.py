@@ -31,7 +31,7 @@ from channels_core.catalog.component import Component, Container, Presentation, 
 from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
 from channels_core.catalog.rendering import Pictures, Renderer, Renderers
 from channels_core.catalog.tree import MAX_DEPTH, MAX_NODES, TREE, Tree
-from channels_core.catalog.widget import DataWidget, widgets
+from channels_core.catalog.widget import DataWidget, widget_kind, widgets
 
 __all__ = [
     "BUILTINS",
@@ -75,5 +75,6 @@ __all__ = [
     "TimelineEvent",
     "Tree",
     "explain",
+    "widget_kind",
     "widgets",
 ]

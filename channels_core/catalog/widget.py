@@ -155,10 +155,15 @@ class DataWidget(_Open):
         return [each for each in (chart, table) if each]
 
 
-def widgets(output: object, texts: Texts) -> list[Component]:
-    """What shows a result that names a known `widget`. Nothing is guessed from a result's shape."""
+def widget_kind(output: object) -> str | None:
+    """The known `widget` that a result names. Nothing is guessed from a result's shape."""
     kind = output.get("widget") if isinstance(output, Mapping) else getattr(output, "widget", None)
-    if not isinstance(kind, str) or kind not in _KINDS:
+    return kind if isinstance(kind, str) and kind in _KINDS else None
+
+
+def widgets(output: object, texts: Texts) -> list[Component]:
+    """What shows a result, if it is a widget."""
+    if not (kind := widget_kind(output)):
         return []
     try:
         widget = DataWidget.model_validate(to_jsonable_python(output, fallback=str))

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from channels_core import telemetry
 from channels_core.calling import call
-from channels_core.catalog import Catalog, Component, widgets
+from channels_core.catalog import Catalog, Component, widget_kind, widgets
 from channels_core.errors import ToolError
 from channels_core.messages import Actor, File
 from channels_core.runtime.app import App
@@ -55,8 +55,10 @@ async def present(output: Any, context: Context, texts: Texts, how: Present | No
     try:
         if how:
             components = [await call(how, output)]
+        elif isinstance(output, Component):
+            components = [output]
         else:
-            components = [output] if isinstance(output, Component) else widgets(output, texts)
+            components = await call(widgets, output, texts) if widget_kind(output) else []
         for component in components:
             if component is not None:
                 await context.emit_ui(component)

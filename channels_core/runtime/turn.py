@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -160,8 +160,8 @@ class AgentTurn:
         await self._announce([call])
         await self._record(call, Result(text, failure, tuple(context.effects)))
 
-    async def _apply(self, method: Callable[[Context, T], object], argument: T) -> None:
-        method(context := self._context(""), argument)
+    async def _apply(self, method: Callable[[Context, T], Awaitable[None]], argument: T) -> None:
+        await method(context := self._context(""), argument)
         await self._x.apply(context.effects[0])
 
     def _context(self, key: str) -> Context:

@@ -1,9 +1,11 @@
 """What a tool knows of the turn that called it, and what it can do there."""
 
+import asyncio
 from collections.abc import Awaitable, Generator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from channels_core.calling import call
 from channels_core.catalog import Catalog, Component, Presentation
 from channels_core.messages import Actor, File
 from channels_core.tools.question import Kind, Question
@@ -33,11 +35,19 @@ class Context:
     """None for a call with no conversation behind it, as over MCP."""
     effects: list[Effect] = field(default_factory=list, repr=False)
 
-    # These take effect at once, so a sync tool calls them without `await`.
+    # A sync tool, which runs in a thread, calls these without `await`.
 
     def emit_ui(self, component: Component) -> Awaitable[None]:
         """Show a component. Raises if the catalog lacks it or its props are invalid."""
-        return self._add(self.catalog.present(component))
+
+        def emit() -> Awaitable[None]:
+            return self._add(self.catalog.present(component))
+
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return emit()
+        return call(emit)  # A table of thousands of rows takes a while.
 
     def send_file(self, file: File) -> Awaitable[None]:
         """Send a picture, a document or audio."""
