@@ -109,7 +109,9 @@ class Bot:
         capabilities: Capabilities | Mapping[str, Any] | None = None,
     ) -> Answer:
         """Talk to the agent from the app's own code."""
-        run = await self.runs.start(message, actor=actor, thread=thread, capabilities=capabilities)
+        run = await self.runs.start(
+            message, actor=actor, thread=thread, capabilities=capabilities, stream=False
+        )
         return await self.runs.answer(run)
 
     async def send(

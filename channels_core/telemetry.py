@@ -18,9 +18,9 @@ alerts = _meter.create_counter("agent_channels.alerts", description="Alerts, by 
 
 def span(name: str, parent: str | None = None, **attributes: str) -> AbstractContextManager[object]:
     """`parent` continues a trace that `current_trace` stored."""
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        return nullcontext()
-    return _span(name, parent, attributes)
+    context = _w3c.extract({"traceparent": parent}) if parent else None
+    started = _tracer.start_span(name, context, attributes=attributes)
+    return _current(started) if started.get_span_context().is_valid else nullcontext()
 
 
 def current_trace() -> str | None:
@@ -30,14 +30,11 @@ def current_trace() -> str | None:
 
 
 @contextmanager
-def _span(name: str, parent: str | None, attributes: dict[str, str]) -> Iterator[None]:
-    context = _w3c.extract({"traceparent": parent}) if parent else None
-    with _tracer.start_as_current_span(
-        name, context, attributes=attributes, record_exception=False, set_status_on_exception=False
-    ) as current:
+def _current(started: trace.Span) -> Iterator[None]:
+    with trace.use_span(started, True, record_exception=False, set_status_on_exception=False):
         try:
             yield
         except Exception as error:
             # Only the type: the message could quote what a person wrote.
-            current.set_status(trace.StatusCode.ERROR, type(error).__name__)
+            started.set_status(trace.StatusCode.ERROR, type(error).__name__)
             raise

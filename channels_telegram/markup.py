@@ -92,7 +92,7 @@ class TelegramMarkup(Markup[Formatted]):
 def prepare_spans(spans: Spans) -> Spans:
     """Spell out the links that Telegram would refuse, and keep file names from becoming links."""
     spans = spell_out_links(spans, keep=_is_linkable)
-    if any(_EXTENSION.search(span.text) for span in spans):
+    if _EXTENSION.search(" ".join([span.text for span in spans])):
         return tuple(piece for span in spans for piece in _file_names_as_code(span))
     return spans
 

@@ -77,6 +77,7 @@ class Runs:
         tools: Sequence[ClientTool] = (),
         results: Mapping[str, str] | None = None,
         key: str | None = None,
+        stream: bool = True,
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once."""
         thread = secrets.token_hex(12) if thread is None else thread
@@ -91,17 +92,16 @@ class Runs:
             decisions or {},
             tuple(tools),
             results or {},
+            stream,
         )
         self._check(request, thread)
-        async with self._app.db.transaction() as tx:
-            conversation = await conversations.open_thread(tx, actor.id, thread)
-            if new := await runs.add(tx, request.run, conversation, actor.id):
-                await inbox.add(tx, conversation, request, trace=telemetry.current_trace())
-        return (
-            Run(request.run, thread, conversation)
-            if new
-            else await self.find(request.run, actor=actor)
-        )
+        trace = telemetry.current_trace()
+        with self._app.vacancy() as vacancy:
+            async with self._app.db.transaction() as tx:
+                id = await conversations.open_thread(tx, actor.id, thread)
+                if new := await runs.add(tx, request.run, id, actor.id):
+                    vacancy.lease = await inbox.add(tx, id, request, trace=trace, take=vacancy.open)
+        return Run(request.run, thread, id) if new else await self.find(request.run, actor=actor)
 
     async def started(self, key: str, *, actor: Actor) -> Run | None:
         """The run that was started with this key."""
@@ -196,8 +196,6 @@ class Runs:
         return [each for each in waiting if isinstance(each, Request)]
 
     def _check(self, request: Request, thread: str) -> None:
-        if not (isinstance(request.actor.id, str) and request.actor.id):
-            raise BadRequest("An actor's id is text, and not empty.")
         if not _THREAD.fullmatch(thread):
             raise BadRequest("A thread id is 1 to 128 letters, digits and any of _.:@+=-")
         if not (

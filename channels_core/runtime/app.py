@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from channels_core.catalog import Catalog, Component, Pictures, Renderers
 from channels_core.channel import Channel
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor
+from channels_core.runtime.lane import Lane, Vacancy
 from channels_core.store import Database
 from channels_core.texts import Languages
 from channels_core.tools import Tool
@@ -98,6 +100,8 @@ class App:
     commands: dict[str, Agent] = field(default_factory=dict)
     hooks: Hooks = field(default_factory=Hooks)
     connected: Database | None = None
+    turns: Lane | None = None
+    """While this process works."""
     skew: float = 0
     """Of the database's clock, kept over a restart."""
 
@@ -109,6 +113,9 @@ class App:
                 "`async with bot:`."
             )
         return self.connected
+
+    def vacancy(self) -> AbstractContextManager[Vacancy]:
+        return self.turns.vacancy() if self.turns else nullcontext(Vacancy())
 
     async def alert(self, alert: Alert) -> None:
         logger.error("%s in conversation %s: %s", alert.kind, alert.conversation, alert.reason)

@@ -153,9 +153,9 @@ class Exchange:
         if not self.counts:
             await conversations.get(tx, self.conversation.id, lock=True)
             return False
+        paused = await conversations.count_turn(tx, self.conversation.id)
         actor = None if self.group or self.stranger else self.actor.id
-        language = self.outlet.texts.language
-        paused = await conversations.count_turn(tx, self.conversation.id, actor, language)
+        await conversations.identify(tx, self.conversation, actor, self.outlet.texts.language)
         return paused and isinstance(self.outlet, ChannelOutlet)
 
     async def _store_consequences(self, tx: Session, withheld: bool) -> list[Alert]:

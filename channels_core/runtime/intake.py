@@ -11,6 +11,7 @@ from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Echo, Inbound, Message, Moved, Receipt
 from channels_core.runtime.app import App, feature
 from channels_core.runtime.background import Background
+from channels_core.runtime.lane import Vacancy
 from channels_core.runtime.recording import Recorder
 from channels_core.store import Session, conversations, inbox, outbox
 
@@ -49,48 +50,54 @@ class Intake:
             events = sorted(events, key=attrgetter("chat.id"))
         for start in range(0, len(events), _EVENTS_PER_COMMIT):
             batch = events[start : start + _EVENTS_PER_COMMIT]
-            async with self._app.db.transaction() as tx:
-                waiting = [await self._store(tx, channel, event) for event in batch]
+            with self._app.vacancy() as vacancy:
+                async with self._app.db.transaction() as tx:
+                    waiting = [await self._store(tx, channel, event, vacancy) for event in batch]
             for message in filter(None, waiting):
                 self._acknowledge(channel, message)
 
-    async def _store(self, tx: Session, channel: Channel, event: Inbound) -> Message | None:
+    async def _store(
+        self, tx: Session, channel: Channel, event: Inbound, vacancy: Vacancy
+    ) -> Message | None:
         """Returns a message that the bot is now going to answer."""
         match event:
             case Message():
                 new = await _is_new(tx, event)
                 telemetry.received.add(1, {"channel": channel.name, "duplicate": not new})
-                return await self._enqueue(tx, channel, event) if new else None
+                return await self._enqueue(tx, channel, event, vacancy) if new else None
             case Receipt():
                 await self._note(tx, channel, event)
             case Echo():
                 if await _is_new(tx, event):
                     known = await conversations.open_chat(tx, event.chat, channel.platform)
                     await conversations.pause(tx, known.id, self._app.bounds.handoff_seconds)
-                    await inbox.add(
-                        tx, known.id, event
-                    )  # It takes its place in the history in turn.
+                    # Through the inbox, so that it enters the history after what it answers.
+                    await inbox.add(tx, known.id, event)
             case Moved():
                 await conversations.move(tx, event.old, event.new)
             case _:
                 assert_never(event)
         return None
 
-    async def _enqueue(self, tx: Session, channel: Channel, message: Message) -> Message | None:
+    async def _enqueue(
+        self, tx: Session, channel: Channel, message: Message, vacancy: Vacancy
+    ) -> Message | None:
         known = await conversations.open_chat(tx, message.chat, channel.platform)
         silence = await conversations.hear(tx, known, message.chat, message.sent_at.timestamp())
         if channel.limits.window and silence < channel.limits.window:
             await outbox.release_held(tx, known.id)
         if (command := command_in(self._app, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
-        await inbox.add(
+        taken = await inbox.add(
             tx,
             known.id,
             message,
             trace=telemetry.current_trace(),
             quiet=(quiet := self._quiet(message)),
             most=max(quiet, self._app.bounds.burst_seconds) if quiet else 0,
+            take=vacancy.open and not vacancy.lease,
         )
+        vacancy.lease = vacancy.lease or taken
         return message if message.tap or not known.paused else None
 
     async def _note(self, tx: Session, channel: Channel, receipt: Receipt) -> None:

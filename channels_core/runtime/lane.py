@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from channels_core.calling import stray_cancellation
 from channels_core.errors import StoreUnavailable
@@ -15,8 +16,18 @@ from channels_core.store import Database, jobs, nap
 logger = logging.getLogger(__name__)
 
 RENEW_SECONDS = 2.0
+BATCH = 16
+"""Jobs that start together. Hundreds would hold the loop, all computing and then all waiting."""
 POLL_SECONDS = 1.0
 """Only a backstop: new work wakes the lane, and so does the time of the next job."""
+
+
+@dataclass(slots=True)
+class Vacancy:
+    """A place that is kept for a job which the caller is about to create."""
+
+    open: bool = False
+    lease: jobs.Lease | None = None
 
 
 class Lane:
@@ -30,19 +41,32 @@ class Lane:
         self._db, self._name, self._capacity, self._handle = db, name, capacity, handle
         self.active: dict[asyncio.Task[None], jobs.Lease] = {}
         self._claimed: set[asyncio.Task[None]] = set()
+        self._kept = 0
         self._claiming = asyncio.Lock()
         self._renewed = time.monotonic()
         self._outage_at: float | None = None
 
     @property
     def room(self) -> int:
-        return self._capacity - len(self._claimed)
+        return self._capacity - len(self._claimed) - self._kept
 
     @property
     def accepts(self) -> bool:
         """Whether `start` may be called. Jobs that are handed over have room of their own, so
         that replies pass a queued broadcast, and neither kind starves the other."""
         return len(self.active) - len(self._claimed) < 4 * self._capacity
+
+    @contextmanager
+    def vacancy(self) -> Iterator[Vacancy]:
+        """Around a transaction. The job that it leaves in the vacancy starts once it commits."""
+        vacancy = Vacancy(kept := self.room > BATCH and self._kept < BATCH)
+        self._kept += kept
+        try:
+            yield vacancy
+        finally:
+            self._kept -= kept
+        if vacancy.lease:
+            self._claimed.add(self.start(vacancy.lease))
 
     async def run(self) -> None:
         with self._db.listen(self._name) as news:
@@ -88,7 +112,8 @@ class Lane:
             # If we were held up, the lapsed leases may be our own.
             current = time.monotonic() < self._renewed + 2 * RENEW_SECONDS
             take_over = current and not self._recovering
-            leases = await jobs.claim(tx, self._name, max(self.room, 0), take_over=take_over)
+            count = max(min(self.room, BATCH), 0)
+            leases = await jobs.claim(tx, self._name, count, take_over=take_over)
         self._claimed.update(map(self.start, leases))
         return 0 if leases else 0.02
 

@@ -17,14 +17,13 @@ from channels_core.tools import Question
 
 
 class StreamOutlet(Outlet):
-    streaming = True
-
     def __init__(
         self, db: Database, lease: jobs.Lease, request: Request, texts: Texts, stored: int
     ) -> None:
         """`stored` counts the events that an interrupted attempt at this run left."""
         super().__init__(texts)
         self.capabilities: Capabilities | None = request.capabilities
+        self.streaming = request.stream
         self._db, self._lease, self._run, self._stored = db, lease, request.run, stored
         self._queue: list[Event] = [Restarted()] if stored else []
         self._last: list[Event] = []

@@ -42,9 +42,11 @@ class Worker:
             asyncio.create_task(each)
             for each in (self.turns.run(), self.sends.run(), self._turns.watch_for_stops())
         ]
+        app.turns = self.turns
         try:
             yield
         finally:
+            app.turns = None
             await finish(side, seconds=0)
             await self._drain()
             await finish(main, seconds=0)

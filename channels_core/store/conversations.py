@@ -135,18 +135,23 @@ async def pause(tx: Session, id: str, seconds: float) -> None:
     )
 
 
-async def count_turn(tx: Session, id: str, actor: str | None, language: str) -> bool:
-    """Note who the person turned out to be. Returns whether the bot is paused."""
+async def count_turn(tx: Session, id: str) -> bool:
+    """Returns whether the bot is paused."""
     rows = await tx.execute(
-        """UPDATE conversations SET actor = coalesce(:actor, actor), language = :language,
+        """UPDATE conversations SET
             hour_turns = CASE WHEN hour_from > :now - 3600 THEN hour_turns + 1 ELSE 1 END,
             hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END
         WHERE id = :id RETURNING paused_until > :now""",
         id=id,
-        actor=actor,
-        language=language,
     )
-    return any(paused for (paused,) in rows)
+    return bool(rows and rows[0][0])
+
+
+async def identify(tx: Session, known: Conversation, actor: str | None, language: str) -> None:
+    """Note who the person turned out to be."""
+    if (actor := actor or known.actor, language) != (known.actor, known.language):
+        sql = "UPDATE conversations SET actor = :actor, language = :language WHERE id = :id"
+        await tx.execute(sql, id=known.id, actor=actor, language=language)
 
 
 async def claim_template(tx: Session, id: str, every: float) -> bool:

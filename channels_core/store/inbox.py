@@ -36,6 +36,7 @@ class Request:
     tools: tuple[ClientTool, ...] = ()
     results: Mapping[str, str] = field(default_factory=dict)
     """What the caller's tools returned, by call id."""
+    stream: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +93,8 @@ async def add(
     trace: str | None = None,
     quiet: float = 0,
     most: float = 0,
-) -> None:
+    take: bool = False,
+) -> jobs.Lease | None:
     """The caller has locked the conversation, so ids are in the order of commits."""
     body = codec.dump_tagged(work)
     codec.load_tagged(body, Work)  # A row that can't be read back would block its chat for good.
@@ -104,7 +106,7 @@ async def add(
         body=body,
         trace=trace,
     )
-    await jobs.want_turn(tx, conversation, quiet=quiet, most=most)
+    return await jobs.want_turn(tx, conversation, quiet=quiet, most=most, take=take)
 
 
 async def backlog(db: Reader, conversation: str) -> Backlog | None:

@@ -37,37 +37,41 @@ class Lease:
         return {"conversation": self.conversation, "lane": self.lane, "lease": self.fence}
 
 
-async def want_turn(tx: Session, conversation: str, *, quiet: float = 0, most: float = 0) -> None:
+async def want_turn(
+    tx: Session, conversation: str, *, quiet: float = 0, most: float = 0, take: bool = False
+) -> Lease | None:
     """Start a turn after `quiet` seconds without another call, or `most` after the first."""
-    await tx.execute(
-        """INSERT INTO jobs (conversation, lane, due_at, next_at, latest_at)
-        VALUES (:conversation, 'turn', :now + :quiet, :now + :quiet, :now + :most)
-        ON CONFLICT (conversation, lane) DO UPDATE SET
-            latest_at = least(excluded.latest_at, coalesce(jobs.latest_at, excluded.latest_at)),
-            next_at = least(excluded.due_at, coalesce(jobs.latest_at, excluded.due_at)),
-            due_at = CASE WHEN jobs.lease IS NOT NULL THEN jobs.due_at
-                ELSE least(excluded.due_at, coalesce(jobs.latest_at, excluded.due_at)) END""",
-        conversation=conversation,
-        quiet=quiet,
-        most=most,
-    )
-    tx.signal("turn")
+    ready = "least(:now + :quiet, coalesce(jobs.latest_at, :now + :quiet))"
+    update = f"""next_at = {ready},
+        due_at = CASE WHEN jobs.lease IS NULL THEN {ready} ELSE jobs.due_at END,
+        latest_at = least(:now + :most, coalesce(jobs.latest_at, :now + :most))"""
+    return await _want(tx, conversation, "turn", update, take and not quiet, quiet, most)
 
 
 async def want_send(tx: Session, conversation: str, *, take: bool = False) -> Lease | None:
-    """Have the outbox sent. With `take`, the caller gets the job, unless there was one already."""
+    """Have the outbox sent. A job that is backing off keeps its time."""
+    return await _want(tx, conversation, "send", "next_at = :now", take, 0, 0)
+
+
+async def _want(
+    tx: Session, conversation: str, lane: Lane, update: str, take: bool, quiet: float, most: float
+) -> Lease | None:
+    """With `take`, a new job is the caller's from the start, which saves the commit of a claim."""
     fence = secrets.randbits(63) if take else None
-    (row,) = await tx.execute(
-        """INSERT INTO jobs (conversation, lane, due_at, lease)
-        VALUES (:conversation, 'send', :now + :seconds, :lease)
-        ON CONFLICT (conversation, lane) DO UPDATE SET next_at = :now RETURNING lease""",
+    times = f":now + {LEASE_SECONDS}, NULL" if take else ":now + :quiet, :now + :most"
+    ((holder,),) = await tx.execute(
+        f"""INSERT INTO jobs (conversation, lane, lease, due_at, latest_at)
+        VALUES (:conversation, :lane, :lease, {times})
+        ON CONFLICT (conversation, lane) DO UPDATE SET {update} RETURNING lease""",
         conversation=conversation,
+        lane=lane,
         lease=fence,
-        seconds=LEASE_SECONDS if take else 0,
+        quiet=quiet,
+        most=most,
     )
-    if fence is not None and row["lease"] == fence:
-        return Lease(conversation, "send", fence)
-    tx.signal("send")
+    if fence is not None and holder == fence:
+        return Lease(conversation, lane, fence)
+    tx.signal(lane)
     return None
 
 

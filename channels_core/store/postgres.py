@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 POOL_SIZE = 10
 TIMEOUT = 10
+ECHO_SECONDS = 0.05
 _OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -97,10 +98,12 @@ class PostgreSQL(Database):
         with _outages():
             async with self._pool.acquire() as connection, connection.transaction():
                 yield (session := _Session(connection, self.skew))
-        if session.topics:
-            self.wake(session.topics)
-            self._outgoing |= session.topics
-            self._pending.set()
+        self.wake(session.topics)
+        if new := session.topics - self._outgoing:
+            self._outgoing |= new
+            # What this process has heard, it will most likely have dealt with before others look.
+            delay = ECHO_SECONDS if new <= self._listeners.keys() else 0
+            asyncio.get_running_loop().call_later(delay, self._pending.set)
 
     async def _open(self, *_: Any, **__: Any) -> "asyncpg.Connection[Any]":
         return await asyncpg.connect(

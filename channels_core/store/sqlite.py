@@ -90,6 +90,8 @@ class SQLite(Database):
                 return self._group
 
     async def _commit(self) -> None:
+        for _ in range(3):  # A request that is already on a socket takes this long to get here.
+            await asyncio.sleep(0)
         # The lock is fair, so every transaction that is already waiting joins this group.
         async with self._lock:
             topics, self._topics = self._topics, set()

@@ -8,6 +8,7 @@ from operator import attrgetter
 from channels_core.text.tree import Span, Spans
 
 _SCHEME = re.compile(r"^(?:mailto|tel):", re.IGNORECASE)
+_URL = attrgetter("url")
 
 
 def address(url: str) -> str:
@@ -17,10 +18,10 @@ def address(url: str) -> str:
 
 def spell_out_links(spans: Spans, *, keep: Callable[[str], bool] | None = None) -> Spans:
     """Turn each link into `label (target)`, except those whose target passes `keep`."""
-    if not any(span.url for span in spans):
+    if not any(map(_URL, spans)):
         return spans
     result: list[Span] = []
-    for url, group in groupby(spans, attrgetter("url")):
+    for url, group in groupby(spans, _URL):
         link = list(group)
         label = "".join(span.text for span in link).strip()
         if not url or (label and keep and keep(url)):

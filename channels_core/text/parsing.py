@@ -104,7 +104,7 @@ class _Builder:
 
     def spans(self, text: str, *, cell: bool = False) -> Spans:
         spans = read_spans(text, mrkdwn=self.mrkdwn, references=self.references, cell=cell)
-        return spans if any(is_visible(span.text) for span in spans) else ()
+        return spans if is_visible("".join([span.text for span in spans])) else ()
 
     def prose(self, text: str) -> Iterator[Block]:
         if match := _UNDERLINED.match(text):

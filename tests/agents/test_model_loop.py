@@ -211,7 +211,8 @@ async def test_a_streamed_tool_call_through_the_real_openai_client(run, monkeypa
         monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "unused")
         await run(bot)
-        assert (await bot.ask("How much?", actor=ANA)).text == "It costs $5."
+        started = await bot.runs.start("How much?", actor=ANA)
+        assert (await bot.runs.answer(started)).text == "It costs $5."
     assert requests[0]["tools"][0]["function"]["description"] == "The price of one item."
     assert [(each["role"], each.get("content")) for each in requests[1]["messages"]] == [
         ("system", "Be brief."),
