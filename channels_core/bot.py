@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from datetime import timedelta
@@ -30,6 +31,8 @@ from channels_core.tools.ui import ui_tools as build_ui_tools
 if TYPE_CHECKING:
     from pydantic_ai.agent import AbstractAgent
     from pydantic_ai.models import Model
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -160,6 +163,11 @@ class Bot:
 
     def renderer(self, component: type[Component], *, channel: str) -> Callable[[F], F]:
         """Decide how a component looks on one channel, or on all those of one platform."""
+        known = {
+            name for each in self._app.channels.values() for name in (each.name, each.platform)
+        }
+        if channel not in known:
+            logger.warning("The renderer for %r is unused: this bot has no such channel.", channel)
 
         def register(function: F) -> F:
             self._app.renderers.add(component, channel, function)

@@ -63,6 +63,7 @@ class Dialogue:
         # After a crash the prompt may no longer be the last thing said, so verdicts are journaled.
         verdicts = x.journal.recall("verdicts", Verdicts) or await answers.verdicts(x, prompt)
         if verdicts and verdicts.by_proposal:
+            x.counts = False
             async with presence(x, self._background):
                 await self._decide(verdicts)
         elif x.conversation.paused:

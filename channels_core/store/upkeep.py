@@ -25,7 +25,9 @@ async def backlog(db: Reader) -> Backlog:
     (row,) = await db.execute(
         """SELECT (SELECT count(*) FROM jobs WHERE lane = 'turn'),
             (SELECT count(*) FROM jobs WHERE lane = 'send'),
-            (SELECT greatest(0, coalesce(:now - min(due_at), 0)) FROM jobs),
+            greatest(0,
+                coalesce(:now - (SELECT min(due_at) FROM jobs WHERE lane = 'turn'), 0),
+                coalesce(:now - (SELECT min(due_at) FROM jobs WHERE lane = 'send'), 0)),
             (SELECT count(*) FROM dead_letters)"""
     )
     return Backlog(*row)

@@ -38,7 +38,9 @@ def _endpoint(runtime: Runtime, name: str) -> Callable[[Request], Awaitable[Resp
         try:
             if request.method == "GET":
                 channel = cast(Handshakes, runtime.app.channels[name])
-                return PlainTextResponse(channel.handshake(request.query_params))
+                query = request.query_params
+                request.scope["query_string"] = b""  # Keeps the token out of the access log.
+                return PlainTextResponse(channel.handshake(query))
             body = await read_body(request, LARGEST_BODY)
             await runtime.intake.receive(name, Webhook(request.headers, body))
         except WebhookError as error:

@@ -72,7 +72,7 @@ async def test_a_huge_body_gets_413_before_its_end(run, framing):
     writer.transport.abort()
 
 
-async def test_metas_handshake_needs_the_verify_token(tmp_path):
+async def test_metas_handshake_needs_the_verify_token_and_keeps_it_out_of_the_log(tmp_path):
     whatsapp = WhatsApp(
         access_token="a",
         app_secret="s",
@@ -82,7 +82,18 @@ async def test_metas_handshake_needs_the_verify_token(tmp_path):
     )
     bot = Bot(echo, channels=[whatsapp], database=f"sqlite:///{tmp_path}/bot.db")
     (app := FastAPI()).include_router(bot.router, prefix="/bot")
-    async with serve(app) as url, httpx.AsyncClient(base_url=url) as client:
+    logged = []
+
+    async def logging_app(scope, receive, send):
+        """Reads the query when the answer starts, as uvicorn's access log does."""
+
+        async def log_and_send(message):
+            logged.append(scope.get("query_string", b""))
+            await send(message)
+
+        await app(scope, receive, log_and_send)
+
+    async with serve(logging_app) as url, httpx.AsyncClient(base_url=url) as client:
         query = {"hub.mode": "subscribe", "hub.challenge": "<b>42"}
         good, bad = [
             await client.get("/bot/webhooks/whatsapp", params=query | {"hub.verify_token": token})
@@ -91,6 +102,7 @@ async def test_metas_handshake_needs_the_verify_token(tmp_path):
         health = await client.get("/bot/webhooks/health")
     assert (good.text, good.headers["content-type"]) == ("<b>42", "text/plain; charset=utf-8")
     assert (bad.status_code, health.text) == (403, "ok")
+    assert set(logged) == {b""}
 
 
 async def test_one_post_holds_two_customers_a_failed_status_and_a_malformed_item(run):

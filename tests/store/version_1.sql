@@ -1,0 +1,196 @@
+BEGIN TRANSACTION;
+CREATE TABLE agent_channels_version (
+	version_num VARCHAR(32) NOT NULL,
+	CONSTRAINT agent_channels_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "agent_channels_version" VALUES('1');
+CREATE TABLE aliases (
+	name TEXT NOT NULL,
+	conversation TEXT NOT NULL,
+	PRIMARY KEY (name)
+)
+ WITHOUT ROWID
+
+;
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//15550100001','c0399553a3e72df613bd7');
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//ZZ.15550100001','c0399553a3e72df613bd7');
+INSERT INTO "aliases" VALUES('telegram/7000000001//3','c40f7bf525e5ab286dc96');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100001','ce31df7c3083b89b3f929');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100002','cfa314931fbc4987551d7');
+CREATE TABLE conversations (
+	id TEXT NOT NULL,
+	person TEXT NOT NULL,
+	actor TEXT,
+	chat TEXT,
+	thread TEXT,
+	language TEXT,
+	created_at DOUBLE NOT NULL,
+	heard_at DOUBLE DEFAULT 0 NOT NULL,
+	paused_until DOUBLE DEFAULT 0 NOT NULL,
+	template_at DOUBLE DEFAULT 0 NOT NULL,
+	hour_from DOUBLE DEFAULT 0 NOT NULL,
+	hour_turns INTEGER DEFAULT 0 NOT NULL,
+	history_from BIGINT DEFAULT 0 NOT NULL,
+	history_to BIGINT DEFAULT 0 NOT NULL,
+	PRIMARY KEY (id)
+);
+INSERT INTO "conversations" VALUES('ce31df7c3083b89b3f929','telegram:15550100001','telegram:15550100001','{"channel":"telegram","account":"7000000001","id":"15550100001","phone":null,"topic":null,"group":false}',NULL,'en',1.79889045013743829729e+09,1798890450.0,0.0,0.0,1.7988904511492273808e+09,1,0,445);
+INSERT INTO "conversations" VALUES('c40f7bf525e5ab286dc96','telegram:3','telegram:3','{"channel":"telegram","account":"7000000001","id":"3","phone":null,"topic":null,"group":false}',NULL,'en',1.79889045116008257862e+09,1798890451.0,0.0,0.0,1.79889045216297793392e+09,1,0,123);
+INSERT INTO "conversations" VALUES('tb7141de1a6b22cb46514d59954bc3d6f','ana','ana',NULL,'t','en',1.79889045216896033283e+09,0.0,0.0,0.0,1.79889045217426896093e+09,1,0,113);
+INSERT INTO "conversations" VALUES('cfa314931fbc4987551d7','telegram:15550100002',NULL,'{"channel":"telegram","account":"7000000001","id":"15550100002","phone":null,"topic":null,"group":false}',NULL,NULL,1.79889045217640233037e+09,0.0,0.0,0.0,0.0,0,0,130);
+INSERT INTO "conversations" VALUES('c0399553a3e72df613bd7','whatsapp:ZZ.15550100001',NULL,'{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false}',NULL,NULL,1.798890452381016016e+09,1798890452.0,0.0,0.0,0.0,0,0,0);
+CREATE TABLE dead_letters (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+	conversation TEXT NOT NULL,
+	speaker TEXT,
+	part BIGINT,
+	work TEXT,
+	reason TEXT NOT NULL,
+	at DOUBLE NOT NULL
+);
+INSERT INTO "dead_letters" VALUES(1,'c40f7bf525e5ab286dc96',NULL,2,NULL,'"Telegram answered 400: Bad Request: MESSAGE_INVALID"',1.79889045216521310808e+09);
+CREATE TABLE files (
+	id BIGINT NOT NULL,
+	data BLOB NOT NULL,
+	PRIMARY KEY (id)
+);
+INSERT INTO "files" VALUES(4,X'89504E470D0A1A0A0000000D4948445200000001000000010802000000907753DE0000000C49444154789C63F8CFC0000003010100C9FE92EF0000000049454E44AE426082');
+CREATE TABLE frames (
+	run TEXT NOT NULL,
+	number INTEGER NOT NULL,
+	body TEXT NOT NULL,
+	PRIMARY KEY (run, number)
+);
+INSERT INTO "frames" VALUES('rbbf49130f922e45ed5654d02',1,'Said {"text":"You said hi"}');
+INSERT INTO "frames" VALUES('rbbf49130f922e45ed5654d02',2,'Finished {"status":"done","error":""}');
+CREATE TABLE history (
+	conversation TEXT NOT NULL,
+	position BIGINT NOT NULL,
+	speaker TEXT,
+	body TEXT NOT NULL,
+	at DOUBLE NOT NULL,
+	PRIMARY KEY (conversation, position)
+);
+INSERT INTO "history" VALUES('ce31df7c3083b89b3f929',445,NULL,'[{"role":"user","text":"refund","id":"1001"},{"role":"assistant","text":"| Order |\n| --- |\n| A-1 |","component":{"name":"DataTable","version":1,"props":{"columns":[{"key":"order","label":"Order","align":"left"}],"rows":[{"order":"A-1"}]},"fallback_text":"| Order |\n| --- |\n| A-1 |"}},{"role":"assistant","calls":[{"id":"call_a5b32547f9e0621c8ec3bdf521df2286","name":"refund","arguments":{"order":"A-1"}}]},{"role":"tool","text":"The person is being asked to approve this. It has not run.","id":"call_a5b32547f9e0621c8ec3bdf521df2286"},{"role":"assistant","text":"Refund A-1?","prompt":{"actor":"telegram:15550100001","proposals":["ccjvvy6y"],"after":1798890450.0}}]',1.79889045115139198306e+09);
+INSERT INTO "history" VALUES('c40f7bf525e5ab286dc96',123,NULL,'[{"role":"user","text":"refused","id":"1004"},{"role":"assistant","text":"You said refused"}]',1.79889045216309165957e+09);
+INSERT INTO "history" VALUES('tb7141de1a6b22cb46514d59954bc3d6f',113,NULL,'[{"role":"user","text":"hi"},{"role":"assistant","text":"You said hi"}]',1.79889045217437887197e+09);
+INSERT INTO "history" VALUES('cfa314931fbc4987551d7',130,NULL,'[{"role":"assistant","note":"[Sent the file dot.png.]"},{"role":"assistant","text":"Unsent"}]',1.79889045217650699612e+09);
+CREATE TABLE inbox (
+	id INTEGER NOT NULL,
+	conversation TEXT NOT NULL,
+	author TEXT NOT NULL,
+	body TEXT NOT NULL,
+	stopped BOOLEAN DEFAULT FALSE NOT NULL,
+	trace TEXT,
+	at DOUBLE NOT NULL,
+	PRIMARY KEY (id)
+);
+INSERT INTO "inbox" VALUES(1,'c0399553a3e72df613bd7','ZZ.15550100001','Message {"key":"wamid.1001","id":"wamid.1001","chat":{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false},"sender":{"id":"ZZ.15550100001","name":"Ana","username":null,"language":null,"phone":"15550100001"},"sent_at":"2027-01-02T11:47:32Z","text":"waiting","attachments":[],"details":[],"quote":null,"tap":null,"album":null,"forwarded":false,"edited":false}',0,NULL,1.79889045238144230842e+09);
+CREATE TABLE jobs (
+	conversation TEXT NOT NULL,
+	lane TEXT NOT NULL,
+	due_at DOUBLE NOT NULL,
+	next_at DOUBLE,
+	latest_at DOUBLE,
+	lease BIGINT,
+	crashes INTEGER DEFAULT 0 NOT NULL,
+	PRIMARY KEY (conversation, lane)
+)
+ WITHOUT ROWID
+
+;
+INSERT INTO "jobs" VALUES('c0399553a3e72df613bd7','turn',1.79889045338146662711e+09,NULL,1.79889046238146662714e+09,NULL,0);
+INSERT INTO "jobs" VALUES('cfa314931fbc4987551d7','send',1.79889048242021298406e+09,NULL,NULL,NULL,0);
+CREATE TABLE journal (
+	conversation TEXT NOT NULL,
+	step TEXT NOT NULL,
+	body BLOB NOT NULL,
+	PRIMARY KEY (conversation, step)
+);
+CREATE TABLE outbox (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+	conversation TEXT NOT NULL,
+	place BIGINT,
+	kind TEXT NOT NULL,
+	state TEXT NOT NULL,
+	speaker TEXT,
+	body TEXT NOT NULL,
+	file TEXT,
+	attempts INTEGER DEFAULT 0 NOT NULL,
+	unconfirmed INTEGER DEFAULT 0 NOT NULL,
+	platform_id TEXT,
+	trace TEXT,
+	at DOUBLE NOT NULL
+);
+INSERT INTO "outbox" VALUES(1,'ce31df7c3083b89b3f929',NULL,'reply','sent',NULL,'{"payload":{"method":"sendMessage","text":"Order\n-----\nA-1\n\nRefund A-1?","entities":[{"type":"pre","offset":0,"length":15}],"link_preview_options":{"is_disabled":true},"reply_markup":{"inline_keyboard":[[{"text":"Approve","callback_data":"ac:yes:ccjvvy6y"},{"text":"Reject","callback_data":"ac:no:ccjvvy6y"}]]}},"text":"Order\n-----\nA-1\n\nRefund A-1?","file":null}',NULL,0,0,'1003',NULL,1.79889045115566372865e+09);
+INSERT INTO "outbox" VALUES(2,'c40f7bf525e5ab286dc96',NULL,'reply','dead',NULL,'{"payload":{"method":"sendMessage","text":"You said refused","entities":[],"link_preview_options":{"is_disabled":true}},"text":"You said refused","file":null}',NULL,0,0,NULL,NULL,1.79889045216519021983e+09);
+INSERT INTO "outbox" VALUES(3,'c40f7bf525e5ab286dc96',2,'notice','sent',NULL,'{"payload":{"method":"sendMessage","text":"Part of this reply could not be sent.","entities":[],"link_preview_options":{"is_disabled":true}},"text":"Part of this reply could not be sent.","file":null}',NULL,0,0,'1006',NULL,1.79889045216627883917e+09);
+INSERT INTO "outbox" VALUES(4,'cfa314931fbc4987551d7',NULL,'reply','pending',NULL,'{"payload":{"method":"sendPhoto","caption":"Unsent","caption_entities":[]},"text":"Unsent","file":null}','["dot.png","image/png"]',1,0,NULL,NULL,1.79889045217677664761e+09);
+CREATE TABLE paces (
+	"key" TEXT NOT NULL,
+	at DOUBLE NOT NULL,
+	PRIMARY KEY ("key")
+);
+CREATE TABLE proposals (
+	id TEXT NOT NULL,
+	conversation TEXT NOT NULL,
+	actor TEXT NOT NULL,
+	"key" TEXT NOT NULL,
+	state TEXT NOT NULL,
+	body TEXT NOT NULL,
+	expires_at DOUBLE NOT NULL,
+	decided_by TEXT,
+	decided_via TEXT,
+	decided_in TEXT,
+	decided_at DOUBLE,
+	PRIMARY KEY (id)
+);
+INSERT INTO "proposals" VALUES('ccjvvy6y','ce31df7c3083b89b3f929','telegram:15550100001','523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f','open','{"id":"ccjvvy6y","conversation":"ce31df7c3083b89b3f929","tool":"refund","arguments":{"order":"A-1"},"text":"Refund A-1?","actor":{"id":"telegram:15550100001","name":"Ana","language":null,"phone":null,"roles":[]},"expires_at":"2027-01-03T11:47:30.147668Z","key":"523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f","call_id":"call_a5b32547f9e0621c8ec3bdf521df2286","capabilities":{"components":[]},"state":"open","decided_by":null,"decided_via":null,"decided_at":null}',1.79897685115322947509e+09,NULL,NULL,NULL,NULL);
+CREATE TABLE receipts (
+	id TEXT NOT NULL,
+	rank INTEGER NOT NULL,
+	at DOUBLE NOT NULL,
+	PRIMARY KEY (id)
+);
+CREATE TABLE runs (
+	id TEXT NOT NULL,
+	conversation TEXT NOT NULL,
+	actor TEXT NOT NULL,
+	at DOUBLE,
+	PRIMARY KEY (id)
+);
+INSERT INTO "runs" VALUES('rbbf49130f922e45ed5654d02','tb7141de1a6b22cb46514d59954bc3d6f','ana',1.79889045217489910123e+09);
+CREATE TABLE seen (
+	"key" TEXT NOT NULL,
+	at DOUBLE NOT NULL,
+	PRIMARY KEY ("key")
+)
+ WITHOUT ROWID
+
+;
+INSERT INTO "seen" VALUES('9aa4df9920c25b0810f1604129f81e04',1.79889045013596916193e+09);
+INSERT INTO "seen" VALUES('b16b9cb63cbf41d26e77c84131f2a911',1.7988904511599767208e+09);
+INSERT INTO "seen" VALUES('41c0e64fb9c035e042652b51efb75f16',1.79889045238087129591e+09);
+CREATE INDEX conversations_by_person ON conversations (person);
+CREATE INDEX conversations_by_actor ON conversations (actor);
+CREATE INDEX aliases_by_conversation ON aliases (conversation);
+CREATE INDEX history_by_at ON history (at);
+CREATE INDEX history_by_speaker ON history (speaker) WHERE speaker IS NOT NULL;
+CREATE INDEX seen_by_at ON seen (at);
+CREATE INDEX jobs_by_lane_due_at ON jobs (lane, due_at);
+CREATE INDEX inbox_by_conversation_id ON inbox (conversation, id);
+CREATE INDEX inbox_by_id ON inbox (id) WHERE stopped;
+CREATE INDEX outbox_by_conversation_state_id ON outbox (conversation, state, id);
+CREATE INDEX outbox_by_at ON outbox (at) WHERE state = 'sent';
+CREATE INDEX receipts_by_at ON receipts (at);
+CREATE INDEX paces_by_at ON paces (at);
+CREATE INDEX dead_letters_by_conversation ON dead_letters (conversation);
+CREATE INDEX proposals_by_conversation_state ON proposals (conversation, state);
+CREATE INDEX proposals_by_actor ON proposals (actor);
+CREATE INDEX proposals_by_expires_at ON proposals (expires_at);
+CREATE INDEX runs_by_conversation ON runs (conversation);
+CREATE INDEX runs_by_at ON runs (at);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('outbox',4);
+INSERT INTO "sqlite_sequence" VALUES('dead_letters',1);
+COMMIT;
