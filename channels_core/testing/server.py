@@ -6,14 +6,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 @asynccontextmanager
 async def serve(app: ASGIApp, *, port: int = 0) -> AsyncIterator[str]:
     """Run `app` and its lifespan on a loopback port, and give its origin."""
+    failure: Exception | None = None
+
+    async def watched(scope: Scope, receive: Receive, send: Send) -> None:
+        nonlocal failure
+        try:
+            await app(scope, receive, send)
+        except Exception as error:
+            failure = error  # uvicorn only logs it.
+            raise
+
     config = uvicorn.Config(
-        app,
+        watched,
         host="127.0.0.1",
         port=port,
         log_config=None,
@@ -31,7 +41,7 @@ async def serve(app: ASGIApp, *, port: int = 0) -> AsyncIterator[str]:
     try:
         await server.startup()
     except SystemExit:
-        raise RuntimeError("The server did not start; the log says why.") from None
+        raise RuntimeError(f"The server did not start. {failure or 'See the log.'}") from failure
     (listener,) = server.servers
     try:
         yield f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"

@@ -106,3 +106,9 @@ async def test_a_recorded_decision_finds_this_runs_proposal(run, channel, tmp_pa
     assert texts(live[::2]) == [f"Refunded {card.text[7:10]}." for card in (first, second)]
     replayed = await (await run(refunding_bot())).replay(tmp_path / "taped")
     assert texts(replayed[2:]) == texts(live)
+
+
+def test_what_stops_the_bot_from_starting_is_named(replay, tmp_path):
+    (path := tmp_path / "one.json").write_text(json.dumps(ONE))
+    with pytest.raises(RuntimeError, match="Can't use the model 'no-such:model'"):
+        replay(make_bot("no-such:model"), path)
