@@ -164,6 +164,8 @@ async def test_dev_follows_the_code_through_a_mistake(app, folder):
             url = re.search(r"http://127.0.0.1:\d+", (await dev.stdout.readline()).decode())[0]
             await page.goto(url)
             await expect(page.get_by_role("alert")).to_contain_text("(app.py, line 28)")
+            trace = await page.get_by_role("alert").locator("pre").inner_text()
+            assert re.findall(r"(\w+\.py|frozen \w+)", trace) == ["app.py"]
             (folder / ".env").write_text("GREETING=Heard")
             app("bot = Bot(agent, channels=[Telegram()], burst_window=0)")
             await (telegram := Handset(page, "Telegram")).type("hi")

@@ -74,9 +74,9 @@ class _Host:
                 self._stage = await self._stack.enter_async_context(opening)
             except Exception as error:
                 complain(error)
-                detail = "".join(traceback.format_exception(error.__cause__ or error))
                 known = isinstance(error, ChannelsError) and not error.__cause__
-                self.feed.begin("broken", summary=str(error), detail="" if known else detail)
+                detail = "" if known else _traced(error.__cause__ or error)
+                self.feed.begin("broken", summary=str(error), detail=detail)
             else:
                 agent = self._project.settings.agent
                 self.feed.begin(
@@ -90,6 +90,17 @@ class _Host:
     async def close(self) -> None:
         self._stage = None
         await self._stack.aclose()
+
+
+def _traced(error: BaseException) -> str:
+    """Without the frames that only load the user's code, which would push it out of sight."""
+    trace = traceback.TracebackException.from_exception(error)
+    trace.stack[:] = [
+        frame
+        for frame in trace.stack
+        if "importlib" not in frame.filename and frame.filename != project.__file__
+    ]
+    return "".join(trace.format())
 
 
 def _routes(host: _Host) -> FastAPI:
