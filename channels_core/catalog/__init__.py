@@ -29,15 +29,14 @@ from channels_core.catalog.capabilities import Capabilities
 from channels_core.catalog.catalog import Catalog
 from channels_core.catalog.component import Component, Container, Presentation, explain
 from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
-from channels_core.catalog.rendering import Pictures, Renderer, Renderers
-from channels_core.catalog.tree import MAX_DEPTH, MAX_NODES, TREE, Tree
+from channels_core.catalog.rendering import Pictures, Renderers
+from channels_core.catalog.tree import MAX_DEPTH, MAX_NODES, Tree
 from channels_core.catalog.widget import DataWidget, widget_kind, widgets
 
 __all__ = [
     "BUILTINS",
     "MAX_DEPTH",
     "MAX_NODES",
-    "TREE",
     "Badge",
     "Buttons",
     "Callout",
@@ -63,7 +62,6 @@ __all__ = [
     "Menu",
     "Pictures",
     "Presentation",
-    "Renderer",
     "Renderers",
     "Series",
     "Source",

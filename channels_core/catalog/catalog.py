@@ -1,18 +1,26 @@
 """The components that exist, and the checks on those that are shown."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from copy import copy
+from contextlib import contextmanager, suppress
+from copy import copy, deepcopy
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from channels_core.catalog.builtins import BUILTINS
+from channels_core.catalog.builtins import BUILTINS, DataTable
 from channels_core.catalog.capabilities import Capabilities
 from channels_core.catalog.component import Component, Container, Presentation, explain
 from channels_core.catalog.tree import TREE, Node, Tree, check_size
 from channels_core.errors import CatalogError, ConfigError, InvalidProps, UnknownComponent
+from channels_core.texts import Texts
+
+
+class _Record(NamedTuple):
+    node: Node
+    component: Component
+    exact: bool
 
 
 class Catalog:
@@ -20,6 +28,7 @@ class Catalog:
 
     def __init__(self, components: Iterable[type[Component]] = ()) -> None:
         self._classes = {each.component_name: each for each in BUILTINS}
+        self._texts = Texts()
         for each in components:
             self.add(each)
 
@@ -44,6 +53,12 @@ class Catalog:
                 raise ConfigError(f"{name} is not in the catalog. Add it to `components`.")
         return narrowed
 
+    def speaking(self, texts: Texts) -> Self:
+        """The same catalog, with the builtins' own words in a person's language."""
+        translated = copy(self)
+        translated._texts = texts
+        return translated
+
     def negotiate(self, capabilities: Capabilities | None) -> Self:
         """What a client draws: everything if it didn't say, else what it named, at that version."""
         if capabilities is None:
@@ -54,12 +69,8 @@ class Catalog:
     def build(self, name: str, props: Mapping[str, Any]) -> Component:
         """Make a component from its name and its props as JSON."""
         component = self._find(name)
-        try:
-            return component.model_validate_json(to_json(props))
-        except ValidationError as error:
-            raise InvalidProps(f"Invalid props for {name}. {explain(error)}") from None
-        except ValueError:
-            raise InvalidProps(f"The props of {name} can't be written as JSON.") from None
+        with _checking(name):
+            return _load(component, props)
 
     def assemble(self, tree: Tree) -> Component:
         """Make the components that a tree names."""
@@ -67,20 +78,22 @@ class Catalog:
 
     def present(self, component: Component) -> Presentation:
         """Check a component as it is now, and record it."""
-        if isinstance(component, Tree):
-            component = self.assemble(component)
-        root = self._record(component, 1, count(1))
-        nodes = list(self._assemble(root).walk())
+        root, shown, exact = self._record(component, 1, count(1))
+        nodes, original = list(shown.walk()), None if exact else shown
         text = "\n\n".join(filter(None, (each.safe_fallback_text() for each in nodes)))
         if len(nodes) == 1:
-            return Presentation(root["type"], component.component_version, root["props"], text)
+            version = shown.component_version
+            return Presentation(root["type"], version, root["props"], text, None, exact, original)
         versions = {each.component_name: each.component_version for each in nodes}
-        return Presentation(TREE, 1, {"root": root}, text, versions)
+        return Presentation(TREE, 1, {"root": root}, text, versions, exact, original)
 
     def restore(self, presentation: Presentation) -> Component | None:
         """The stored component, or None if the catalog has moved on since."""
         if not Capabilities.of(*self).draws(presentation):
             return None
+        if not presentation.exact:
+            original: Component | None = presentation.original
+            return original
         try:
             if presentation.name == TREE:
                 return self._assemble(Tree.parse(presentation.props).root)
@@ -103,7 +116,7 @@ class Catalog:
             raise InvalidProps(f"{node['type']} takes no children.")
         return component
 
-    def _record(self, component: object, depth: int, counter: Iterator[int]) -> Node:
+    def _record(self, component: object, depth: int, counter: Iterator[int]) -> _Record:
         if isinstance(component, Tree):
             component = self.assemble(component)
         if not isinstance(component, Component):
@@ -112,10 +125,48 @@ class Catalog:
         name, version = component.component_name, component.component_version
         if (known := self._find(name).component_version) != version:
             raise UnknownComponent(f"The catalog has version {known} of {name}, not {version}.")
-        try:
+        if isinstance(component, DataTable) and not component.rows:
+            empty_text = component.empty_text or self._texts("no_rows")
+            component = component.model_copy(update={"empty_text": empty_text})
+        if not isinstance(component, Container):
+            return self._record_props(component)
+        node, bare, exact = self._record_props(component.model_copy(update={"children": []}))
+        inside = [self._record(each, depth + 1, counter) for each in component.children]
+        if inside:
+            node["children"] = [each.node for each in inside]
+        whole = bare.model_copy(update={"children": [each.component for each in inside]})
+        return _Record(node, whole, exact and all(each.exact for each in inside))
+
+    def _record_props(self, component: Component) -> _Record:
+        name = component.component_name
+        with _checking(name):
             node: Node = {"type": name, "props": component.wire_props()}
-        except ValueError:
-            raise InvalidProps(f"The props of {name} can't be written as JSON.") from None
-        if isinstance(component, Container) and component.children:
-            node["children"] = [self._record(e, depth + 1, counter) for e in component.children]
-        return node
+        if type(component) in BUILTINS:
+            return _Record(node, self.build(name, node["props"]), exact=True)
+        # The app's validators may not expect their own results.
+        with _checking(name), suppress(AttributeError, TypeError):
+            try:
+                if (rebuilt := _load(self._find(name), node["props"])) == component:
+                    return _Record(node, rebuilt, exact=True)
+            except ValidationError as error:
+                if any(each["input"] is None for each in error.errors()):
+                    raise  # JSON writes NaN as null, where a client expects a number.
+            type(component).model_validate(dict(component))
+        return _Record(node, deepcopy(component), exact=False)
+
+
+def _load(component: type[Component], props: Mapping[str, Any]) -> Component:
+    computed = {e.alias or key for key, e in component.model_computed_fields.items()}
+    if computed and isinstance(props, Mapping):
+        props = {key: value for key, value in props.items() if key not in computed}
+    return component.model_validate_json(to_json(props))
+
+
+@contextmanager
+def _checking(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InvalidProps(f"Invalid props for {name}. {explain(error)}") from None
+    except ValueError:
+        raise InvalidProps(f"The props of {name} can't be written as JSON.") from None

@@ -1,10 +1,11 @@
 """A component, and the record of one that was shown."""
 
+import inspect
 import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
@@ -37,6 +38,12 @@ class Component(BaseModel):
             raise ConfigError(
                 f"{cls.__name__} needs a name of letters, digits and '_', and a version from 1."
             )
+        for prop in inspect.get_annotations(cls):
+            if inspect.isfunction(vars(Component).get(prop)):
+                raise ConfigError(
+                    f"{cls.__name__}.{prop} would hide a method of Component. "
+                    f'Write {prop}_: … = Field(alias="{prop}").'
+                )
 
     def fallback_text(self) -> str:
         """The component as mrkdwn, for every surface that can't draw it."""
@@ -68,7 +75,7 @@ class Component(BaseModel):
 
     def _dump(self, **options: Any) -> dict[str, Any]:
         # No warnings: the catalog validates the result, and says more clearly what is wrong.
-        text = self.model_dump_json(by_alias=True, round_trip=True, warnings=False, **options)
+        text = self.model_dump_json(by_alias=True, warnings=False, **options)
         props: dict[str, Any] = json.loads(text)
         return props
 
@@ -98,6 +105,10 @@ class Presentation:
     fallback_text: str
     component_versions: Mapping[str, int] | None = None
     """For a tree: the version of every component in it."""
+    exact: bool = True
+    """Whether the props make the same component again. A serializer or validator may prevent it."""
+    original: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False, repr=False)
+    """The component, where the props don't make it. It is not stored."""
 
 
 def titled(title: str | None) -> Document:

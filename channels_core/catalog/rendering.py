@@ -1,6 +1,5 @@
 """How a stored component, or a table in prose, goes out on a channel."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
@@ -70,7 +69,7 @@ class Renderers:
     async def render(self, presentation: Presentation, channel_names: Sequence[str]) -> list[Form]:
         """Never raises: after any failure, or drift, the stored text goes."""
         stored = presentation.fallback_text
-        run = asyncio.to_thread if len(stored) > _LONG else _at_once
+        run = call if len(stored) > _LONG else _at_once
         try:
             component = await run(self._catalog.restore, presentation)
             if component and not self._has_only_fallback(component, channel_names):
@@ -123,7 +122,7 @@ class Renderers:
         self, pictures: Pictures, subject: Component | Table, text: Document
     ) -> list[Form]:
         try:
-            return [*await pictures.draw(subject), await asyncio.to_thread(links, text)]
+            return [*await pictures.draw(subject), await call(links, text)]
         except Exception:
             logger.exception("Drawing a %s failed; sending its text", type(subject).__name__)
             return [text]

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import to_jsonable_python
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from channels_core.catalog.builtins import (
     Chart,
@@ -28,11 +27,12 @@ from channels_core.texts import Texts
 Kind = Literal["data-table", "data-chart", "data-insights"]
 
 _KINDS = get_args(Kind)
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class _Open(Props):
     # A result is for the model too, so it may hold more than what is shown.
-    model_config = ConfigDict(extra="ignore", from_attributes=True)
+    model_config = ConfigDict(extra="ignore", from_attributes=True, coerce_numbers_to_str=True)
 
 
 class WidgetColumn(_Open, Column):
@@ -56,14 +56,14 @@ class WidgetTable(_Open):
     rows: list[dict[str, Any]]
     total_rows: int | None = None
     sampled_rows: int | None = None
-    truncated: bool = False
+    truncated: bool | None = None
 
     def components(self, texts: Texts) -> Iterator[Component]:
         yield DataTable(
             title=self.title,
             columns=list(self.columns),
             rows=self.rows,
-            empty_text=texts("no_rows"),
+            empty_text=None if self.rows else texts("no_rows"),
         )
         if (self.total_rows or 0) > len(self.rows):
             yield _note(texts("rows_shown", shown=len(self.rows), total=self.total_rows))
@@ -80,7 +80,7 @@ class WidgetChart(_Open):
     series: list[WidgetSeries]
     data: list[dict[str, Any]]
     unit: str | None = None
-    sampled: bool = False
+    sampled: bool | None = None
 
     def components(self, texts: Texts) -> Iterator[Component]:
         if not self.data:
@@ -166,7 +166,8 @@ def widgets(output: object, texts: Texts) -> list[Component]:
     if not (kind := widget_kind(output)):
         return []
     try:
-        widget = DataWidget.model_validate(to_jsonable_python(output, fallback=str))
+        # Not by way of JSON, where a Decimal or a date would turn into a string of another form.
+        widget = DataWidget.model_validate(_ANYTHING.dump_python(output, by_alias=True))
         return list(widget.components(texts))
     except ValidationError as error:
         raise InvalidProps(f"Invalid {kind} widget. {explain(error)}") from None

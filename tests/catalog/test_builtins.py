@@ -1,6 +1,8 @@
+import sqlite3
 from collections import namedtuple
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from uuid import UUID
@@ -8,11 +10,22 @@ from uuid import UUID
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel
+from pydantic import BaseModel, HttpUrl
 
-from channels_core.catalog import BUILTINS, Catalog, Chart, Column, DataTable, Diff, Series
+from channels_core.catalog import (
+    BUILTINS,
+    Card,
+    Catalog,
+    Chart,
+    Column,
+    DataTable,
+    Diff,
+    Link,
+    Series,
+)
 from channels_core.errors import InvalidProps
 from channels_core.text import parse_mrkdwn, to_plain
+from channels_core.texts import Texts
 
 HOSTILE = "*a* _b_ <c|d> [e](f) `g` &amp;"
 URL = "https://example.com/a_b_c?d=1&e=2"
@@ -177,3 +190,38 @@ def test_a_diff_of_a_long_file_marks_only_the_lines_that_changed():
         "-line 999",
         "+last",
     ]
+
+
+def test_a_table_with_no_rows_says_so_in_the_catalogs_language():
+    catalog, empty = Catalog().speaking(Texts("pt")), DataTable.from_rows([])
+    assert catalog.present(empty).props["emptyText"] == "Nenhuma linha."
+    assert catalog.present(Card(children=[empty])).fallback_text == "_Nenhuma linha._"
+    assert (
+        catalog.present(DataTable(columns=[], rows=[], empty_text="Nada")).fallback_text == "_Nada_"
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"),
+    [
+        (2**53 - 1, 2**53 - 1),
+        (2**53 + 1, "9007199254740993"),
+        (timedelta(hours=26, seconds=5), "26:00:05"),
+        (timedelta(minutes=-90), "-1:30:00"),
+        (b"\xff\x00", "ff00"),
+        ("cut \ud83d", "cut ?"),
+        ([Decimal("1E+3"), None], "1000, –"),
+    ],
+)
+def test_a_value_from_a_database_reaches_a_browser_unharmed(value, sent):
+    assert Catalog().present(DataTable.from_rows([{"a": value}])).props["rows"] == [{"a": sent}]
+
+
+def test_rows_can_come_straight_from_sqlite():
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.row_factory = sqlite3.Row
+        assert DataTable.from_rows(db.execute("SELECT 1 AS a")).rows == [{"a": 1}]
+
+
+def test_a_url_can_be_pydantics():
+    assert Link(text="Shop", url=HttpUrl("https://shop.example/a")).url == "https://shop.example/a"

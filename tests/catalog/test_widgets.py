@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -81,3 +82,10 @@ def test_a_dataclass_can_be_a_widget_and_a_path_is_not_a_button():
 def test_a_malformed_widget_is_refused(output, message):
     with pytest.raises(InvalidProps, match=message):
         widgets(output, Texts())
+
+
+def test_values_are_shown_as_in_any_table_and_a_null_flag_is_unset():
+    values = [Decimal("1E+3"), Decimal("NaN"), datetime(2027, 1, 2, 9, 30)]
+    table = {"columns": [{"key": 2027, "label": 2027}], "rows": [{2027: each} for each in values]}
+    [shown] = widgets({"widget": "data-table", "table": table | {"truncated": None}}, Texts())
+    assert [row["2027"] for row in shown.rows] == ["1000", None, "2027-01-02 09:30:00"]

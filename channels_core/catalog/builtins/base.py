@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AnyUrl, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from channels_core.catalog.component import Component
@@ -12,7 +12,11 @@ from channels_core.text import Document, to_mrkdwn
 
 WEB_URL = re.compile(r"https?://[^\s<>]+")
 
-Url = Annotated[str, Field(pattern=f"^{WEB_URL.pattern}$")]
+Url = Annotated[
+    str,
+    Field(pattern=f"^{WEB_URL.pattern}$"),
+    BeforeValidator(lambda url: str(url) if isinstance(url, AnyUrl) else url),
+]
 Words = Annotated[str, Field(pattern=r"\S")]
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, Literal, Self
 
@@ -58,7 +58,7 @@ class DataTable(Builtin):
     title: str | None = None
     columns: list[Column] = Field(max_length=100)
     rows: list[dict[str, Cell]] = Field(max_length=10_000)
-    empty_text: str = Field(default=Texts()("no_rows"), description="Said when there are no rows.")
+    empty_text: str | None = Field(default=None, description="Said when there are no rows.")
 
     @classmethod
     def from_rows(
@@ -87,6 +87,10 @@ class DataTable(Builtin):
         self.rows = rows
         return self
 
+    @property
+    def when_empty(self) -> str:
+        return self.empty_text or Texts()("no_rows")
+
     def table(self) -> Table:
         return Table(
             header=tuple((Span(each.label),) for each in self.columns),
@@ -97,7 +101,7 @@ class DataTable(Builtin):
         )
 
     def document(self) -> Document:
-        body = self.table() if self.rows else Paragraph((Span(self.empty_text, italic=True),))
+        body = self.table() if self.rows else Paragraph((Span(self.when_empty, italic=True),))
         return (*titled(self.title), body)
 
     def _align(self, column: Column) -> Align:
@@ -127,6 +131,6 @@ def _record(row: Any) -> dict[str, Any]:
         return {each.name: getattr(row, each.name) for each in dataclasses.fields(row)}
     if hasattr(row, "_asdict"):
         return dict(row._asdict())
-    if isinstance(row, Mapping):
-        return {str(key): value for key, value in row.items()}
+    if hasattr(row, "keys"):  # A database driver's row is often no Mapping.
+        return {str(key): value for key, value in dict(row).items()}
     raise InvalidProps(f"A row is a dict, a dataclass or a model, not {type(row).__name__}.")

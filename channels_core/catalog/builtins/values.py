@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from enum import Enum
 from typing import Annotated
@@ -14,11 +14,12 @@ MISSING = "–"
 
 Scalar = str | bool | int | float | None
 
+_LARGEST_IN_JAVASCRIPT = 2**53 - 1
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 
 
 def scalar(value: object) -> Scalar:
-    """The value as JSON. A Decimal becomes a string, which keeps every digit."""
+    """The value as JSON. A Decimal or a long integer becomes a string, which keeps every digit."""
     match value:
         case Enum():
             return scalar(value.value)
@@ -26,15 +27,22 @@ def scalar(value: object) -> Scalar:
             return None
         case float() if math.isinf(value):
             return str(value)
+        case int() if abs(value) > _LARGEST_IN_JAVASCRIPT:
+            return str(value)
+        case str() if not value.isascii():
+            return value.encode(errors="replace").decode()  # An emoji may have been cut in half.
         case str() | int() | float() | None:
             return value
         case Decimal():
             return format(value, "f")
         case datetime():
             return value.isoformat(" ")
-    plain = to_jsonable_python(value, fallback=str)
-    if isinstance(plain, list):
-        return ", ".join(write(scalar(each)) for each in plain)
+        case timedelta():
+            hours, rest = divmod(abs(value), timedelta(hours=1))
+            return f"{'-' if value.days < 0 else ''}{hours}{str(rest).removeprefix('0')}"
+        case list() | tuple():
+            return ", ".join(write(scalar(each)) for each in value)
+    plain = to_jsonable_python(value, bytes_mode="hex", fallback=str)
     return to_json(plain).decode() if isinstance(plain, dict) else scalar(plain)
 
 
@@ -70,7 +78,7 @@ def write(value: Scalar) -> str:
         case bool():
             return "✓" if value else "✗"
         case float() if 1e-9 < abs(value) < 1e21 or not value:
-            return f"{number(value):f}"
+            return f"{number(value):zf}"
     return str(value)
 
 
