@@ -30,7 +30,7 @@ from channels_core.store.inbox import ClientTool, Request
 LONGEST_MESSAGE = 100_000
 MOST_CLIENT_TOOLS = 128
 _TOOL = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_THREAD = re.compile(r"[\w.:@+=-]{1,128}")
+_THREAD = re.compile(r"(?!\.\.?$)[\w.:@+=-]{1,128}")  # No URL can name "." or "..".
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,7 +197,9 @@ class Runs:
 
     def _check(self, request: Request, thread: str) -> None:
         if not _THREAD.fullmatch(thread):
-            raise BadRequest("A thread id is 1 to 128 letters, digits and any of _.:@+=-")
+            raise BadRequest(
+                "A thread id is 1 to 128 letters, digits and any of _.:@+=-, and not . or .."
+            )
         if not (
             request.text.strip() or request.attachments or request.decisions or request.results
         ):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
@@ -13,6 +14,7 @@ from pydantic_core import to_json
 from channels_core.api.runs import Run
 from channels_core.catalog import Capabilities
 from channels_core.errors import BadRequest
+from channels_core.events import Event
 from channels_core.surfaces import frames
 from channels_core.surfaces.routing import (
     ActorDependency,
@@ -45,6 +47,10 @@ class _Decision(_Body):
     approved: bool
 
 
+def _numbered(number: int, event: Event) -> bytes:
+    return b"".join((b"id: %d\ndata: " % number, to_json(frames.frame(event)), b"\n\n"))
+
+
 def chat_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
     """`/agent/chat`, `/agent/threads` and `/agent/proposals`."""
     router, runs, who = agent_router(bot.runtime.lifespan), bot.runs, caller_of(actor)
@@ -54,7 +60,7 @@ def chat_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
         yield b"data: %b\n\n" % to_json(meta)
         async with aclosing(runs.follow(run, after=after)) as events:
             async for number, event in events:
-                yield b"id: %d\ndata: %b\n\n" % (number, to_json(frames.frame(event)))
+                yield await frames.encode(event, partial(_numbered, number, event))
 
     @router.post("/chat")
     async def send_message(request: Request, caller: Annotated[Caller, who]) -> Response:

@@ -1,16 +1,34 @@
 """Events, proposals and threads as the JSON that web clients read."""
 
 from base64 import b64encode
-from typing import Any, assert_never
+from collections.abc import Callable
+from typing import Any, TypeVar, assert_never
 
 from channels_core import events
 from channels_core.api.runs import Thread
+from channels_core.calling import call
 from channels_core.catalog import Presentation
 from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.proposal import Proposal
 
 Json = dict[str, Any]
+T = TypeVar("T")
+
+_SLICE = 3 * 2**18
+"""A multiple of three, so that base64 pads only the last."""
+
+
+async def encode(event: events.Event, how: Callable[[], T]) -> T:
+    """A file or a component may be megabytes. A token can't wait for a thread."""
+    heavy = isinstance(event, events.FileSent | events.Shown)
+    encoded: T = await call(how) if heavy else how()
+    return encoded
+
+
+def base64(data: bytes) -> str:
+    """In slices, since one call would keep the event loop waiting even from a thread."""
+    return "".join(b64encode(data[at : at + _SLICE]).decode() for at in range(0, len(data), _SLICE))
 
 
 def frame(event: events.Event) -> Json:
@@ -62,7 +80,7 @@ def component(shown: Presentation) -> Json:
 
 
 def file(sent: File) -> Json:
-    data = b64encode(sent.data).decode()
+    data = base64(sent.data)
     return {"name": sent.name, "mediaType": sent.media_type, "caption": sent.caption, "data": data}
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import aiohttp
 import pytest
 
-from channels_core import Bounds, Question
+from channels_core import Bounds, File, Question
 from channels_core.surfaces import anonymous_browser, routing
 from channels_core.testing import ScriptedModel, serve, use_tool
 from tests.helpers import ANA, PNG, Recorder, echo, until
@@ -278,3 +278,18 @@ async def test_an_open_stream_does_not_hold_up_a_shutdown(tmp_path):
     async with shop(echo, channels=[], database=database) as bot:
         answer = await bot.runs.answer(await bot.runs.find(meta["runId"], actor=ANA))
     assert answer.text == "You said Hi"
+
+
+async def test_a_file_of_megabytes_arrives_whole(web):
+    data = bytes(range(251)) * 8000
+    ana = await web(shop(lambda turn: turn.send_file(File(data, "report.bin"))))
+    [native] = of_type(await ana.chat("Report?"), "file")
+    [custom] = of_type(await ana.ag_ui("Report?"), "CUSTOM")
+    assert b64decode(native["data"], validate=True) == data
+    assert custom["value"]["data"] == native["data"]
+
+
+async def test_a_thread_that_no_url_could_name_is_refused(web):
+    ana = await web(shop(echo))
+    status, _ = await ana.json("POST", "/chat", json={"message": "Hi", "threadId": ".."})
+    assert status == 400

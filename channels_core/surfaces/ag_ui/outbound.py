@@ -1,10 +1,11 @@
 """Our runs as one AG-UI run."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing
+from functools import partial
 
 from ag_ui import core as ag
+from ag_ui.encoder import EventEncoder
 
 from channels_core import events
 from channels_core.api.runs import Run, Runs
@@ -33,34 +34,39 @@ class Translator:
         self._proposals: list[Proposal] = []
         self._finished = events.Finished("cancelled")  # Stands if the thread is erased meanwhile.
 
-    async def follow(self, source: Runs, runs: Sequence[Run]) -> AsyncIterator[ag.BaseEvent]:
+    async def follow(self, source: Runs, runs: Sequence[Run]) -> AsyncIterator[bytes]:
         given = self._given
-        yield ag.RunStartedEvent(
+        started = ag.RunStartedEvent(
             thread_id=given.thread_id, run_id=given.run_id, protocol_version=ag.PROTOCOL_VERSION
         )
-        settled: list[ag.BaseEvent] = []
+        yield _sse(started)
+        settled: list[bytes] = []
         for run in runs:
-            sent: list[ag.BaseEvent] = []
+            sent: list[bytes] = []
             async with aclosing(source.follow(run)) as stream:
                 async for number, event in stream:
-                    translated = await self._translate(f"{run.id}-{number}", event)
+                    translate = partial(self._translate, f"{run.id}-{number}", event)
+                    translated = await frames.encode(event, translate)
                     sent += translated
                     if isinstance(event, events.Restarted):
                         # Take the client back to where this run began.
-                        translated += [ag.MessagesSnapshotEvent(messages=given.messages), *settled]
+                        snapshot = ag.MessagesSnapshotEvent(messages=given.messages)
+                        translated += [_sse(snapshot), *settled]
                         sent, self._unanswered, self._parent = [], [], None
                     for each in translated:
                         yield each
             settled += sent
-        for each in (*self._end_text(), self._outcome()):
-            yield each
+        for last in (*self._end_text(), self._outcome()):
+            yield _sse(last)
 
-    async def _translate(self, id: str, event: events.Event) -> list[ag.BaseEvent]:
+    def _translate(self, id: str, event: events.Event) -> list[bytes]:
+        return [_sse(each) for each in self._events(id, event)]
+
+    def _events(self, id: str, event: events.Event) -> list[ag.BaseEvent]:
         if isinstance(event, events.Said):
             return [*self._text(id, event.text)]
         if isinstance(event, events.Shown) and self._surfaces:
-            surface = await asyncio.to_thread(a2ui.activity, event, self._surfaces)
-            return [*self._end_text(), surface]
+            return [*self._end_text(), a2ui.activity(event, self._surfaces)]
         return [*self._end_text(), *self._other(id, event)]
 
     def _text(self, id: str, text: str) -> Iterator[ag.BaseEvent]:
@@ -114,6 +120,10 @@ class Translator:
             outcome = ag.RunFinishedSuccessOutcome(pending_tool_call_ids=self._unanswered or None)
         given = self._given
         return ag.RunFinishedEvent(thread_id=given.thread_id, run_id=given.run_id, outcome=outcome)
+
+
+def _sse(event: ag.BaseEvent) -> bytes:
+    return EventEncoder().encode(event).encode()
 
 
 def _interrupt(proposal: Proposal) -> ag.Interrupt:

@@ -1,10 +1,8 @@
 """The AG-UI route."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated
 
 from ag_ui.core import RunAgentInput
-from ag_ui.encoder import EventEncoder
 from fastapi import APIRouter, Request, Response
 
 from channels_core.surfaces.ag_ui import a2ui
@@ -32,12 +30,6 @@ def router(bot: Served, actor: ActorDependency) -> APIRouter:
         surfaces = a2ui.requested(forwarded(given))
         runs = await start(bot, given, caller.actor)
         translator = Translator(given, app.catalog if surfaces else None)
-
-        async def frames() -> AsyncIterator[bytes]:
-            encoder = EventEncoder()
-            async for event in translator.follow(bot.runs, runs):
-                yield encoder.encode(event).encode()
-
-        return caller.stream(runs[-1], frames())
+        return caller.stream(runs[-1], translator.follow(bot.runs, runs))
 
     return router

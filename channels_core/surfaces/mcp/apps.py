@@ -1,6 +1,7 @@
 """MCP Apps: one static view, which draws the document that comes with a tool's result."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -61,7 +62,8 @@ def result_meta(shown: Iterable[Presentation], catalog: Catalog) -> dict[str, An
             blocks += [block for part in component.walk() for block in part.document()]
         else:
             blocks += parse_mrkdwn(each.fallback_text)
-    return {"agent-channels/document": _tagged(blocks)}
+    # As one string: the SDK walks a result several times, on the event loop.
+    return {"agent-channels/document": json.dumps(_tagged(blocks), separators=(",", ":"))}
 
 
 def _tagged(node: Any) -> Any:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import secrets
-from base64 import b64encode
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -17,6 +16,7 @@ from channels_core.catalog import Presentation
 from channels_core.messages import Actor, File
 from channels_core.runtime import approvals, runner
 from channels_core.runtime.app import App
+from channels_core.surfaces import frames
 from channels_core.surfaces.mcp import apps
 from channels_core.tools import Context, Effect, Handoff, Question, Tool
 
@@ -63,16 +63,17 @@ class Tools:
             failure = runner.failure(tool.name, error)
             reason = failure.reason if failure.deliberate else texts(apology)
             return types.CallToolResult(content=[types.TextContent(text=reason)], is_error=True)
+        result: types.CallToolResult = await call(self._result, tool, output, context.effects)
+        return result
 
+    def _result(self, tool: Tool, output: object, effects: list[Effect]) -> types.CallToolResult:
         text = runner.as_text(output)
-        result = types.CallToolResult(
-            content=[types.TextContent(text=text), *_besides(context.effects)]
-        )
+        result = types.CallToolResult(content=[types.TextContent(text=text), *_besides(effects)])
         if not isinstance(output, str) and (fields := _object(text)) is not None:
             result.structured_content = fields
         if self._apps and apps.presents(tool):
-            shown = [each for each in context.effects if isinstance(each, Presentation)]
-            result.meta = await asyncio.to_thread(apps.result_meta, shown, app.catalog)
+            shown = [each for each in effects if isinstance(each, Presentation)]
+            result.meta = apps.result_meta(shown, self._app.catalog)
         return result
 
     async def _offers(self, tool: Tool, actor: Actor) -> bool:
@@ -118,7 +119,7 @@ def _besides(effects: list[Effect]) -> Iterator[types.ContentBlock]:
                 contents = types.BlobResourceContents(
                     uri=f"attachment:///{quote(effect.name)}",
                     mime_type=effect.media_type,
-                    blob=b64encode(effect.data).decode(),
+                    blob=frames.base64(effect.data),
                 )
                 yield types.EmbeddedResource(resource=contents)
             case Question():
