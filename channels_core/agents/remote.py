@@ -130,8 +130,8 @@ class RemoteAgent(ABC):
                 if not 200 <= response.status < 300:
                     raise AgentError(f"The remote agent answered with HTTP {response.status}.")
                 async for text in _documents(response):
-                    if text.strip() not in (b"", b"[DONE]"):
-                        yield json.loads(text)
+                    if text := text.strip():
+                        yield Done() if text == b"[DONE]" else json.loads(text)
         except (aiohttp.ClientError, HttpProcessingError, TooLarge, ValueError) as error:
             # These errors may quote the URL, or what was said.
             name = type(error).__name__

@@ -19,9 +19,14 @@ class VercelAgent(remote.RemoteAgent):
         return chat | remote.about(turn)
 
     async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        # Merged streams have a `finish` each, and one written by hand may have only `[DONE]`.
+        end: remote.Done | None = None
+        understood = False
         async for event in events:
+            understood |= isinstance(event, dict) and "type" in event
             match event:
-                case {"type": "start-step"}:
+                case {"type": "start" | "start-step"}:
+                    end = None
                     yield remote.Break()
                 case {"type": "text-delta", "delta": str(text)}:
                     yield text
@@ -42,7 +47,11 @@ class VercelAgent(remote.RemoteAgent):
                 case {"type": "error" | "abort"} | {"type": "finish", "finishReason": "error"}:
                     yield remote.Failed(event.get("errorText", "Its run was stopped."))
                 case {"type": "finish"}:
-                    yield remote.Done(cut_short=event.get("finishReason") == "length")
+                    end = remote.Done(cut_short=event.get("finishReason") == "length")
+                case remote.Done() if understood:
+                    yield end or event
+        if end:
+            yield end
 
 
 def _parts(passage: Passage) -> list[Json]:

@@ -219,6 +219,20 @@ async def test_a_vercel_stream_may_hold_a_file_and_be_cut_short(run, endpoint):
     )
 
 
+def vercel_stream(*events):
+    lines = [*map(json.dumps, events), "[DONE]"]
+    return Response("".join(f"data: {each}\n\n" for each in lines), media_type=SSE)
+
+
+@pytest.mark.parametrize("finish", [[], [{"type": "finish"}]])
+async def test_a_vercel_stream_is_read_to_its_end_however_many_times_it_finishes(
+    run, endpoint, finish
+):
+    one, two = ([{"type": "start"}, {"type": "text-delta", "delta": e}, *finish] for e in "AB")
+    await run(bot := shop(VercelAgent(await endpoint(vercel_stream(*one, *two)))))
+    assert (await bot.ask("Hi", actor=ANA)).text == "A\n\nB"
+
+
 @pytest.mark.parametrize(
     ("client", "answer", "cause"),
     [
@@ -237,6 +251,7 @@ async def test_a_vercel_stream_may_hold_a_file_and_be_cut_short(run, endpoint):
             "last event",
         ),
         (AgUiAgent, [{"type": "RUN_ERROR", "message": "Overloaded"}], "Overloaded"),
+        (VercelAgent, vercel_stream({"choices": []}), "before its last event"),
         (VercelAgent, [{"type": "error", "errorText": "Overloaded"}], "Overloaded"),
     ],
 )
