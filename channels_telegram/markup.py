@@ -118,10 +118,10 @@ def _is_linkable(url: str) -> bool:
 def _file_names_as_code(span: Span) -> Iterator[Span]:
     position = 0
     for match in () if span.code or span.url or span.strike else _FILE_NAME.finditer(span.text):
-        yield replace(span, text=span.text[position : match.start()])
+        yield span.with_text(span.text[position : match.start()])
         yield replace(span, text=match[0], code=True)
         position = match.end()
-    yield replace(span, text=span.text[position:])
+    yield span.with_text(span.text[position:])
 
 
 def _looks(span: Span) -> tuple[str, ...]:

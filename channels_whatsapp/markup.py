@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from channels_core.text import (
     Code,
@@ -28,6 +29,7 @@ _LOOSE_PAIR = re.compile(
     _OPENER + r"(?=\W{0,8}[^\W_])(?:(?!\W\1\w).){1,200}?(?<=\S)(?<!\1)\1++(?![^\W_])"
     r"(?:[.,;:!?]{0,3}[^\s.,;:!?])*"
 )
+_LOOSE_PAIR_OR_TILDE = re.compile(rf"{_LOOSE_PAIR.pattern}|(?<![^\W_])~\S*\w")
 
 
 def to_whatsapp(markdown: str) -> list[str]:
@@ -61,21 +63,24 @@ def _code_block(code: str) -> str:
 
 def _line(line: list[Span]) -> str:
     text = "".join([span.text for span in line])
+    if struck := any(span.strike for span in line):
+        line = list(_struck_apart(line))
     if "://" in text or "www." in text:
         line = [piece for span in line for piece in _bare_urls(span)]
     if any(span.code for span in line):
         line = list(_code_between_words(line))
     markers = "*_~"
     if _MARKER.search(text):
-        line = [piece for span in line for piece in _protected(span)]
+        loose = _LOOSE_PAIR_OR_TILDE if struck else _LOOSE_PAIR
+        line = [piece for span in line for piece in _protected(span, loose)]
         for span in line:
             markers = _unambiguous(markers, span)
     return with_markers(line, _span, markers)
 
 
 def _span(span: Span) -> str:
-    code = span.text.strip()
-    if not (span.code and code) or "```" in code or "`" in (code[0], code[-1]):
+    code = span.text.strip() if span.code else ""
+    if not code or "```" in code or "`" in (code[0], code[-1]):
         return span.text
     ticks = "```" if "`" in code else "`"
     return span.text.replace(code, f"{ticks}{code}{ticks}")
@@ -88,7 +93,17 @@ def _bare_urls(span: Span) -> Iterator[Span]:
         return
     for index, text in enumerate(_URL.split(span.text)):
         if text:
-            yield Span(text, url=text) if index % 2 else replace(span, text=text)
+            yield Span(text, url=text) if index % 2 else span.with_text(text)
+
+
+def _struck_apart(line: list[Span]) -> Iterator[Span]:
+    """Make room for the tildes: without its line, an old price would read as the price."""
+    yield line[0]
+    for before, span in pairwise(line):
+        outside = span.text[0] if before.strike else before.text[-1]
+        if before.strike != span.strike and outside.isalnum():
+            yield Span(" ")
+        yield span
 
 
 def _code_between_words(line: list[Span]) -> Iterator[Span]:
@@ -103,17 +118,17 @@ def _code_between_words(line: list[Span]) -> Iterator[Span]:
         )
 
 
-def _protected(span: Span) -> Iterator[Span]:
+def _protected(span: Span, loose: re.Pattern[str]) -> Iterator[Span]:
     """Set as code the words in which a client would find a pair of markers: __init__.py."""
     text, position = span.text, 0
-    for match in () if span.code or span.url else _LOOSE_PAIR.finditer(text):
+    for match in () if span.code or span.url else loose.finditer(text):
         start = max(position, text.rfind(" ", position, match.start()) + 1)
         if start > position:
-            yield replace(span, text=text[position:start])
+            yield span.with_text(text[position:start])
         yield replace(span, text=text[start : match.end()], code=True)
         position = match.end()
     if position < len(text):
-        yield replace(span, text=text[position:]) if position else span
+        yield span.with_text(text[position:]) if position else span
 
 
 def _unambiguous(markers: str, span: Span) -> str:

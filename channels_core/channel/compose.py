@@ -10,17 +10,14 @@ from channels_core.channel.limits import Choice, Limits
 from channels_core.channel.protocol import Reply
 from channels_core.messages import File, Option
 from channels_core.text import (
-    Blockquote,
-    Code,
     Document,
-    Heading,
     Item,
     Items,
     Markup,
     Paragraph,
     Span,
-    Table,
     parse_mrkdwn,
+    text_length,
     to_plain,
     utf16_length,
 )
@@ -108,7 +105,7 @@ class _Layout(Generic[T]):
         """The text as messages, or None if they would be too many."""
         if not text:
             return []
-        if _length(text) > 2 * MOST_MESSAGES * self.limits.text:
+        if text_length(text) > 2 * MOST_MESSAGES * self.limits.text:
             return None  # Far too long to be worth splitting.
         pieces = self.markup.split(text, limit=self.limits.text)
         return pieces if len(pieces) <= MOST_MESSAGES else None
@@ -187,24 +184,6 @@ class _Layout(Generic[T]):
         """The text as one body, or nothing."""
         pieces = self.markup.split(text, limit=room.body)
         return pieces if len(pieces) == 1 else []
-
-
-def _length(document: Document) -> int:
-    """Of the text alone, without writing it."""
-    length = 0
-    for block in document:
-        match block:
-            case Paragraph() | Heading():
-                length += sum([len(span.text) for span in block.spans])
-            case Items():
-                length += sum([_length(item.blocks) for item in block.items])
-            case Blockquote():
-                length += _length(block.blocks)
-            case Code():
-                length += len(block.text)
-            case Table():
-                length += sum(len(span.text) for row in block.rows for cell in row for span in cell)
-    return length
 
 
 def _document(text: str | Document) -> Document:

@@ -23,6 +23,7 @@ from channels_core.text.tree import (
     Span,
     Spans,
     Table,
+    text_length,
 )
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "sendable",
     "spell_out_links",
     "strip_reasoning",
+    "text_length",
     "to_mrkdwn",
     "to_plain",
     "utf16_length",

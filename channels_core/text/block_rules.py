@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from itertools import accumulate
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
 
 from channels_core.text.inline import ANGLED
 
@@ -12,27 +14,54 @@ BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 # Past these, list and quote markers are text. markdown-it's own limit drops what lies deeper.
 _MAX_LEVEL = 20
-_MAX_TOKENS = 50_000
+_MAX_TOKENS = 30_000
 _MAX_COLUMNS = 64
 LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
-SUM = re.compile(r"^ *\+ +[$€£]?\d", re.MULTILINE)
 
 _LONE_MARKER = re.compile(r"[-+*]|\d+[.)]")
+_SUM = re.compile(r"^ *[+=] +[$€£]?\d", re.MULTILINE)
 _SIGNED = re.compile(r"[-+*] +[$€£]?\d")
-_COMPARISON = re.compile(r">(?:[=$€£\d]|>> )")
+_TASK = re.compile(r"\[([ xX])\][ \t]+")
+_SCHEDULE = re.compile(r"\* \*[ /]")
+_NUMBER_OF = re.compile(r"# (?:of|de) ")
+_COMPARISON = re.compile(r">(?:[=$€£\d]|>> |[_.]<)")
 _SPACED_COMPARISON = re.compile(r"> [$€£]?\d")
 _DIVIDER = re.compile(r"(?=.*\|)(?!- )\|?(?: *+:?-++:? *+(?:\||$))++\s*$")
 _PIPE = re.compile(rf"{ANGLED}|(?<!\\)(?P<pipe>\|)")
 _PIPE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|\$[^\s\d$][^$]*(?<! )\$|{_PIPE.pattern}")
 
 
-def build_parser(*, mrkdwn: bool) -> MarkdownIt:
-    parser = MarkdownIt("zero", {"maxNesting": 100, "tasklists": True})
+def read_blocks(source: str, *, mrkdwn: bool) -> list[Token]:
+    """The block tokens. A paragraph is a lone `inline` token."""
+    parser, lines = _PARSERS[mrkdwn], source.split("\n")
+    if not lines[-1].strip(" \t"):
+        lines.pop()
+    env = {
+        "mrkdwn": mrkdwn,
+        "sum": ("+ " in source or "= " in source) and _SUM.search(source),
+        "pros_and_cons": all(f"\n{sign} " in f"\n{source}" for sign in "+-"),
+    }
+    # Given the source, StateBlock would find the lines one character at a time.
+    state = StateBlock("", parser, env, [])
+    state.src, state.lineMax = source, len(lines)
+    starts = list(accumulate([len(line) + 1 for line in lines], initial=0))
+    margins = [line[: len(line) - len(line.lstrip(" \t"))] for line in (*lines, "")]
+    state.bMarks = [*starts[:-1], len(source)]
+    state.eMarks = [*[start - 1 for start in starts[1:]], len(source)]
+    state.tShift = list(map(len, margins))
+    state.sCount = [len(margin.expandtabs(4)) for margin in margins]
+    state.bsCount = [0] * len(margins)
+    parser.block.tokenize(state, 0, state.lineMax)
+    return state.tokens
+
+
+def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
+    parser = MarkdownIt("zero", {"maxNesting": 100})
     by_start: dict[str, tuple[BlockRule, ...]] = {
         **dict.fromkeys("0123456789+", (_list,)),
         **dict.fromkeys("-*", (rules_block.hr, _list)),
         "_": (rules_block.hr,),
-        "#": (rules_block.heading,),
+        "#": (_heading,),
         ">": (_quote,),
         "~": (rules_block.fence,),
         "`": (_slack_fence, rules_block.fence) if mrkdwn else (rules_block.fence,),
@@ -47,8 +76,24 @@ def build_parser(*, mrkdwn: bool) -> MarkdownIt:
                 return True
         return _table(state, line, end, silent)
 
+    def paragraph(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+        outer, state.parentType = state.parentType, "paragraph"
+        last = line + 1
+        while last < state.lineMax and not state.isEmpty(last):
+            may_end = 0 <= state.sCount[last] <= state.blkIndent + 3
+            if may_end and marked(state, last, state.lineMax, True):
+                break
+            last += 1
+        text = state.getLines(line, last, state.blkIndent, False).strip()
+        if _starts_item(state, line) and (box := _TASK.match(text)):
+            state.tokens[-1].meta["checked"], text = box[1] != " ", text[box.end() :]
+        state.tokens.append(Token("inline", "", 0, content=text))
+        state.line, state.parentType = last, outer
+        return True
+
     ruler = parser.block.ruler
-    ruler.before("paragraph", "marked", marked, {"alt": ["paragraph"]})
+    ruler.at("paragraph", paragraph)
+    ruler.before("paragraph", "marked", marked)
     # These two come after the paragraph, which takes any line, so they only ever end a block.
     ruler.push("end_list", _ends_list, {"alt": ["list"]})
     # In a chat, a line without > is outside the quote.
@@ -67,6 +112,18 @@ def _is_full(state: StateBlock) -> bool:
     return state.level >= _MAX_LEVEL or len(state.tokens) >= _MAX_TOKENS
 
 
+def _starts_item(state: StateBlock, line: int) -> bool:
+    """Whether a list marker came just before, on this line."""
+    last = state.tokens[-1] if state.tokens else None
+    return bool(last and last.type == "list_item_open" and last.map and last.map[0] == line)
+
+
+def _heading(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    if _NUMBER_OF.match(_text(state, line)):
+        return False
+    return rules_block.heading(state, line, end, silent)
+
+
 def _ends_list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     return len(state.tokens) >= _MAX_TOKENS or rules_block.hr(state, line, end, silent)
 
@@ -78,13 +135,17 @@ def _list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     # Where one line adds a number, the signs of the others are arithmetic too.
     if state.env["sum"] and _SIGNED.match(text):
         return False
+    if state.env["pros_and_cons"] and text[0] in "+-" and not state.sCount[line]:
+        return False
+    # Models write one marker on a line. A second is a sign, or a field of a cron schedule.
+    if not state.env["mrkdwn"] and (_starts_item(state, line) or _SCHEDULE.match(text)):
+        return False
     return rules_block.list_block(state, line, end, silent)
 
 
 def _quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     text = _text(state, line)
-    starts_item = bool(state.tokens) and state.tokens[-1].type == "list_item_open" and not silent
-    if _COMPARISON.match(text) or (starts_item and _SPACED_COMPARISON.match(text)):
+    if _COMPARISON.match(text) or (_starts_item(state, line) and _SPACED_COMPARISON.match(text)):
         return False
     return not _is_full(state) and rules_block.blockquote(state, line, end, silent)
 
@@ -163,3 +224,6 @@ def _cells(row: str, pipes: re.Pattern[str]) -> list[str]:
     if start < len(row):
         cells.append(row[start:])
     return [cell.strip().replace("\\|", "|") for cell in cells]
+
+
+_PARSERS = {mrkdwn: _build_parser(mrkdwn=mrkdwn) for mrkdwn in (False, True)}

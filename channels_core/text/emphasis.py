@@ -13,7 +13,7 @@ from channels_core.text.characters import in_word
 
 _MASKED = re.compile(r"(?!-$|\.\.\.$)[\s*_~.,:;/\\#@()\[\]-]{1,8}")
 _NAME_GOES_ON = re.compile(r"[./@-]\w|[/(=]")
-_DUNDER = re.compile(r"__[a-z][a-z0-9_]{0,40}__")
+_DUNDER = re.compile(r"__(?:[a-z][a-z0-9_]{0,40}|[A-Z][A-Z0-9_]{1,40})__")
 _GLOB_GOES_ON = re.compile(r"/|\.\w")
 _PARTNERS = {1: (1, 3), 2: (2, 3), 3: (1, 2, 3)}
 _MASK_GOES_ON = re.compile(r"@|[.-]\w")
@@ -65,22 +65,26 @@ class Emphasis:
         before, after = source[start - 1 : start] or "\n", source[end : end + 1] or "\n"
         opens = not (after.isspace() or after in ",;)]}" or in_word(before))
         closes = not (before.isspace() or before in "([{（「『【")
+        if before == after and before in "\"'^#-":  # quoted, or the middle of a face or a code
+            return False, False
         if run[0] == "_":
-            opens = opens and not (before.isalnum() or before in "/\\.=@$-")
+            opens = opens and not (before.isalnum() or before in "/\\.=@#$-")
             opens = opens and not _DUNDER.match(source, start)
             closes = closes and not (after.isalnum() or _NAME_GOES_ON.match(source, end))
-        elif before == after == "-" or (before == "/" and _GLOB_GOES_ON.match(source, end)):
+        elif before == "/" and _GLOB_GOES_ON.match(source, end):
             return False, False
         elif len(run) == 1:
             if self._has_formula and before.isalnum() and after.isalnum():
                 return False, False
             opens = opens and before not in ")]%"
+            opens = opens and not (before == "." and not source[start - 2 : start - 1].strip())
             opens = opens and (self._mrkdwn or not _GLOB_OR_DIAL_CODE.match(source, end))
             closes = closes and not (in_word(after) or (after in "($" and before not in ".:!?"))
         elif run == "**":
             opens = opens or bool(before.isalpha() and _PART_OF_WORD.match(source, start))
             # A slip that models make: **Total: **5
             closes = closes or (before == " " and (after == "\n" or source[start - 2] == ":"))
+            closes = closes and not (after.isdigit() and (before.isdigit() or before == "-"))
         elif run == "***":
             closes = closes and not (after.isdigit() or _MASK_GOES_ON.match(source, end))
         return opens, closes

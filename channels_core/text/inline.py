@@ -24,7 +24,11 @@ ANGLED = (
 
 _TRIGGER = re.compile(r"\*\**|__*|~~*|``*|[\\\[\]<&$]|://")
 _URL_TAIL, _PATH_TAIL, _ENTITY, _ANGLED = map(re.compile, (URL_TAIL, PATH_TAIL, ENTITY, ANGLED))
-_ESCAPE = re.compile(r"(?<!¯)\\([!-/:-@\[-`{-~])|(?<! )\\(\n)")
+# A dot needs no escape inside a word, so there it is a hidden folder or a pattern.
+_ESCAPE = re.compile(r"(?<!¯)\\(?!\.[a-zA-Z\[(])([!-/:-@\[-`{-~])|(?<! )\\(\n)")
+_AFTER_ROOT = re.compile(r"(?:(?<=\b[A-Z]:)|(?<=[A-Za-z]{2}%))(?!\\\\).*")
+# Words whose stars are all text: a masked number, a dial code, a face.
+_STARRED = re.compile(r"\*++(?:[./-](?:\d++|\*++)){3,9}|\*#\*[#*\d]++|\*_\*(?!\S)")
 _BREAK = re.compile(r"<br ?/?>[ \n]?", re.IGNORECASE)
 _TARGET = re.compile(
     r"""\(\s*+(?:<([^<>\n]*+)>|((?:\\.|[^\s()]|\((?:[^\s()]|\([^\s()]*+\))*+\)){0,8192}+))
@@ -38,10 +42,11 @@ _FORMULA = re.compile(
     | \\\[(?P<square>(?:(?!\\[\[\]]).){1,2000}+)\\\]
     | \$\$(?P<double>(?:\\.|[^$\\]){1,2000}+)\$\$
     | (?<![\w$])\$(?![\s,.;:)])(?P<single>(?:\\.|[^$\\\n`]){1,500}+)(?<![\s(/-])\$(?![a-zA-Z0-9${])
-    | (?<=\s)(?P<symbol>\\(?:times|div|cdot|approx|pm|[lgn]eq|to|[rR]ightarrow))(?=\s)""",
+    | (?<=\s)(?P<symbol>\\(?:times|div|cdot|approx|pm|[lgn]eq|to|[rR]ightarrow))(?=\s)
+    | (?<!\S)(?P<bare>\\(?:boxed|frac|sqrt|text)(?:\{(?:[^{}]|\{[^{}]{0,99}\}){1,99}+\}){1,2})""",
     re.VERBOSE | re.DOTALL,
 )
-_TEX = re.compile(r"\\[a-zA-Z%$,]|\^|(?<!\\)_[{\w](?![a-z]{2})")
+_TEX = re.compile(r"\\[a-zA-Z%$,]|\^|(?<!\\)_(?:\{|\w(?![a-z]{2}))")
 _PROSE = re.compile(r"(?<![{a-zA-Z])(?!sin|cos|tan|log|exp)[a-zA-Z]{3}")
 _WORD = re.compile(r"\s+[a-z]{2}\s+")
 _ALGEBRA = re.compile(r"(?!.*[a-zA-Z]{3})(?:[\w\s.,'|()+*/<>=!%:-])+", re.ASCII | re.DOTALL)
@@ -99,6 +104,7 @@ class _Reader:
         self.urls: dict[int, str] = {}
         self.brackets: list[tuple[int, int]] = []
         self.unclosed_ticks: set[str] = set()
+        self.path_end = 0
 
     def read(self) -> Spans:
         source, position = self.source, 0
@@ -132,6 +138,8 @@ class _Reader:
         run = self.source[start:end]
         if run not in self.styles and run not in ("***", "___"):
             return None
+        if not self.mrkdwn and (match := _STARRED.match(self.source, start)):
+            return self.add(match[0], match.end())
         self.pieces.append(run)
         changes, here = self.style_changes, len(self.pieces) - 1
         for opener, marker in self.emphasis.pair(start, end, self.pieces):
@@ -162,8 +170,13 @@ class _Reader:
     def backslash(self, start: int, end: int) -> int | None:
         if after := self.formula(start, end):
             return after
+        # A path from C: or %HOME% may have spaces, so it can go on to the end of the line.
+        if start >= self.path_end and (match := _AFTER_ROOT.match(self.source, start)):
+            self.path_end = match.end()
         if match := _PATH_TAIL.match(self.source, start):
             return self.add(match[0], match.end())
+        if start < self.path_end and not (self.mrkdwn or self.source[start - 1].isspace()):
+            return None
         match = _ESCAPE.match(self.source, start)
         return self.add(match[1] or match[2], match.end()) if match else None
 

@@ -11,10 +11,12 @@ _SUBSCRIPTS = dict(zip("0123456789+-=()aeijkmnoptx", "₀₁₂₃₄₅₆₇�
 _TERM = re.compile(r"[$€£]?[\d.,]+%?|[^\W\d]+[²³]?|[∂Δ]?\w[₀-₉⁰-⁹²³]*|√?\([^()]*\)|√\w+")
 _SCRIPT = re.compile(r"(\\(?:text|mathrm|operatorname)\{[^{}]*\}|\\.)|([\^_])\s*(\d+|\\[a-zA-Z]+)?")
 _MACRO = re.compile(r"\\([a-zA-Z]+|.)")
+_PRODUCT = re.compile(r"(?!d)[^\W\d]{2}[²³]?")
+_ROOT_END = "\x04"
 
 
 def _grouped(text: str) -> str:
-    return text if _TERM.fullmatch(text) else f"({text})"
+    return text if _TERM.fullmatch(text.removesuffix(_ROOT_END)) else f"({text})"
 
 
 def _script(sign: str, small: dict[str, str]) -> Callable[[str], str]:
@@ -28,11 +30,13 @@ def _script(sign: str, small: dict[str, str]) -> Callable[[str], str]:
 
 def _fraction(top: str, bottom: str) -> str:
     # The marks let `_bracket_fractions` see what the fraction stands next to.
-    return f"\x02{_grouped(top)}/{_grouped(bottom)}\x03"
+    below = f"({bottom})" if _PRODUCT.fullmatch(bottom) else _grouped(bottom)
+    return f"\x02{_grouped(top)}/{below}\x03"
 
 
 def _bracket_fractions(text: str) -> str:
-    """Keep two and a half from reading as 21/2, and half of x as 1/2x."""
+    """Keep two and a half from reading as 21/2, half of x as 1/2x, and x times √2 as √2x."""
+    text = re.sub(rf"{_ROOT_END}(?=\w)", "·", text).replace(_ROOT_END, "")
     text = re.sub(r"(?<=\d) ?\x02(\d+/\d+)\x03", r" \1", text)
     text = re.sub(r"\x02([^\x02\x03]*)\x03(?=[\w(\x02√^])", r"(\1)", text)
     text = re.sub(r"(?<=[/÷])( ?)\x02([^\x02\x03]*)\x03", r"\1(\2)", text)
@@ -40,7 +44,7 @@ def _bracket_fractions(text: str) -> str:
 
 
 def _root(degree: str, text: str) -> str:
-    return _script("", _SUPERSCRIPTS)(degree) + "√" + _grouped(text)
+    return _script("", _SUPERSCRIPTS)(degree) + "√" + _grouped(text) + _ROOT_END
 
 
 # What the library drops, or writes in a way that changes the meaning: it has a+b/c for (a+b)/c.
@@ -96,17 +100,21 @@ _WRITER = latex2text.LatexNodes2Text(
 def to_unicode(formula: str) -> str | None:
     """The formula as text, or None if part of it would be lost."""
     for name in _MACRO.findall(formula):
-        if not (_MEANINGS.get_macro_spec(name) or _LAYOUT.fullmatch(name)):
+        # One letter, as in \d+, is a regular expression far more often than an accent.
+        one_letter = len(name) == 1 and name.isalpha()
+        if one_letter or not (_MEANINGS.get_macro_spec(name) or _LAYOUT.fullmatch(name)):
             return None
     # Models write % and $ for themselves, not as a comment and the end of the formula.
     source = re.sub(r"(?<!\\)([%$#])", r"\\\1", " ".join(formula.split()))
     source = re.sub(r"\\(?:left|right)\.", "", _SCRIPT.sub(_script_macro, source))
+    if r"\begin{cases}" in source:
+        source = re.sub(r",? ?(?<!\\)&(?! ?=)", ", ", source)
     try:
         text = _WRITER.latex_to_text(source, latex_context=_SYNTAX, tolerant_parsing=False)
     except Exception:  # the library fails on broken input in many ways
         return None
     # In TeX the space after a macro means nothing, so the source is no guide to it.
-    text = re.sub(r"(?<= [±×÷·→←⇒⇔≤≥≈≠∈])(?=\S)", " ", _bracket_fractions(text))
+    text = re.sub(r"(?<= [±×÷·→←⇒⇔≤≥≈≠∈∉])(?=\S)", " ", _bracket_fractions(text))
     text = re.sub(r"(?<=[α-ωΔ]) (?=[a-zA-Z](?![a-zA-Z]))", "", text)
     lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(filter(None, lines)) or None

@@ -22,7 +22,7 @@ def lines_of(spans: Spans) -> Iterator[list[Span]]:
                 yield line
                 line = []
             if text:
-                line.append(Span(text, span.bold, span.italic, span.strike, span.code, span.url))
+                line.append(span.with_text(text))
     yield line
 
 
@@ -32,23 +32,25 @@ def with_markers(line: Sequence[Span], write: Callable[[Span], str], markers: st
     A marker has to touch its text and have no letter or digit outside. Where it can't, the style
     is left out, since the marker would show as a stray character.
     """
+    return _nest(line, write, markers, " ", " ")
 
-    def nest(spans: Sequence[Span], markers: str, before: str, after: str) -> str:
-        while markers and not any(map(_STYLE[markers[0]], spans)):
-            markers = markers[1:]
-        if not markers:
-            return "".join(map(write, spans))
-        marker, parts = markers[0], []
-        groups = [(styled, list(group)) for styled, group in groupby(spans, _STYLE[marker])]
-        for index, (styled, group) in enumerate(groups, 1):
-            following = groups[index][1][0].text[0] if index < len(groups) else after
-            text = nest(group, markers[1:], before, following)
-            if styled and (core := text.strip()):
-                left, _, right = text.partition(core)
-                if not ((left or before).isalnum() or (right or following).isalnum()):
-                    text = f"{left}{marker}{core}{marker}{right}"
-            parts.append(text)
-            before = group[-1].text[-1]
-        return "".join(parts)
 
-    return nest(line, markers, " ", " ")
+def _nest(
+    spans: Sequence[Span], write: Callable[[Span], str], markers: str, before: str, after: str
+) -> str:
+    while markers and not any(map(_STYLE[markers[0]], spans)):
+        markers = markers[1:]
+    if not markers:
+        return "".join(map(write, spans))
+    marker, parts = markers[0], []
+    groups = [(styled, list(group)) for styled, group in groupby(spans, _STYLE[marker])]
+    for index, (styled, group) in enumerate(groups, 1):
+        following = groups[index][1][0].text[0] if index < len(groups) else after
+        text = _nest(group, write, markers[1:], before, following)
+        if styled and (core := text.strip()):
+            left, _, right = text.partition(core)
+            if not ((left or before).isalnum() or (right or following).isalnum()):
+                text = f"{left}{marker}{core}{marker}{right}"
+        parts.append(text)
+        before = group[-1].text[-1]
+    return "".join(parts)

@@ -7,12 +7,12 @@ from typing import ClassVar, Generic, TypeVar
 from channels_core.text.layout import adapt, to_plain
 from channels_core.text.links import spell_out_links
 from channels_core.text.tape import Tape
-from channels_core.text.tree import Document, Paragraph, Span
+from channels_core.text.tree import Document, Paragraph, Span, text_length
 
 T = TypeVar("T")
 
-# Past this, one message more or less is not worth another pass over the reply.
-_MOST_PARTS_TO_REPACK = 16
+# Past this, one message more or less is not worth writing any text twice.
+_MANY_PARTS = 16
 
 
 class Markup(ABC, Generic[T]):
@@ -40,13 +40,15 @@ class Markup(ABC, Generic[T]):
         """The document as messages of up to `limit`; the first one, a caption, up to `first`."""
         first = limit if first is None else min(first, limit)
         document = self.prepare(document)
+        if text_length(document) > _MANY_PARTS * limit:
+            return self._pack(Tape(document), limit, first, fill=0.5)
         whole = self.write(document)
         load = self.load(whole, first)
         if load <= 1:
             return [whole] if load else []
         tape = Tape(document)
         parts = self._pack(tape, limit, first, fill=0.5)
-        if self.billed and len(parts) <= _MOST_PARTS_TO_REPACK:
+        if self.billed and len(parts) <= _MANY_PARTS:
             fewest = math.ceil(self.load(whole, limit) + 1 - first / limit - 0.01)
             for fill in 0.9, 1:
                 if len(parts) > max(fewest, 2):
@@ -58,6 +60,14 @@ class Markup(ABC, Generic[T]):
         start, stride = 0, limit
         while start < len(tape):
             room = limit if parts else first
+            if len(tape) - start > _MANY_PARTS * limit:
+                # Far from the end, what filled the last message will do, if it nearly fills this.
+                cut = tape.boundary(start, start + min(stride, room), fill=fill, limit=limit)
+                part = self.write(tape.between(start, cut))
+                if 0.75 <= self.load(part, room) <= 1:
+                    parts.append(part)
+                    start = cut
+                    continue
             end = self._reach(tape, start, room, guess=stride, full=1 if fill == 1 else 0.97)
             stride = end - start
             # A shorter piece is nearly always a shorter message, but markers come and go.

@@ -8,8 +8,9 @@ from textwrap import dedent
 
 from markdown_it.token import Token
 
-from channels_core.text.block_rules import LANGUAGE, SUM, build_parser
+from channels_core.text.block_rules import LANGUAGE, read_blocks
 from channels_core.text.characters import is_visible, sendable
+from channels_core.text.fences import mend_fences
 from channels_core.text.inline import References, read_spans
 from channels_core.text.reasoning import strip_reasoning
 from channels_core.text.tree import (
@@ -27,7 +28,6 @@ from channels_core.text.tree import (
     Table,
 )
 
-_PARSERS = {False: build_parser(mrkdwn=False), True: build_parser(mrkdwn=True)}
 _DEFINITION = re.compile(
     r"""^\[(?!\^)([^\[\]\n]{1,200})\]:[ ]*+<?((?:\w++:|/)[^\s<>]++)>?
     (?:[ ]++(?:"[^"\n]*"|'[^'\n]*'|\([^()\n]*\)))?[ ]*$\n?""",
@@ -35,7 +35,7 @@ _DEFINITION = re.compile(
 )
 _UNDERLINED = re.compile(r"(.+)\n={3,} *(?:\n|$)")
 _ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")
-_INDENTED_PROSE = re.compile(r" *(?:[-*+] |\d+[.)] |```|\*\*\w)")
+_INDENTED_PROSE = re.compile(r" *(?:[-*+] |\d+[.)] |```|\*\*\w|[A-Z][a-z]+(?:,? [a-z]+){2})")
 
 
 def parse_markdown(text: str) -> Document:
@@ -50,6 +50,7 @@ def parse_mrkdwn(text: str) -> Document:
 
 def _parse(text: str, *, mrkdwn: bool) -> Document:
     text = sendable(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    text = text if mrkdwn else mend_fences(text)
     definitions = _DEFINITION.findall(text) if "]:" in text and not mrkdwn else []
     targets = {label.casefold(): url for label, url in reversed(definitions)}
     references = References(targets)
@@ -70,10 +71,7 @@ class _Builder:
         self.may_unindent = True
 
     def build(self) -> Document:
-        parser, tokens = _PARSERS[self.mrkdwn], list[Token]()
-        env = {"sum": "+ " in self.source and SUM.search(self.source)}
-        parser.block.parse(self.source, parser, env, tokens)
-        return self.blocks(iter(tokens))
+        return self.blocks(iter(read_blocks(self.source, mrkdwn=self.mrkdwn)))
 
     def blocks(self, tokens: Iterator[Token]) -> Document:
         """Read up to the token that closes the enclosing block."""
@@ -100,11 +98,14 @@ class _Builder:
                     blocks += self.table(token.meta["rows"], token.meta["dashes"])
                 case "hr":
                     blocks.append(Rule())
-        return _count_steps(blocks)
+        return _count_steps(blocks) if Items in map(type, blocks) else tuple(blocks)
 
     def spans(self, text: str, *, cell: bool = False) -> Spans:
         spans = read_spans(text, mrkdwn=self.mrkdwn, references=self.references, cell=cell)
-        return spans if is_visible("".join([span.text for span in spans])) else ()
+        for span in spans:
+            if is_visible(span.text):
+                return spans
+        return ()
 
     def prose(self, text: str) -> Iterator[Block]:
         if match := _UNDERLINED.match(text):
@@ -149,7 +150,7 @@ class _Builder:
         return Items(tuple(items))
 
     def indented(self, text: str) -> Document:
-        """Models indent a list too far more often than they write code without a fence."""
+        """Models indent a list or a sentence more often than they write code without a fence."""
         if not (self.may_unindent and _INDENTED_PROSE.match(text)):
             return _code(text, "")
         builder = _Builder(dedent(text), self.mrkdwn, self.references, self.used)

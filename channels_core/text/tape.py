@@ -143,7 +143,7 @@ def _cut(node: _Node, start: int, end: int) -> list[Any]:
     inner = _cut_all(node.children, start, end)
     match value:
         case Span():
-            return [replace(value, text=value.text[window])]
+            return [value.with_text(value.text[window])]
         case Code():
             text = value.text[window].removesuffix("\n")
             return [replace(value, text=text)] if text.strip() else []
@@ -169,6 +169,6 @@ def _trimmed(spans: list[Span]) -> tuple[Span, ...]:
     if not shown:
         return ()
     spans = spans[shown[0] : shown[-1] + 1]
-    spans[0] = replace(spans[0], text=spans[0].text.lstrip())
-    spans[-1] = replace(spans[-1], text=spans[-1].text.rstrip())
+    spans[0] = spans[0].with_text(spans[0].text.lstrip())
+    spans[-1] = spans[-1].with_text(spans[-1].text.rstrip())
     return tuple(spans)

@@ -17,6 +17,9 @@ class Span:
     code: bool = False
     url: str | None = None
 
+    def with_text(self, text: str) -> Span:
+        return Span(text, self.bold, self.italic, self.strike, self.code, self.url)
+
 
 Spans = tuple[Span, ...]
 Align = Literal["left", "center", "right"]
@@ -76,3 +79,21 @@ class Rule:
 
 Block = Paragraph | Heading | Code | Blockquote | Items | Table | Rule
 Document = tuple[Block, ...]
+
+
+def text_length(document: Document) -> int:
+    """Of the text alone, without writing it."""
+    length = 0
+    for block in document:
+        match block:
+            case Paragraph() | Heading():
+                length += sum([len(span.text) for span in block.spans])
+            case Items():
+                length += sum([text_length(item.blocks) for item in block.items])
+            case Blockquote():
+                length += text_length(block.blocks)
+            case Code():
+                length += len(block.text)
+            case Table():
+                length += sum(len(span.text) for row in block.rows for cell in row for span in cell)
+    return length

@@ -111,6 +111,14 @@ def test_whatsapp_takes_a_worse_boundary_to_save_a_message():
     assert [part[-9:] for part in whatsapp] == ["sentence."] * 2
 
 
+def test_a_very_long_reply_goes_in_whole_paragraphs_and_well_filled_parts():
+    paragraphs = [f"Part {n}." + " word" * (n * 37 % 90) for n in range(600)]
+    telegram, whatsapp = both("\n\n".join(paragraphs))
+    for parts in [part.text for part in telegram], whatsapp:
+        assert [each for part in parts for each in part.split("\n\n")] == paragraphs
+        assert min(map(len, parts[:-1])) > 3000
+
+
 def test_a_row_too_big_for_any_message_goes_as_text():
     assert texts("|Name|Town|\n|-|-|\n|Ana|Porto|", 12) == ["Name: Ana", "Town: Porto"]
 
