@@ -16,6 +16,7 @@ from channels_core.channel import (
     Webhook,
     api_call,
     check_size,
+    connected,
     http_session,
     read_each,
     read_json,
@@ -195,9 +196,7 @@ class Telegram:
 
     @property
     def _live(self) -> _Connection:
-        if self._connection is None:
-            raise ConfigError(f"The channel {self.name!r} is not connected. Start the bot first.")
-        return self._connection
+        return connected(self._connection, self.name)
 
     def _token(self) -> str:
         token = token_setting(self.token, "TELEGRAM_BOT_TOKEN")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from channels_core.messages import File
-from channels_core.testing.simulator import Refusal
+from channels_core.testing import Refusal
 from channels_telegram.entities import Entity
 
 _MB = 1024 * 1024

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from channels_core.messages import File, Option
-from channels_core.testing.simulator import Body, Call, CallKind, Refusal, Sent, Simulator, Written
+from channels_core.testing import Body, Call, CallKind, Refusal, Sent, Simulator, Written
 from channels_core.text import to_plain
 from channels_telegram import rules
 from channels_telegram.channel import Telegram

@@ -16,6 +16,7 @@ from channels_core.channel import (
     Webhook,
     api_call,
     check_size,
+    connected,
     http_session,
     read_json,
     setting,
@@ -23,7 +24,7 @@ from channels_core.channel import (
     url_setting,
     verify,
 )
-from channels_core.errors import AccountError, ConfigError, RetryLater, Undeliverable, Unverified
+from channels_core.errors import AccountError, RetryLater, Undeliverable, Unverified
 from channels_core.messages import Attachment, Chat, File, Inbound, Message, Part
 from channels_whatsapp import account, inbound, outbound
 from channels_whatsapp.api import Api
@@ -156,9 +157,7 @@ class WhatsApp:
 
     @property
     def _live(self) -> _Connection:
-        if self._connection is None:
-            raise ConfigError(f"The channel {self.name!r} is not connected. Start the bot first.")
-        return self._connection
+        return connected(self._connection, self.name)
 
     def _number(self) -> str:
         return token_setting(self._phone_number_id, "WHATSAPP_PHONE_NUMBER_ID")

@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 
-from channels_core.testing.simulator import Sent
+from channels_core.testing import Sent
 
 _TAGS = {"*": "b", "_": "i", "~": "s"}
 _LITERAL = (
@@ -13,6 +13,7 @@ _LITERAL = (
 # A marker touches its content, has no letter outside it, and closes on its own line.
 _STYLED = r"(?<![^\W_])(?P<mark>[*_~])(?!(?P=mark))(?P<inner>\S(?:[^\n]*?\S)??)(?P=mark)(?![^\W_])"
 _INLINE = re.compile(f"{_LITERAL}|{_STYLED}")
+_BULLET = re.compile(r"(?s:```.+?```)|^(?P<margin>(?:> )?)[-*] ", re.MULTILINE)
 _QUOTE = re.compile(r"(?s:```.+?```)|(?P<quote>(?:^> ?.*\n?)+)", re.MULTILINE)
 
 
@@ -24,6 +25,7 @@ class WhatsAppSent(Sent):
 
 
 def _to_html(text: str) -> str:
+    text = _BULLET.sub(lambda m: m[0] if m["margin"] is None else f"{m['margin']}• ", text)
     out, at = [], 0
     for match in _QUOTE.finditer(text):
         if quote := match["quote"]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from channels_core.messages import File, Option
-from channels_core.testing.simulator import Refusal
+from channels_core.testing import Refusal
 from channels_core.text import utf16_length
 
 _MB = 1024 * 1024

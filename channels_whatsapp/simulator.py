@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from channels_core.messages import File, Option, Status
-from channels_core.testing.simulator import USER, Body, Call, Refusal, Sent, Simulator, Written
+from channels_core.testing import USER, Body, Call, Refusal, Sent, Simulator, Written
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
 from channels_whatsapp.outbound import Template

@@ -1,6 +1,6 @@
 """The seam between core and a platform, and what every channel would otherwise write again."""
 
-from channels_core.channel.compose import FileKind, Outgoing, compose, verbatim
+from channels_core.channel.compose import Outgoing, compose, verbatim
 from channels_core.channel.http import (
     api_call,
     check_size,
@@ -29,7 +29,7 @@ from channels_core.channel.protocol import (
     Webhook,
 )
 from channels_core.channel.reading import Ignored, Postponed, read_each, read_json, verify
-from channels_core.channel.settings import setting, token_setting, url_setting
+from channels_core.channel.settings import connected, setting, token_setting, url_setting
 
 __all__ = [
     "Accepted",
@@ -38,7 +38,6 @@ __all__ = [
     "Diagnoses",
     "Downloads",
     "Drafts",
-    "FileKind",
     "Finding",
     "Handshakes",
     "Ignored",
@@ -56,6 +55,7 @@ __all__ = [
     "api_call",
     "check_size",
     "compose",
+    "connected",
     "download",
     "http_session",
     "hush",

@@ -1,9 +1,19 @@
 """A channel's settings: the argument if it was given, else the environment."""
 
 import os
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from channels_core.errors import ConfigError
+
+T = TypeVar("T")
+
+
+def connected(connection: T | None, channel: str) -> T:
+    """What `connect` made of the settings, which a channel has only while the bot runs."""
+    if connection is None:
+        raise ConfigError(f"The channel {channel!r} is not connected. Start the bot first.")
+    return connection
 
 
 def setting(given: str | None, variable: str, default: str = "") -> str:

@@ -20,6 +20,7 @@ from channels_core.channel import (
     api_call,
     check_size,
     compose,
+    connected,
     http_session,
     read_each,
     read_json,
@@ -28,7 +29,7 @@ from channels_core.channel import (
     url_setting,
     verify,
 )
-from channels_core.errors import ConfigError, DeliveryError
+from channels_core.errors import DeliveryError
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
 from channels_whatsapp import outbound
 from channels_whatsapp.client import Client, phone_digits
@@ -152,9 +153,7 @@ class Evolution:
 
     @property
     def _live(self) -> _Connection:
-        if self._connection is None:
-            raise ConfigError(f"The channel {self.name!r} is not connected. Start the bot first.")
-        return self._connection
+        return connected(self._connection, self.name)
 
     def _instance(self) -> str:
         return setting(self.instance, "EVOLUTION_INSTANCE")

@@ -8,16 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from channels_core.messages import File, Status
-from channels_core.testing.simulator import (
-    USER,
-    Body,
-    Call,
-    CallKind,
-    Refusal,
-    Sent,
-    Simulator,
-    Written,
-)
+from channels_core.testing import USER, Body, Call, CallKind, Refusal, Sent, Simulator, Written
 from channels_whatsapp.evolution.channel import Evolution
 from channels_whatsapp.preview import WhatsAppSent
 

@@ -140,3 +140,10 @@ async def test_serve_runs_the_lifespan_and_reports_one_that_fails():
     assert steps == ["up", "down"]
     with pytest.raises(RuntimeError, match="did not start"):
         await serve(app).__aenter__()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_a_list_is_shown_with_bullets_except_in_code(kind, connect):
+    (sent,) = await (await connect(kind())).say("- a\n- b\n\n```\n- c\n```")
+    assert sent.html.startswith("• a\n• b")
+    assert "- c" in sent.html
