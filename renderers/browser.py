@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TABS = 4
+_CLOSE_SECONDS = 2
 _USES = 200
 """A tab is closed after this many documents, which gives back the memory that it has gathered."""
 
@@ -25,16 +26,17 @@ _USES = 200
 class _Process:
     """One life of the browser."""
 
-    def __init__(self, path: str | Path | None) -> None:
+    def __init__(self, path: str | Path | None, timeout: float) -> None:
         self.idle: list[Tab] = []
         self._exits = AsyncExitStack()
-        self.started = asyncio.create_task(self._start(path))
+        self.started = asyncio.create_task(self._start(path, timeout))
 
-    async def _start(self, path: str | Path | None) -> "playwright.async_api.Browser":
+    async def _start(
+        self, path: str | Path | None, seconds: float
+    ) -> "playwright.async_api.Browser":
         driver = await start_playwright()
-        # Stopping the driver closes its browser, and kills one that hangs.
         self._exits.push_async_callback(driver.stop)
-        return await launch(driver, path)
+        return await launch(driver, path, seconds)
 
     async def use(self, job: Callable[[Tab], Awaitable[T]]) -> T:
         # Shielded, since other jobs wait for the same start.
@@ -50,7 +52,9 @@ class _Process:
     async def stop(self) -> None:
         # Whoever met the fault has reported it.
         with suppress(Exception):
-            await self.started
+            browser = await self.started
+            # The driver gives a browser half a minute to close, but kills one that is asked twice.
+            await asyncio.wait_for(browser.close(), _CLOSE_SECONDS)
         with suppress(Exception):
             await self._exits.aclose()
 
@@ -91,7 +95,7 @@ class Browser:
             return await self._attempt(job)
 
     async def _attempt(self, job: Callable[[Tab], Awaitable[T]]) -> T:
-        process = self._process = self._process or _Process(self._path)
+        process = self._process = self._process or _Process(self._path, self._timeout)
         try:
             return await process.use(job)
         except BaseException:

@@ -73,7 +73,7 @@ class Upright:
     labels: list[Label] = field(default_factory=list)
     figures: list[Label] = field(default_factory=list)
     marks: list[Point] = field(default_factory=list)
-    """Under the points that are labelled, when not all are."""
+    """Under the points that are labelled, when not all are in one row."""
     bars: list[Bar] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
 
@@ -85,7 +85,7 @@ class Sideways:
     traces: Sequence[Trace]
     rows: Sequence[tuple[str, Sequence[tuple[Bar, Label]]]]
     zero: float
-    unit: None = None
+    unit: str | None
     width: float = WIDTH
 
 
@@ -109,8 +109,12 @@ def _needs_rows(labels: Sequence[str], room: float) -> bool:
     longest = max(map(cells, labels))
     if longest * _CELL + 2 <= room / len(labels):
         return False
-    # Dates and numbers can be thinned out, as the reader fills in the rest. Names can't.
-    return not (len(labels) > 12 and all(_IN_SEQUENCE.fullmatch(each) for each in labels))
+    return not (len(labels) > 12 and _in_sequence(labels))
+
+
+def _in_sequence(labels: Sequence[str]) -> bool:
+    """Dates and numbers can be thinned out, as the reader fills in the rest. Names can't."""
+    return all(_IN_SEQUENCE.fullmatch(each) for each in labels)
 
 
 def _upright(
@@ -121,14 +125,13 @@ def _upright(
 
     band = (WIDTH - left) / len(chart.data)
     xs = [round(left + band * (index + 0.5), 2) for index in range(len(chart.data))]
-    drawn = Upright(
-        traces, left, zero=y(Decimal()), unit=None if _is_sign(chart.unit) else chart.unit
-    )
+    drawn = Upright(traces, left, zero=y(Decimal()), unit=_legend_unit(chart))
     drawn.ticks = [Label(left - 8, y(v), t, "end") for v, t in zip(scale.ticks, ticks, strict=True)]
     labelled = dict(_axis_labels(chart.labels(), xs, band))
     drawn.labels = list(labelled.values())
-    drawn.marks = [(x, _TOP + _HEIGHT) for x in labelled if len(labelled) < len(xs)]
-    drawn.height += 14 * max(each.text.count("\n") for each in drawn.labels)
+    if len(labelled) < len(xs) or len({each.y for each in drawn.labels}) > 1:
+        drawn.marks = [(x, _TOP + _HEIGHT) for x in labelled]
+    drawn.height = max(each.y + 14 * each.text.count("\n") for each in drawn.labels) + 7
     slot = min(band * 0.76 / len(traces), 48) if chart.type == "bar" else band
     for place, trace in enumerate(traces):
         shift = slot * (place - (len(traces) - 1) / 2) if chart.type == "bar" else 0
@@ -155,18 +158,22 @@ def _upright(
 def _axis_labels(
     texts: Sequence[str], xs: Sequence[float], band: float
 ) -> Iterator[tuple[float, Label]]:
-    """Every label, wrapped at spaces if need be; else every nth. None is ever cut short."""
+    """Every label, wrapped at spaces or in two rows if need be; else every nth. None is cut."""
     longest_word = max((_width(word) for each in texts for word in each.split()), default=0)
     room = max(longest_word, min(max(map(_width, texts)), 70)) + 8
     step = 1 if longest_word + 2 <= band else math.ceil(room / band)
-    edge = -math.inf
-    for text, x in list(zip(texts, xs, strict=True))[::step]:
-        lines = _wrap(text, min(band * step - 2, WIDTH))
-        half = max(map(_width, lines)) / 2
-        middle = min(max(x, half), WIDTH - half)
-        if middle - half >= edge:
-            edge = middle + half
-            yield x, Label(middle, _TOP + _HEIGHT + 19, "\n".join(lines))
+    rows = 2 if step == 2 and not _in_sequence(texts) else 1
+    y = _TOP + _HEIGHT + 19
+    for row in range(rows):
+        edge, tallest = -math.inf, 0
+        for text, x in list(zip(texts, xs, strict=True))[row::step]:
+            lines = _wrap(text, min(band * step - 2, WIDTH))
+            half = max(map(_width, lines)) / 2
+            middle = min(max(x, half), WIDTH - half)
+            if middle - half >= edge:
+                edge, tallest = middle + half, max(tallest, len(lines))
+                yield x, Label(middle, y, "\n".join(lines))
+        y += 14 * tallest + 3
 
 
 def _wrap(text: str, room: float) -> list[str]:
@@ -184,7 +191,7 @@ def _wrap(text: str, room: float) -> list[str]:
 
 def _sideways(chart: Chart, traces: Sequence[Trace], known: Sequence[Decimal]) -> Sideways:
     low, high = min([Decimal(), *known]), max([Decimal(), *known])
-    margin = min(max((_width(chart.figure(each)) for each in known), default=0) + 12, WIDTH / 2)
+    margin = min(max((_width(_figure(chart, e)) for e in known), default=0) + 12, WIDTH * 0.8)
     unit = (WIDTH - margin) / float(high - low or 1)
     zero = -float(low) * unit
 
@@ -193,22 +200,26 @@ def _sideways(chart: Chart, traces: Sequence[Trace], known: Sequence[Decimal]) -
         wide = 0 if value is None else max(abs(length), 1)
         shape = Bar(zero + min(length, 0), place * 16 + 2, wide, 12, trace.color)
         return shape, Label(
-            zero + max(length, 0) + 6, place * 16 + 12, chart.figure(value), "start"
+            zero + max(length, 0) + 6, place * 16 + 12, _figure(chart, value), "start"
         )
 
     rows = [
         (label, [bar(place, each, each.values[index]) for place, each in enumerate(traces)])
         for index, label in enumerate(chart.labels())
     ]
-    return Sideways(traces, rows, zero)
+    return Sideways(traces, rows, zero, _legend_unit(chart))
 
 
 def _is_sign(unit: str | None) -> bool:
     return unit is not None and len(unit) <= 3 and not unit.isalpha()
 
 
-def _figure(chart: Chart, value: Decimal) -> str:
-    return chart.figure(value) if _is_sign(chart.unit) else f"{value:,f}"
+def _legend_unit(chart: Chart) -> str | None:
+    return None if _is_sign(chart.unit) else chart.unit
+
+
+def _figure(chart: Chart, value: Decimal | None) -> str:
+    return chart.figure(value) if value is None or _is_sign(chart.unit) else f"{value:,f}"
 
 
 def _width(text: str) -> float:

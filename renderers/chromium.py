@@ -53,10 +53,11 @@ async def start_playwright() -> "Playwright":
     return playwright
 
 
-async def launch(playwright: "Playwright", path: str | Path | None) -> "Browser":
+async def launch(playwright: "Playwright", path: str | Path | None, seconds: float) -> "Browser":
     return await playwright.chromium.launch(
         executable_path=_installed(path) or _downloaded(playwright),
         args=_FLAGS,
+        timeout=seconds * 1000,
         # The app finishes its replies after a signal, and closes the browser then.
         handle_sigint=False,
         handle_sigterm=False,

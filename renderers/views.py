@@ -58,7 +58,8 @@ class Views:
         children = Markup().join(map(self._view, inside))
         for kind in type(component).__mro__:
             if kind in self._own:
-                names = {"component": component, **dict(component)}
+                computed = {e: getattr(component, e) for e in type(component).model_computed_fields}
+                names = {"component": component, **dict(component), **computed}
                 if isinstance(component, Container):
                     names["children"] = children
                 return Markup(f"<section>{self._own[kind].render(names)}</section>")
@@ -114,8 +115,9 @@ def _columns(table: Table) -> list[dict[str, str]]:
 
 
 def _is_short(text: str) -> bool:
-    return len(text) <= 12 or not any(map(str.isalpha, text[3:]))
+    return len(text) <= 12 or (len(text) <= 25 and not any(map(str.isalpha, text[3:])))
 
 
 def _is_long(text: str) -> bool:
-    return len(text) > 30 or any(len(word) > 20 for word in text.split())
+    # A timestamp with microseconds and an offset just fits, and so breaks only at its space.
+    return len(text) > 32 or any(len(word) > 21 for word in text.split())

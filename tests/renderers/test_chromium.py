@@ -188,6 +188,16 @@ async def test_the_browser_starts_once_and_again_if_killed_mid_render(watched):
         os.kill(pids()[1], 0)
 
 
+async def test_closing_kills_a_frozen_browser(watched):
+    path, pids = watched
+    images = Images(chromium=path)
+    await images.png(table(3))
+    os.kill(pids()[0], signal.SIGSTOP)
+    await asyncio.wait_for(images.close(), 20)  # Left to itself, the driver waits for 30.
+    with pytest.raises(ProcessLookupError):
+        os.kill(pids()[0], 0)
+
+
 async def test_the_text_goes_when_the_time_is_up(tmp_path):
     path = tmp_path / "chromium"
     path.write_text("#!/bin/sh\nsleep 1\n")

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import computed_field
 
 from channels_core.catalog import Catalog, Chart, Component, Container, DataTable, Series, Text
 from channels_core.errors import ConfigError
@@ -158,3 +159,29 @@ def test_long_labels_are_shown_whole():
     labels = [f"A product with a rather long name, {n}" for n in range(3)]
     assert [e["text"] for e in Page(chart("bar", [1, 2, 3], labels)).all("bdi")][1:] == labels
     assert texts(chart("line", [1, 2, 3], labels), "label") == labels
+
+
+def chart_html(kind, points, **props):
+    data = [{"x": x, "y": y} for x, y in points.items()]
+    return Images().html(Chart(type=kind, x_key="x", series=[{"key": "y"}], data=data, **props))
+
+
+def test_names_too_wide_for_one_row_under_a_line_take_two():
+    names = ["Lisbon", "Salvador", "Johannesburg", "Thessaloniki", "Ouagadougou", "Oslo"]
+    page = chart_html("line", dict.fromkeys(names, 1))
+    assert [name for name in names if f">{name}<" not in page] == []
+
+
+def test_a_long_unit_is_named_once_beside_sideways_bars():
+    page = chart_html("bar", {"A long name " * 3: 1, "Another " * 4: 2}, unit="requests a second")
+    assert page.count("requests a second") == 1
+
+
+def test_a_template_sees_computed_props():
+    class Order(Component):
+        @computed_field
+        @property
+        def total(self) -> int:
+            return 42
+
+    assert "<b>42</b>" in Images(templates={Order: "<b>{{ total }}</b>"}).html(Order())
