@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from operator import attrgetter
 
 from channels_core.text import (
     Code,
@@ -20,6 +21,7 @@ from channels_core.text import (
 )
 
 _URL = re.compile(r"((?:https?://|www\.)[^\s\u2e80-\uffff]+)")
+_IS_STRUCK, _IS_CODE = attrgetter("strike"), attrgetter("code")
 _MARKER = re.compile(r"[*_~]")
 # Characters of the text that a client could take for the start of a style, its end, or both.
 _OPENER = r"(?<![^\W_])([*_~])(?<!\1\1)\1*+(?=\S)"
@@ -63,11 +65,11 @@ def _code_block(code: str) -> str:
 
 def _line(line: list[Span]) -> str:
     text = "".join([span.text for span in line])
-    if struck := any(span.strike for span in line):
+    if struck := any(map(_IS_STRUCK, line)):
         line = list(_struck_apart(line))
     if "://" in text or "www." in text:
         line = [piece for span in line for piece in _bare_urls(span)]
-    if any(span.code for span in line):
+    if any(map(_IS_CODE, line)):
         line = list(_code_between_words(line))
     markers = "*_~"
     if _MARKER.search(text):

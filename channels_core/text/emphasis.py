@@ -46,7 +46,9 @@ class Emphasis:
         """
         marker, length = self._source[start], end - start
         opens, closes = self._roles(start, end)
-        while closes and length and (opener := self._opener(marker, length, start)):
+        while (
+            closes and length and self._openers and (opener := self._opener(marker, length, start))
+        ):
             while self._pop() is not opener:
                 pass
             used = min(length, opener.length, 2)
@@ -91,8 +93,9 @@ class Emphasis:
 
     def _opener(self, marker: str, length: int, start: int) -> _Opener | None:
         """The nearest opener of the same length, or else of three, which is a one and a two."""
-        stacks = (self._by_run.get(marker * each) for each in _PARTNERS[length])
-        found = [stack[-1] for stack in stacks if stack]
+        found = [
+            stack[-1] for each in _PARTNERS[length] if (stack := self._by_run.get(marker * each))
+        ]
         if not found:
             return None
         opener = max(found, key=lambda each: each.piece) if length == 3 else found[0]

@@ -22,7 +22,7 @@ ANGLED = (
     r"(?:\|(?P<label>[^<>\n]*+))?>"
 )
 
-_TRIGGER = re.compile(r"\*\**|__*|~~*|``*|[\\\[\]<&$]|://")
+_TRIGGER = re.compile(r"\*\**|__*|~~*|``*|\\|\[|\]|<|&|\$|://")
 _URL_TAIL, _PATH_TAIL, _ENTITY, _ANGLED = map(re.compile, (URL_TAIL, PATH_TAIL, ENTITY, ANGLED))
 # A dot needs no escape inside a word, so there it is a hidden folder or a pattern.
 _ESCAPE = re.compile(r"(?<!¯)\\(?!\.[a-zA-Z\[(])([!-/:-@\[-`{-~])|(?<! )\\(\n)")

@@ -46,7 +46,8 @@ def _nest(
     groups = [(styled, list(group)) for styled, group in groupby(spans, _STYLE[marker])]
     for index, (styled, group) in enumerate(groups, 1):
         following = groups[index][1][0].text[0] if index < len(groups) else after
-        text = _nest(group, write, markers[1:], before, following)
+        lone = len(group) == 1 and not (group[0].italic or group[0].strike)
+        text = write(group[0]) if lone else _nest(group, write, markers[1:], before, following)
         if styled and (core := text.strip()):
             left, _, right = text.partition(core)
             if not ((left or before).isalnum() or (right or following).isalnum()):

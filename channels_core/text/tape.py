@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from wcwidth import iter_graphemes
@@ -40,14 +41,16 @@ class _Node:
     value: Any
     start: int
     end: int
-    children: "list[_Node]"
+    children: "tuple[_Node, ...]"
+    offsets: list[int] | None = None
+    """Where each span of a paragraph starts. Few paragraphs are cut, so it is found on demand."""
 
 
 class Tape:
     def __init__(self, document: Document) -> None:
         self._pieces: list[str] = []
         self._length = 0
-        self._blocks = [self._record(block, _BLOCK_END) for block in document]
+        self._blocks = self._record_all(document, _BLOCK_END, _BLOCK_END)
         self._text = "".join(self._pieces)
 
     def __len__(self) -> int:
@@ -91,21 +94,19 @@ class Tape:
         nodes = self._blocks
         while True:
             node = nodes[bisect_right(nodes, position, key=lambda node: node.start) - 1]
-            if not node.children or isinstance(node.value, Paragraph | Heading):
+            if not node.children:
                 return node.end
             nodes = node.children
 
     def _record(self, value: Any, ending: str) -> _Node:
         """Put a part of the tree on the tape, followed by `ending`."""
-        start, children = self._length, []
+        start = self._length
+        children: tuple[_Node, ...] = ()
         match value:
-            case Span():
-                whole = (value.code or value.url) and len(value.text) < 200
-                self._write(value.text.replace(" ", _GLUE) if whole else value.text)
-            case Paragraph() | Heading():
-                children = [self._record(span, "") for span in value.spans]
-                # A heading stays with what it heads.
-                self._write(_GLUE if isinstance(value, Heading) else ending)
+            case Paragraph():
+                self._write("".join(map(_glued, value.spans)) + ending)
+            case Heading():  # It stays with what it heads.
+                self._write("".join(map(_glued, value.spans)) + _GLUE)
             case Code():
                 self._write(value.text.replace(" ", _GLUE).replace("\t", _GLUE) + ending)
             case Items(inner) | Table(rows=inner) if inner:
@@ -118,16 +119,23 @@ class Tape:
                 self._write(ending)
         return _Node(value, start, self._length, children)
 
-    def _record_all(self, values: tuple[Any, ...], between: str, ending: str) -> list[_Node]:
+    def _record_all(self, values: tuple[Any, ...], between: str, ending: str) -> tuple[_Node, ...]:
         last = len(values) - 1
-        return [self._record(v, ending if i == last else between) for i, v in enumerate(values)]
+        return tuple(
+            [self._record(v, between if i < last else ending) for i, v in enumerate(values)]
+        )
 
     def _write(self, text: str) -> None:
         self._pieces.append(text)
         self._length += len(text)
 
 
-def _cut_all(nodes: list[_Node], start: int, end: int) -> list[Any]:
+def _glued(span: Span) -> str:
+    whole = (span.code or span.url) and len(span.text) < 200
+    return span.text.replace(" ", _GLUE) if whole else span.text
+
+
+def _cut_all(nodes: tuple[_Node, ...], start: int, end: int) -> list[Any]:
     first = bisect_right(nodes, start, key=lambda node: node.end)
     last = bisect_left(nodes, end, key=lambda node: node.start)
     values = []
@@ -142,13 +150,11 @@ def _cut(node: _Node, start: int, end: int) -> list[Any]:
     window = slice(max(0, start - node.start), end - node.start)
     inner = _cut_all(node.children, start, end)
     match value:
-        case Span():
-            return [value.with_text(value.text[window])]
         case Code():
             text = value.text[window].removesuffix("\n")
             return [replace(value, text=text)] if text.strip() else []
         case Paragraph() | Heading():
-            spans = _trimmed(inner)
+            spans = _trimmed(_spans_in(node, window))
             return [replace(value, spans=spans)] if spans else []
         case Item():
             return inner if continued else [replace(value, blocks=tuple(inner))]
@@ -162,6 +168,20 @@ def _cut(node: _Node, start: int, end: int) -> list[Any]:
             return [replace(value, rows=tuple(inner))] if inner else []
         case _:
             return [] if continued else [value]
+
+
+def _spans_in(node: _Node, window: slice) -> list[Span]:
+    spans = node.value.spans
+    if node.offsets is None:
+        node.offsets = list(accumulate((len(span.text) for span in spans), initial=0))
+    first, last = (
+        bisect_right(node.offsets, window.start) - 1,
+        bisect_left(node.offsets, window.stop),
+    )
+    return [
+        span.with_text(span.text[max(0, window.start - at) : window.stop - at])
+        for span, at in zip(spans[first:last], node.offsets[first:last], strict=False)
+    ]
 
 
 def _trimmed(spans: list[Span]) -> tuple[Span, ...]:
