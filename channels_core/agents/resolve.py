@@ -1,5 +1,6 @@
 """From what `Bot` was given to an agent."""
 
+import re
 from typing import Any, cast
 
 from channels_core.agents.turn import Agent
@@ -27,7 +28,12 @@ def resolve(agent: Any, *, steps: int) -> Agent:
     try:
         return ModelLoop(infer_model(agent), steps=steps)
     except ImportError as error:
-        extras = "OpenAI and Anthropic come with agent-channels[openai] and [anthropic]."
-        raise ConfigError(f"Can't use the model {agent!r}. {extras} {error}") from None
+        provider = str(agent).partition(":")[0].partition("-")[0]
+        ours = provider in ("openai", "anthropic")
+        fix = f"Install the extra agent-channels[{provider}]." if ours else str(error)
+        raise ConfigError(f"Can't use the model {agent!r}. {fix}") from None
     except (UserError, ValueError) as error:
-        raise ConfigError(f"Can't use the model {agent!r}: {error}") from None
+        # Its own advice on a missing key is about pydantic-ai's Agent.
+        key = re.search(r"Set the `(\w+)` environment variable", str(error))
+        reason = f"{key[1]} is not set." if key else error
+        raise ConfigError(f"Can't use the model {agent!r}: {reason}") from None

@@ -157,9 +157,10 @@ class Conversations:
     async def _compose(
         self, outlet: Outlet, content: Sequence[Content], *, staff: bool
     ) -> list[Entry]:
+        catalog = self._app.catalog.speaking(outlet.texts)
         for each in content:
             if isinstance(each, Component):
-                await outlet.show(await call(self._app.catalog.present, each))
+                await outlet.show(await call(catalog.present, each))
             elif isinstance(each, File):
                 await outlet.send_file(each)
             else:

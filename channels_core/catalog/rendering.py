@@ -123,8 +123,9 @@ class Renderers:
     ) -> list[Form]:
         try:
             return [*await pictures.draw(subject), await call(links, text)]
-        except Exception:
-            logger.exception("Drawing a %s failed; sending its text", type(subject).__name__)
+        except Exception as error:
+            name, trace = type(subject).__name__, not isinstance(error, ConfigError)
+            logger.error("Drawing a %s failed; sending its text. %s", name, error, exc_info=trace)
             return [text]
 
 

@@ -32,7 +32,8 @@ class Failure:
 
 
 async def catalog_of(app: App, actor: Actor) -> Catalog:
-    return app.catalog.only(await call(app.catalog_for, actor)) if app.catalog_for else app.catalog
+    catalog = app.catalog.speaking(app.languages[actor.language])
+    return catalog.only(await call(app.catalog_for, actor)) if app.catalog_for else catalog
 
 
 async def may_use(tool: Tool, actor: Actor) -> bool:
@@ -72,7 +73,9 @@ def as_text(output: Any) -> str:
     if isinstance(output, str):
         return output
     try:
-        return to_json(output, by_alias=True, bytes_mode="base64", fallback=_unknown).decode()
+        return to_json(
+            output, by_alias=True, bytes_mode="base64", inf_nan_mode="null", fallback=_unknown
+        ).decode()
     except ValueError:  # It holds itself, or half a surrogate pair. The tool has run all the same.
         return repr(output)
 

@@ -1,8 +1,9 @@
 """The numbered events of each run, so that a client can follow it from any process."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from channels_core.events import Event, Finished
+from channels_core.events import Event, FileSent, Finished
 from channels_core.store import codec
 from channels_core.store.database import Reader, Session
 
@@ -30,14 +31,17 @@ async def length(db: Reader, run: str) -> int:
 
 
 async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> None:
-    await tx.execute_many(
-        """INSERT INTO frames (run, number, body) VALUES (:run, :number, :body)
-        ON CONFLICT DO NOTHING""",
-        [
-            {"run": run, "number": number, "body": codec.dump_tagged(event)}
-            for number, event in enumerate(events, after + 1)
-        ],
-    )
+    for number, event in enumerate(events, after + 1):
+        # A file's bytes stand apart, since JSON would take a tenth of a second over 20 MB.
+        data = event.file.data if isinstance(event, FileSent) else None
+        await (tx.execute_large if data else tx.execute)(
+            """INSERT INTO frames (run, number, body, data) VALUES (:run, :number, :body, :data)
+            ON CONFLICT DO NOTHING""",
+            run=run,
+            number=number,
+            body=codec.dump_tagged(_holding(event, b"-")),
+            data=data,
+        )
     if isinstance(events[-1], Finished):
         await tx.execute("UPDATE runs SET at = :now WHERE id = :run", run=run)
     tx.signal(run)
@@ -45,13 +49,17 @@ async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> 
 
 async def read(db: Reader, run: str, after: int) -> list[tuple[int, Event]]:
     rows = await db.execute(
-        f"""SELECT number, body FROM frames WHERE run = :run AND number > :after
+        f"""SELECT number, body, data FROM frames WHERE run = :run AND number > :after
         ORDER BY number LIMIT {PAGE}""",
         run=run,
         after=after,
     )
-    return [(number, codec.load_tagged(body, Event)) for number, body in rows]
+    return [(number, _holding(codec.load_tagged(body, Event), data)) for number, body, data in rows]
 
 
 async def is_over(db: Reader, run: str) -> bool:
     return not await db.execute("SELECT 1 FROM runs WHERE id = :run AND at IS NULL", run=run)
+
+
+def _holding(event: Event, data: bytes) -> Event:
+    return FileSent(replace(event.file, data=data)) if isinstance(event, FileSent) else event

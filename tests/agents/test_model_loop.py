@@ -255,6 +255,7 @@ def unresolved(ctx: "Context | None", shop: str = "") -> "OnlyForTypeCheckers": 
     [
         (cancelled, "RuntimeError: It awaited something that was cancelled."),
         (rows, "[1]"),
+        (lambda: [float("nan")], "[null]"),
         (lambda: (n for n in (1, 2)), "[1,2]"),
         (lambda: [PNG], '{"files":["dot.png"]}'),
         (lambda: Row(), '"[An unreadable Row.'),
@@ -273,3 +274,12 @@ def test_a_parameter_that_json_cannot_hold_is_named():
 
     with pytest.raises(ConfigError, match="'row' of the tool find has a type that JSON can't hold"):
         Tool.from_function(find)
+
+
+async def test_a_missing_model_key_is_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    bot = make_bot("anthropic:claude", channels=[], database=f"sqlite:///{tmp_path}/bot.db")
+    with pytest.raises(ConfigError, match=r": ANTHROPIC_API_KEY is not set\.$"):
+        await bot.__aenter__()

@@ -4,7 +4,7 @@ from channels_core import Actor, Capabilities, Component, Context, DataTable
 from channels_core.errors import AgentError, InvalidCapabilities, UnknownComponent
 from channels_core.testing import USER, ScriptedModel, use_tool
 from renderers import Images
-from tests.helpers import ANA, make_bot, texts
+from tests.helpers import ANA, PNG, make_bot, texts
 
 ROWS = [{"order": "A-1001", "status": "Shipped"}]
 
@@ -130,3 +130,14 @@ async def test_ui_tools_reach_a_channel_only_when_asked_to(run, channel_ui):
     (sent,) = await (await run(bot))["telegram"].say("go")
     assert ("ui__show" in model.offered[0], "Hello" in sent.text) == (channel_ui, channel_ui)
     assert model.read[1].startswith("Shown." if channel_ui else "Unknown tool")
+
+
+async def test_an_empty_table_speaks_the_bots_language(run):
+    bot = make_bot(ScriptedModel(use_tool("none"), ""), language="pt")
+    bot.tool(name="none", present=DataTable.from_rows)(lambda: [])
+    assert texts(await (await run(bot))["telegram"].say("oi")) == ["Nenhuma linha."]
+
+
+async def test_a_file_reaches_an_in_process_caller(run, database):
+    await run(bot := make_bot(lambda turn: turn.send_file(PNG)))
+    assert (await bot.ask("go", actor=ANA)).files == [PNG]

@@ -12,11 +12,11 @@ CREATE TABLE aliases (
  WITHOUT ROWID
 
 ;
-INSERT INTO "aliases" VALUES('whatsapp/100000000000001//15550100001','c0399553a3e72df613bd7');
-INSERT INTO "aliases" VALUES('whatsapp/100000000000001//ZZ.15550100001','c0399553a3e72df613bd7');
-INSERT INTO "aliases" VALUES('telegram/7000000001//3','c40f7bf525e5ab286dc96');
-INSERT INTO "aliases" VALUES('telegram/7000000001//15550100001','ce31df7c3083b89b3f929');
-INSERT INTO "aliases" VALUES('telegram/7000000001//15550100002','cfa314931fbc4987551d7');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100002','c9d466f403ae6176cce38');
+INSERT INTO "aliases" VALUES('telegram/7000000001//3','ccad8b160364dfe4a5709');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100001','cddde5d1eb006b3e72048');
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//15550100001','ced4f73afca17abdd113a');
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//ZZ.15550100001','ced4f73afca17abdd113a');
 CREATE TABLE conversations (
 	id TEXT NOT NULL,
 	person TEXT NOT NULL,
@@ -34,11 +34,11 @@ CREATE TABLE conversations (
 	history_to BIGINT DEFAULT 0 NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "conversations" VALUES('ce31df7c3083b89b3f929','telegram:15550100001','telegram:15550100001','{"channel":"telegram","account":"7000000001","id":"15550100001","phone":null,"topic":null,"group":false}',NULL,'en',1.79889045013743829729e+09,1798890450.0,0.0,0.0,1.7988904511492273808e+09,1,0,445);
-INSERT INTO "conversations" VALUES('c40f7bf525e5ab286dc96','telegram:3','telegram:3','{"channel":"telegram","account":"7000000001","id":"3","phone":null,"topic":null,"group":false}',NULL,'en',1.79889045116008257862e+09,1798890451.0,0.0,0.0,1.79889045216297793392e+09,1,0,123);
-INSERT INTO "conversations" VALUES('tb7141de1a6b22cb46514d59954bc3d6f','ana','ana',NULL,'t','en',1.79889045216896033283e+09,0.0,0.0,0.0,1.79889045217426896093e+09,1,0,113);
-INSERT INTO "conversations" VALUES('cfa314931fbc4987551d7','telegram:15550100002',NULL,'{"channel":"telegram","account":"7000000001","id":"15550100002","phone":null,"topic":null,"group":false}',NULL,NULL,1.79889045217640233037e+09,0.0,0.0,0.0,0.0,0,0,130);
-INSERT INTO "conversations" VALUES('c0399553a3e72df613bd7','whatsapp:ZZ.15550100001',NULL,'{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false}',NULL,NULL,1.798890452381016016e+09,1798890452.0,0.0,0.0,0.0,0,0,0);
+INSERT INTO "conversations" VALUES('cddde5d1eb006b3e72048','telegram:15550100001','telegram:15550100001','{"channel":"telegram","account":"7000000001","id":"15550100001","phone":null,"topic":null,"group":false}',NULL,'en',1.7988908463294348717e+09,1798890846.0,0.0,0.0,1.79889084733842420571e+09,1,0,445);
+INSERT INTO "conversations" VALUES('ccad8b160364dfe4a5709','telegram:3','telegram:3','{"channel":"telegram","account":"7000000001","id":"3","phone":null,"topic":null,"group":false}',NULL,'en',1798890847.34611,1798890847.0,0.0,0.0,1.79889084834794807429e+09,1,0,123);
+INSERT INTO "conversations" VALUES('tb7141de1a6b22cb46514d59954bc3d6f','ana','ana',NULL,'t','en',1.79889084835240888591e+09,0.0,0.0,0.0,1.79889084835597395893e+09,1,0,113);
+INSERT INTO "conversations" VALUES('c9d466f403ae6176cce38','telegram:15550100002',NULL,'{"channel":"telegram","account":"7000000001","id":"15550100002","phone":null,"topic":null,"group":false}',NULL,NULL,1.7988908483576714993e+09,0.0,0.0,0.0,0.0,0,0,130);
+INSERT INTO "conversations" VALUES('ced4f73afca17abdd113a','whatsapp:ZZ.15550100001',NULL,'{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false}',NULL,NULL,1.79889084856174898152e+09,1798890848.0,0.0,0.0,0.0,0,0,0);
 CREATE TABLE dead_letters (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	conversation TEXT NOT NULL,
@@ -48,7 +48,7 @@ CREATE TABLE dead_letters (
 	reason TEXT NOT NULL,
 	at DOUBLE NOT NULL
 );
-INSERT INTO "dead_letters" VALUES(1,'c40f7bf525e5ab286dc96',NULL,2,NULL,'"Telegram answered 400: Bad Request: MESSAGE_INVALID"',1.79889045216521310808e+09);
+INSERT INTO "dead_letters" VALUES(1,'ccad8b160364dfe4a5709',NULL,2,NULL,'"Telegram answered 400: Bad Request: MESSAGE_INVALID"',1.79889084834955453873e+09);
 CREATE TABLE files (
 	id BIGINT NOT NULL,
 	data BLOB NOT NULL,
@@ -59,10 +59,11 @@ CREATE TABLE frames (
 	run TEXT NOT NULL,
 	number INTEGER NOT NULL,
 	body TEXT NOT NULL,
+	data BLOB,
 	PRIMARY KEY (run, number)
 );
-INSERT INTO "frames" VALUES('rbbf49130f922e45ed5654d02',1,'Said {"text":"You said hi"}');
-INSERT INTO "frames" VALUES('rbbf49130f922e45ed5654d02',2,'Finished {"status":"done","error":""}');
+INSERT INTO "frames" VALUES('r4093c5d6d8d64a630250e288',1,'Said {"text":"You said hi"}',NULL);
+INSERT INTO "frames" VALUES('r4093c5d6d8d64a630250e288',2,'Finished {"status":"done","error":""}',NULL);
 CREATE TABLE history (
 	conversation TEXT NOT NULL,
 	position BIGINT NOT NULL,
@@ -71,10 +72,10 @@ CREATE TABLE history (
 	at DOUBLE NOT NULL,
 	PRIMARY KEY (conversation, position)
 );
-INSERT INTO "history" VALUES('ce31df7c3083b89b3f929',445,NULL,'[{"role":"user","text":"refund","id":"1001"},{"role":"assistant","text":"| Order |\n| --- |\n| A-1 |","component":{"name":"DataTable","version":1,"props":{"columns":[{"key":"order","label":"Order","align":"left"}],"rows":[{"order":"A-1"}]},"fallback_text":"| Order |\n| --- |\n| A-1 |"}},{"role":"assistant","calls":[{"id":"call_a5b32547f9e0621c8ec3bdf521df2286","name":"refund","arguments":{"order":"A-1"}}]},{"role":"tool","text":"The person is being asked to approve this. It has not run.","id":"call_a5b32547f9e0621c8ec3bdf521df2286"},{"role":"assistant","text":"Refund A-1?","prompt":{"actor":"telegram:15550100001","proposals":["ccjvvy6y"],"after":1798890450.0}}]',1.79889045115139198306e+09);
-INSERT INTO "history" VALUES('c40f7bf525e5ab286dc96',123,NULL,'[{"role":"user","text":"refused","id":"1004"},{"role":"assistant","text":"You said refused"}]',1.79889045216309165957e+09);
-INSERT INTO "history" VALUES('tb7141de1a6b22cb46514d59954bc3d6f',113,NULL,'[{"role":"user","text":"hi"},{"role":"assistant","text":"You said hi"}]',1.79889045217437887197e+09);
-INSERT INTO "history" VALUES('cfa314931fbc4987551d7',130,NULL,'[{"role":"assistant","note":"[Sent the file dot.png.]"},{"role":"assistant","text":"Unsent"}]',1.79889045217650699612e+09);
+INSERT INTO "history" VALUES('cddde5d1eb006b3e72048',445,NULL,'[{"role":"user","text":"refund","id":"1001"},{"role":"assistant","text":"| Order |\n| --- |\n| A-1 |","component":{"name":"DataTable","version":1,"props":{"columns":[{"key":"order","label":"Order","align":"left"}],"rows":[{"order":"A-1"}]},"fallback_text":"| Order |\n| --- |\n| A-1 |"}},{"role":"assistant","calls":[{"id":"call_a5b32547f9e0621c8ec3bdf521df2286","name":"refund","arguments":{"order":"A-1"}}]},{"role":"tool","text":"The person is being asked to approve this. It has not run.","id":"call_a5b32547f9e0621c8ec3bdf521df2286"},{"role":"assistant","text":"Refund A-1?","prompt":{"actor":"telegram:15550100001","proposals":["vudjudk6"],"after":1798890846.0}}]',1.79889084734008026121e+09);
+INSERT INTO "history" VALUES('ccad8b160364dfe4a5709',123,NULL,'[{"role":"user","text":"refused","id":"1004"},{"role":"assistant","text":"You said refused"}]',1.79889084834803771972e+09);
+INSERT INTO "history" VALUES('tb7141de1a6b22cb46514d59954bc3d6f',113,NULL,'[{"role":"user","text":"hi"},{"role":"assistant","text":"You said hi"}]',1.79889084835604643819e+09);
+INSERT INTO "history" VALUES('c9d466f403ae6176cce38',130,NULL,'[{"role":"assistant","note":"[Sent the file dot.png.]"},{"role":"assistant","text":"Unsent"}]',1798890848.35775);
 CREATE TABLE inbox (
 	id INTEGER NOT NULL,
 	conversation TEXT NOT NULL,
@@ -85,7 +86,7 @@ CREATE TABLE inbox (
 	at DOUBLE NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "inbox" VALUES(1,'c0399553a3e72df613bd7','ZZ.15550100001','Message {"key":"wamid.1001","id":"wamid.1001","chat":{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false},"sender":{"id":"ZZ.15550100001","name":"Ana","username":null,"language":null,"phone":"15550100001"},"sent_at":"2027-01-02T11:47:32Z","text":"waiting","attachments":[],"details":[],"quote":null,"tap":null,"album":null,"forwarded":false,"edited":false}',0,NULL,1.79889045238144230842e+09);
+INSERT INTO "inbox" VALUES(1,'ced4f73afca17abdd113a','ZZ.15550100001','Message {"key":"wamid.1001","id":"wamid.1001","chat":{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false},"sender":{"id":"ZZ.15550100001","name":"Ana","username":null,"language":null,"phone":"15550100001"},"sent_at":"2027-01-02T11:54:08Z","text":"waiting","attachments":[],"details":[],"quote":null,"tap":null,"album":null,"forwarded":false,"edited":false}',0,NULL,1.79889084856202983858e+09);
 CREATE TABLE jobs (
 	conversation TEXT NOT NULL,
 	lane TEXT NOT NULL,
@@ -99,8 +100,8 @@ CREATE TABLE jobs (
  WITHOUT ROWID
 
 ;
-INSERT INTO "jobs" VALUES('c0399553a3e72df613bd7','turn',1.79889045338146662711e+09,NULL,1.79889046238146662714e+09,NULL,0);
-INSERT INTO "jobs" VALUES('cfa314931fbc4987551d7','send',1.79889048242021298406e+09,NULL,NULL,NULL,0);
+INSERT INTO "jobs" VALUES('c9d466f403ae6176cce38','send',1.79889087837810492508e+09,NULL,NULL,NULL,0);
+INSERT INTO "jobs" VALUES('ced4f73afca17abdd113a','turn',1.79889084956204676622e+09,NULL,1.79889085856204676626e+09,NULL,0);
 CREATE TABLE journal (
 	conversation TEXT NOT NULL,
 	step TEXT NOT NULL,
@@ -122,10 +123,10 @@ CREATE TABLE outbox (
 	trace TEXT,
 	at DOUBLE NOT NULL
 );
-INSERT INTO "outbox" VALUES(1,'ce31df7c3083b89b3f929',NULL,'reply','sent',NULL,'{"payload":{"method":"sendMessage","text":"Order\n-----\nA-1\n\nRefund A-1?","entities":[{"type":"pre","offset":0,"length":15}],"link_preview_options":{"is_disabled":true},"reply_markup":{"inline_keyboard":[[{"text":"Approve","callback_data":"ac:yes:ccjvvy6y"},{"text":"Reject","callback_data":"ac:no:ccjvvy6y"}]]}},"text":"Order\n-----\nA-1\n\nRefund A-1?","file":null}',NULL,0,0,'1003',NULL,1.79889045115566372865e+09);
-INSERT INTO "outbox" VALUES(2,'c40f7bf525e5ab286dc96',NULL,'reply','dead',NULL,'{"payload":{"method":"sendMessage","text":"You said refused","entities":[],"link_preview_options":{"is_disabled":true}},"text":"You said refused","file":null}',NULL,0,0,NULL,NULL,1.79889045216519021983e+09);
-INSERT INTO "outbox" VALUES(3,'c40f7bf525e5ab286dc96',2,'notice','sent',NULL,'{"payload":{"method":"sendMessage","text":"Part of this reply could not be sent.","entities":[],"link_preview_options":{"is_disabled":true}},"text":"Part of this reply could not be sent.","file":null}',NULL,0,0,'1006',NULL,1.79889045216627883917e+09);
-INSERT INTO "outbox" VALUES(4,'cfa314931fbc4987551d7',NULL,'reply','pending',NULL,'{"payload":{"method":"sendPhoto","caption":"Unsent","caption_entities":[]},"text":"Unsent","file":null}','["dot.png","image/png"]',1,0,NULL,NULL,1.79889045217677664761e+09);
+INSERT INTO "outbox" VALUES(1,'cddde5d1eb006b3e72048',NULL,'reply','sent',NULL,'{"payload":{"method":"sendMessage","text":"Order\n-----\nA-1\n\nRefund A-1?","entities":[{"type":"pre","offset":0,"length":15}],"link_preview_options":{"is_disabled":true},"reply_markup":{"inline_keyboard":[[{"text":"Approve","callback_data":"ac:yes:vudjudk6"},{"text":"Reject","callback_data":"ac:no:vudjudk6"}]]}},"text":"Order\n-----\nA-1\n\nRefund A-1?","file":null}',NULL,0,0,'1003',NULL,1.7988908473426542282e+09);
+INSERT INTO "outbox" VALUES(2,'ccad8b160364dfe4a5709',NULL,'reply','dead',NULL,'{"payload":{"method":"sendMessage","text":"You said refused","entities":[],"link_preview_options":{"is_disabled":true}},"text":"You said refused","file":null}',NULL,0,0,NULL,NULL,1.79889084834949803349e+09);
+INSERT INTO "outbox" VALUES(3,'ccad8b160364dfe4a5709',2,'notice','sent',NULL,'{"payload":{"method":"sendMessage","text":"Part of this reply could not be sent.","entities":[],"link_preview_options":{"is_disabled":true}},"text":"Part of this reply could not be sent.","file":null}',NULL,0,0,'1006',NULL,1.79889084835033249854e+09);
+INSERT INTO "outbox" VALUES(4,'c9d466f403ae6176cce38',NULL,'reply','pending',NULL,'{"payload":{"method":"sendPhoto","caption":"Unsent","caption_entities":[]},"text":"Unsent","file":null}','["dot.png","image/png"]',1,0,NULL,NULL,1.79889084835790038106e+09);
 CREATE TABLE paces (
 	"key" TEXT NOT NULL,
 	at DOUBLE NOT NULL,
@@ -145,7 +146,7 @@ CREATE TABLE proposals (
 	decided_at DOUBLE,
 	PRIMARY KEY (id)
 );
-INSERT INTO "proposals" VALUES('ccjvvy6y','ce31df7c3083b89b3f929','telegram:15550100001','523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f','open','{"id":"ccjvvy6y","conversation":"ce31df7c3083b89b3f929","tool":"refund","arguments":{"order":"A-1"},"text":"Refund A-1?","actor":{"id":"telegram:15550100001","name":"Ana","language":null,"phone":null,"roles":[]},"expires_at":"2027-01-03T11:47:30.147668Z","key":"523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f","call_id":"call_a5b32547f9e0621c8ec3bdf521df2286","capabilities":{"components":[]},"state":"open","decided_by":null,"decided_via":null,"decided_at":null}',1.79897685115322947509e+09,NULL,NULL,NULL,NULL);
+INSERT INTO "proposals" VALUES('vudjudk6','cddde5d1eb006b3e72048','telegram:15550100001','523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f','open','{"id":"vudjudk6","conversation":"cddde5d1eb006b3e72048","tool":"refund","arguments":{"order":"A-1"},"text":"Refund A-1?","actor":{"id":"telegram:15550100001","name":"Ana","language":null,"phone":null,"roles":[]},"expires_at":"2027-01-03T11:54:06.337702Z","key":"523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f","call_id":"call_a5b32547f9e0621c8ec3bdf521df2286","capabilities":{"components":[]},"state":"open","decided_by":null,"decided_via":null,"decided_at":null}',1.79897724734121680252e+09,NULL,NULL,NULL,NULL);
 CREATE TABLE receipts (
 	id TEXT NOT NULL,
 	rank INTEGER NOT NULL,
@@ -159,7 +160,7 @@ CREATE TABLE runs (
 	at DOUBLE,
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('rbbf49130f922e45ed5654d02','tb7141de1a6b22cb46514d59954bc3d6f','ana',1.79889045217489910123e+09);
+INSERT INTO "runs" VALUES('r4093c5d6d8d64a630250e288','tb7141de1a6b22cb46514d59954bc3d6f','ana',1.7988908483565213681e+09);
 CREATE TABLE seen (
 	"key" TEXT NOT NULL,
 	at DOUBLE NOT NULL,
@@ -168,9 +169,9 @@ CREATE TABLE seen (
  WITHOUT ROWID
 
 ;
-INSERT INTO "seen" VALUES('9aa4df9920c25b0810f1604129f81e04',1.79889045013596916193e+09);
-INSERT INTO "seen" VALUES('b16b9cb63cbf41d26e77c84131f2a911',1.7988904511599767208e+09);
-INSERT INTO "seen" VALUES('41c0e64fb9c035e042652b51efb75f16',1.79889045238087129591e+09);
+INSERT INTO "seen" VALUES('9aa4df9920c25b0810f1604129f81e04',1.79889084632818746565e+09);
+INSERT INTO "seen" VALUES('b16b9cb63cbf41d26e77c84131f2a911',1.79889084734603285796e+09);
+INSERT INTO "seen" VALUES('41c0e64fb9c035e042652b51efb75f16',1.79889084856162285801e+09);
 CREATE INDEX conversations_by_person ON conversations (person);
 CREATE INDEX conversations_by_actor ON conversations (actor);
 CREATE INDEX aliases_by_conversation ON aliases (conversation);

@@ -143,7 +143,13 @@ def _proposals_and_runs() -> None:
     )
     _index("runs", "conversation")
     _index("runs", "at")
-    op.create_table("frames", _key("run"), _key("number", Integer), _column("body"))
+    op.create_table(
+        "frames",
+        _key("run"),
+        _key("number", Integer),
+        _column("body"),
+        _optional("data", LargeBinary),
+    )
 
 
 Type = type[TypeEngine[Any]]
