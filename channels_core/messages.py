@@ -111,6 +111,8 @@ class Message:
     quote: Quote | None = None
     tap: Tap | None = None
     album: str | None = None
+    overheard: bool = False
+    """An album item in a group with no mention. It counts only if an earlier item had one."""
     forwarded: bool = False
     edited: bool = False
 

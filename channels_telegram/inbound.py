@@ -2,9 +2,8 @@
 
 import re
 import zlib
-from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -58,8 +57,6 @@ class Reader:
     account: str
     groups: bool
     username: str = ""
-    _albums: deque[str] = field(default_factory=lambda: deque(maxlen=200))
-    """Albums addressed to the bot in groups. Only one item of each has the caption."""
 
     def needs_username(self, raw: Any) -> bool:
         match raw:
@@ -120,12 +117,10 @@ class Reader:
         if replied and "forum_topic_created" in (replied.model_extra or {}):
             replied = None  # Every message in a topic "replies" to the topic's start.
         calls = self._calls(post, chat)
-        if chat.group:
-            to_bot = replied and replied.author and str(replied.author.id) == self.account
-            if not (calls or to_bot or post.media_group_id in self._albums):
-                raise Ignored("a group message that is not for the bot")
-            if post.media_group_id:
-                self._albums.append(post.media_group_id)
+        to_bot = replied and replied.author and str(replied.author.id) == self.account
+        overheard = chat.group and not (calls or to_bot)
+        if overheard and not post.media_group_id:
+            raise Ignored("a group message that is not for the bot")
         attachments = tuple(_attachments(extras))
         quote = None
         if replied or post.quote:
@@ -145,6 +140,7 @@ class Reader:
             details=tuple(_details(extras)),
             quote=quote,
             album=post.media_group_id,
+            overheard=overheard,
             forwarded="forward_origin" in extras,
         )
 

@@ -61,6 +61,8 @@ class Intake:
     ) -> Message | None:
         """Returns a message that the bot is now going to answer."""
         match event:
+            case Message() if not await _is_for_us(tx, event):
+                pass
             case Message():
                 new = await _is_new(tx, event)
                 telemetry.received.add(1, {"channel": channel.name, "duplicate": not new})
@@ -124,3 +126,14 @@ class Intake:
 
 async def _is_new(tx: Session, event: Message | Echo) -> bool:
     return await inbox.first_sight(tx, event.chat.channel, event.chat.account, event.key)
+
+
+async def _is_for_us(tx: Session, message: Message) -> bool:
+    chat = message.chat
+    if not (chat.group and message.album):
+        return True
+    album = (chat.channel, chat.account, "album", chat.id, message.album)
+    if message.overheard:
+        return await inbox.has_seen(tx, *album)
+    await inbox.first_sight(tx, *album)
+    return True

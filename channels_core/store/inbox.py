@@ -79,10 +79,18 @@ class Backlog:
 
 
 async def first_sight(tx: Session, *key: str) -> bool:
-    """False if the key has been seen. It is hashed, since WhatsApp's ids hold a phone number."""
-    digest = hashlib.blake2b(repr(key).encode(), digest_size=16).hexdigest()
+    """Note a key. False if it has been seen."""
     sql = "INSERT INTO seen (key, at) VALUES (:key, :now) ON CONFLICT DO NOTHING RETURNING 1"
-    return bool(await tx.execute(sql, key=digest))
+    return bool(await tx.execute(sql, key=_digest(key)))
+
+
+async def has_seen(db: Reader, *key: str) -> bool:
+    return bool(await db.execute("SELECT 1 FROM seen WHERE key = :key", key=_digest(key)))
+
+
+def _digest(key: tuple[str, ...]) -> str:
+    """Keys are hashed, since WhatsApp's ids hold a phone number."""
+    return hashlib.blake2b(repr(key).encode(), digest_size=16).hexdigest()
 
 
 async def add(

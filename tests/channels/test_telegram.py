@@ -140,11 +140,11 @@ async def test_a_reply_or_a_tap_in_a_group_arrives_from_its_own_speaker(groups):
     assert [each.method for each in groups.sim.requests].count("getMe") == 1
 
 
-async def test_a_whole_album_follows_its_mention(groups):
+async def test_an_album_item_with_no_mention_is_overheard(groups):
     picture = {"file": File(b"x", "a.jpg"), "group": "100"}
-    assert await groups.receive(groups.sim.message("these", album="1", **picture))
-    assert await groups.receive(groups.sim.message(album="1", mention=False, **picture))
-    assert not await groups.receive(groups.sim.message(album="2", mention=False, **picture))
+    (first,) = await groups.receive(groups.sim.message("these", album="1", **picture))
+    (second,) = await groups.receive(groups.sim.message(album="1", mention=False, **picture))
+    assert (first.overheard, second.overheard) == (False, True)
 
 
 async def test_a_reply_thread_is_not_a_topic(groups):

@@ -328,3 +328,13 @@ async def test_a_sync_command_runs_in_a_thread_and_needs_its_name(run):
     assert texts(await (await run(bot))["telegram"].say("/where")) == ["False"]
     with pytest.raises(ConfigError, match="needs a name"):
         bot.command(echo)
+
+
+async def test_in_a_group_a_whole_album_follows_its_mention_even_in_another_process(run):
+    phone = (sim := await run(make_bot(agent := Recorder(), **PATIENT)))["telegram"]
+    await phone.write("these", file=PNG, group=GROUP, album="1")
+    await sim.restart()
+    for album in ("1", "2"):
+        await phone.write(file=PNG, group=GROUP, album=album, mention=False)
+    await sim.settle()
+    assert [len(turn.attachments) for turn in agent.turns] == [2]

@@ -12,11 +12,11 @@ CREATE TABLE aliases (
  WITHOUT ROWID
 
 ;
-INSERT INTO "aliases" VALUES('telegram/7000000001//15550100002','c9d466f403ae6176cce38');
-INSERT INTO "aliases" VALUES('telegram/7000000001//3','ccad8b160364dfe4a5709');
-INSERT INTO "aliases" VALUES('telegram/7000000001//15550100001','cddde5d1eb006b3e72048');
-INSERT INTO "aliases" VALUES('whatsapp/100000000000001//15550100001','ced4f73afca17abdd113a');
-INSERT INTO "aliases" VALUES('whatsapp/100000000000001//ZZ.15550100001','ced4f73afca17abdd113a');
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//15550100001','c09441d2902d72d8a52d4');
+INSERT INTO "aliases" VALUES('whatsapp/100000000000001//ZZ.15550100001','c09441d2902d72d8a52d4');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100001','c778a0a9f8fe6e43788ca');
+INSERT INTO "aliases" VALUES('telegram/7000000001//15550100002','cc8e618768af60c0d7fbd');
+INSERT INTO "aliases" VALUES('telegram/7000000001//3','cf3a141b3b149d2cfc612');
 CREATE TABLE conversations (
 	id TEXT NOT NULL,
 	person TEXT NOT NULL,
@@ -34,11 +34,11 @@ CREATE TABLE conversations (
 	history_to BIGINT DEFAULT 0 NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "conversations" VALUES('cddde5d1eb006b3e72048','telegram:15550100001','telegram:15550100001','{"channel":"telegram","account":"7000000001","id":"15550100001","phone":null,"topic":null,"group":false}',NULL,'en',1.7988908463294348717e+09,1798890846.0,0.0,0.0,1.79889084733842420571e+09,1,0,445);
-INSERT INTO "conversations" VALUES('ccad8b160364dfe4a5709','telegram:3','telegram:3','{"channel":"telegram","account":"7000000001","id":"3","phone":null,"topic":null,"group":false}',NULL,'en',1798890847.34611,1798890847.0,0.0,0.0,1.79889084834794807429e+09,1,0,123);
-INSERT INTO "conversations" VALUES('tb7141de1a6b22cb46514d59954bc3d6f','ana','ana',NULL,'t','en',1.79889084835240888591e+09,0.0,0.0,0.0,1.79889084835597395893e+09,1,0,113);
-INSERT INTO "conversations" VALUES('c9d466f403ae6176cce38','telegram:15550100002',NULL,'{"channel":"telegram","account":"7000000001","id":"15550100002","phone":null,"topic":null,"group":false}',NULL,NULL,1.7988908483576714993e+09,0.0,0.0,0.0,0.0,0,0,130);
-INSERT INTO "conversations" VALUES('ced4f73afca17abdd113a','whatsapp:ZZ.15550100001',NULL,'{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false}',NULL,NULL,1.79889084856174898152e+09,1798890848.0,0.0,0.0,0.0,0,0,0);
+INSERT INTO "conversations" VALUES('c778a0a9f8fe6e43788ca','telegram:15550100001','telegram:15550100001','{"channel":"telegram","account":"7000000001","id":"15550100001","phone":null,"topic":null,"group":false}',NULL,'en',1.79889095966187906264e+09,1798890959.0,0.0,0.0,1.79889096066941571233e+09,1,0,445);
+INSERT INTO "conversations" VALUES('cf3a141b3b149d2cfc612','telegram:3','telegram:3','{"channel":"telegram","account":"7000000001","id":"3","phone":null,"topic":null,"group":false}',NULL,'en',1.79889096067637896531e+09,1798890960.0,0.0,0.0,1.79889096167792415618e+09,1,0,123);
+INSERT INTO "conversations" VALUES('tb7141de1a6b22cb46514d59954bc3d6f','ana','ana',NULL,'t','en',1.79889096168223857879e+09,0.0,0.0,0.0,1.79889096168526697156e+09,1,0,113);
+INSERT INTO "conversations" VALUES('cc8e618768af60c0d7fbd','telegram:15550100002',NULL,'{"channel":"telegram","account":"7000000001","id":"15550100002","phone":null,"topic":null,"group":false}',NULL,NULL,1.79889096168658065792e+09,0.0,0.0,0.0,0.0,0,0,130);
+INSERT INTO "conversations" VALUES('c09441d2902d72d8a52d4','whatsapp:ZZ.15550100001',NULL,'{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false}',NULL,NULL,1.79889096189113163945e+09,1798890961.0,0.0,0.0,0.0,0,0,0);
 CREATE TABLE dead_letters (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	conversation TEXT NOT NULL,
@@ -48,7 +48,7 @@ CREATE TABLE dead_letters (
 	reason TEXT NOT NULL,
 	at DOUBLE NOT NULL
 );
-INSERT INTO "dead_letters" VALUES(1,'ccad8b160364dfe4a5709',NULL,2,NULL,'"Telegram answered 400: Bad Request: MESSAGE_INVALID"',1.79889084834955453873e+09);
+INSERT INTO "dead_letters" VALUES(1,'cf3a141b3b149d2cfc612',NULL,2,NULL,'"Telegram answered 400: Bad Request: MESSAGE_INVALID"',1.798890961679705143e+09);
 CREATE TABLE files (
 	id BIGINT NOT NULL,
 	data BLOB NOT NULL,
@@ -62,8 +62,8 @@ CREATE TABLE frames (
 	data BLOB,
 	PRIMARY KEY (run, number)
 );
-INSERT INTO "frames" VALUES('r4093c5d6d8d64a630250e288',1,'Said {"text":"You said hi"}',NULL);
-INSERT INTO "frames" VALUES('r4093c5d6d8d64a630250e288',2,'Finished {"status":"done","error":""}',NULL);
+INSERT INTO "frames" VALUES('r146515dee30fed1b65767389',1,'Said {"text":"You said hi"}',NULL);
+INSERT INTO "frames" VALUES('r146515dee30fed1b65767389',2,'Finished {"status":"done","error":""}',NULL);
 CREATE TABLE history (
 	conversation TEXT NOT NULL,
 	position BIGINT NOT NULL,
@@ -72,10 +72,10 @@ CREATE TABLE history (
 	at DOUBLE NOT NULL,
 	PRIMARY KEY (conversation, position)
 );
-INSERT INTO "history" VALUES('cddde5d1eb006b3e72048',445,NULL,'[{"role":"user","text":"refund","id":"1001"},{"role":"assistant","text":"| Order |\n| --- |\n| A-1 |","component":{"name":"DataTable","version":1,"props":{"columns":[{"key":"order","label":"Order","align":"left"}],"rows":[{"order":"A-1"}]},"fallback_text":"| Order |\n| --- |\n| A-1 |"}},{"role":"assistant","calls":[{"id":"call_a5b32547f9e0621c8ec3bdf521df2286","name":"refund","arguments":{"order":"A-1"}}]},{"role":"tool","text":"The person is being asked to approve this. It has not run.","id":"call_a5b32547f9e0621c8ec3bdf521df2286"},{"role":"assistant","text":"Refund A-1?","prompt":{"actor":"telegram:15550100001","proposals":["vudjudk6"],"after":1798890846.0}}]',1.79889084734008026121e+09);
-INSERT INTO "history" VALUES('ccad8b160364dfe4a5709',123,NULL,'[{"role":"user","text":"refused","id":"1004"},{"role":"assistant","text":"You said refused"}]',1.79889084834803771972e+09);
-INSERT INTO "history" VALUES('tb7141de1a6b22cb46514d59954bc3d6f',113,NULL,'[{"role":"user","text":"hi"},{"role":"assistant","text":"You said hi"}]',1.79889084835604643819e+09);
-INSERT INTO "history" VALUES('c9d466f403ae6176cce38',130,NULL,'[{"role":"assistant","note":"[Sent the file dot.png.]"},{"role":"assistant","text":"Unsent"}]',1798890848.35775);
+INSERT INTO "history" VALUES('c778a0a9f8fe6e43788ca',445,NULL,'[{"role":"user","text":"refund","id":"1001"},{"role":"assistant","text":"| Order |\n| --- |\n| A-1 |","component":{"name":"DataTable","version":1,"props":{"columns":[{"key":"order","label":"Order","align":"left"}],"rows":[{"order":"A-1"}]},"fallback_text":"| Order |\n| --- |\n| A-1 |"}},{"role":"assistant","calls":[{"id":"call_a5b32547f9e0621c8ec3bdf521df2286","name":"refund","arguments":{"order":"A-1"}}]},{"role":"tool","text":"The person is being asked to approve this. It has not run.","id":"call_a5b32547f9e0621c8ec3bdf521df2286"},{"role":"assistant","text":"Refund A-1?","prompt":{"actor":"telegram:15550100001","proposals":["ktx3juey"],"after":1798890959.0}}]',1.79889096067094182967e+09);
+INSERT INTO "history" VALUES('cf3a141b3b149d2cfc612',123,NULL,'[{"role":"user","text":"refused","id":"1004"},{"role":"assistant","text":"You said refused"}]',1.79889096167799258235e+09);
+INSERT INTO "history" VALUES('tb7141de1a6b22cb46514d59954bc3d6f',113,NULL,'[{"role":"user","text":"hi"},{"role":"assistant","text":"You said hi"}]',1.79889096168532299996e+09);
+INSERT INTO "history" VALUES('cc8e618768af60c0d7fbd',130,NULL,'[{"role":"assistant","note":"[Sent the file dot.png.]"},{"role":"assistant","text":"Unsent"}]',1.79889096168664574626e+09);
 CREATE TABLE inbox (
 	id INTEGER NOT NULL,
 	conversation TEXT NOT NULL,
@@ -86,7 +86,7 @@ CREATE TABLE inbox (
 	at DOUBLE NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "inbox" VALUES(1,'ced4f73afca17abdd113a','ZZ.15550100001','Message {"key":"wamid.1001","id":"wamid.1001","chat":{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false},"sender":{"id":"ZZ.15550100001","name":"Ana","username":null,"language":null,"phone":"15550100001"},"sent_at":"2027-01-02T11:54:08Z","text":"waiting","attachments":[],"details":[],"quote":null,"tap":null,"album":null,"forwarded":false,"edited":false}',0,NULL,1.79889084856202983858e+09);
+INSERT INTO "inbox" VALUES(1,'c09441d2902d72d8a52d4','ZZ.15550100001','Message {"key":"wamid.1001","id":"wamid.1001","chat":{"channel":"whatsapp","account":"100000000000001","id":"ZZ.15550100001","phone":"15550100001","topic":null,"group":false},"sender":{"id":"ZZ.15550100001","name":"Ana","username":null,"language":null,"phone":"15550100001"},"sent_at":"2027-01-02T11:56:01Z","text":"waiting","attachments":[],"details":[],"quote":null,"tap":null,"album":null,"overheard":false,"forwarded":false,"edited":false}',0,NULL,1.79889096189140057567e+09);
 CREATE TABLE jobs (
 	conversation TEXT NOT NULL,
 	lane TEXT NOT NULL,
@@ -100,8 +100,8 @@ CREATE TABLE jobs (
  WITHOUT ROWID
 
 ;
-INSERT INTO "jobs" VALUES('c9d466f403ae6176cce38','send',1.79889087837810492508e+09,NULL,NULL,NULL,0);
-INSERT INTO "jobs" VALUES('ced4f73afca17abdd113a','turn',1.79889084956204676622e+09,NULL,1.79889085856204676626e+09,NULL,0);
+INSERT INTO "jobs" VALUES('c09441d2902d72d8a52d4','turn',1.79889096289141607286e+09,NULL,1.79889097189141607289e+09,NULL,0);
+INSERT INTO "jobs" VALUES('cc8e618768af60c0d7fbd','send',1.79889099175299024585e+09,NULL,NULL,NULL,0);
 CREATE TABLE journal (
 	conversation TEXT NOT NULL,
 	step TEXT NOT NULL,
@@ -123,10 +123,10 @@ CREATE TABLE outbox (
 	trace TEXT,
 	at DOUBLE NOT NULL
 );
-INSERT INTO "outbox" VALUES(1,'cddde5d1eb006b3e72048',NULL,'reply','sent',NULL,'{"payload":{"method":"sendMessage","text":"Order\n-----\nA-1\n\nRefund A-1?","entities":[{"type":"pre","offset":0,"length":15}],"link_preview_options":{"is_disabled":true},"reply_markup":{"inline_keyboard":[[{"text":"Approve","callback_data":"ac:yes:vudjudk6"},{"text":"Reject","callback_data":"ac:no:vudjudk6"}]]}},"text":"Order\n-----\nA-1\n\nRefund A-1?","file":null}',NULL,0,0,'1003',NULL,1.7988908473426542282e+09);
-INSERT INTO "outbox" VALUES(2,'ccad8b160364dfe4a5709',NULL,'reply','dead',NULL,'{"payload":{"method":"sendMessage","text":"You said refused","entities":[],"link_preview_options":{"is_disabled":true}},"text":"You said refused","file":null}',NULL,0,0,NULL,NULL,1.79889084834949803349e+09);
-INSERT INTO "outbox" VALUES(3,'ccad8b160364dfe4a5709',2,'notice','sent',NULL,'{"payload":{"method":"sendMessage","text":"Part of this reply could not be sent.","entities":[],"link_preview_options":{"is_disabled":true}},"text":"Part of this reply could not be sent.","file":null}',NULL,0,0,'1006',NULL,1.79889084835033249854e+09);
-INSERT INTO "outbox" VALUES(4,'c9d466f403ae6176cce38',NULL,'reply','pending',NULL,'{"payload":{"method":"sendPhoto","caption":"Unsent","caption_entities":[]},"text":"Unsent","file":null}','["dot.png","image/png"]',1,0,NULL,NULL,1.79889084835790038106e+09);
+INSERT INTO "outbox" VALUES(1,'c778a0a9f8fe6e43788ca',NULL,'reply','sent',NULL,'{"payload":{"method":"sendMessage","text":"Order\n-----\nA-1\n\nRefund A-1?","entities":[{"type":"pre","offset":0,"length":15}],"link_preview_options":{"is_disabled":true},"reply_markup":{"inline_keyboard":[[{"text":"Approve","callback_data":"ac:yes:ktx3juey"},{"text":"Reject","callback_data":"ac:no:ktx3juey"}]]}},"text":"Order\n-----\nA-1\n\nRefund A-1?","file":null}',NULL,0,0,'1003',NULL,1.79889096067342472073e+09);
+INSERT INTO "outbox" VALUES(2,'cf3a141b3b149d2cfc612',NULL,'reply','dead',NULL,'{"payload":{"method":"sendMessage","text":"You said refused","entities":[],"link_preview_options":{"is_disabled":true}},"text":"You said refused","file":null}',NULL,0,0,NULL,NULL,1798890961.67969);
+INSERT INTO "outbox" VALUES(3,'cf3a141b3b149d2cfc612',2,'notice','sent',NULL,'{"payload":{"method":"sendMessage","text":"Part of this reply could not be sent.","entities":[],"link_preview_options":{"is_disabled":true}},"text":"Part of this reply could not be sent.","file":null}',NULL,0,0,'1006',NULL,1.79889096168030405043e+09);
+INSERT INTO "outbox" VALUES(4,'cc8e618768af60c0d7fbd',NULL,'reply','pending',NULL,'{"payload":{"method":"sendPhoto","caption":"Unsent","caption_entities":[]},"text":"Unsent","file":null}','["dot.png","image/png"]',1,0,NULL,NULL,1.79889096168676781658e+09);
 CREATE TABLE paces (
 	"key" TEXT NOT NULL,
 	at DOUBLE NOT NULL,
@@ -146,7 +146,7 @@ CREATE TABLE proposals (
 	decided_at DOUBLE,
 	PRIMARY KEY (id)
 );
-INSERT INTO "proposals" VALUES('vudjudk6','cddde5d1eb006b3e72048','telegram:15550100001','523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f','open','{"id":"vudjudk6","conversation":"cddde5d1eb006b3e72048","tool":"refund","arguments":{"order":"A-1"},"text":"Refund A-1?","actor":{"id":"telegram:15550100001","name":"Ana","language":null,"phone":null,"roles":[]},"expires_at":"2027-01-03T11:54:06.337702Z","key":"523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f","call_id":"call_a5b32547f9e0621c8ec3bdf521df2286","capabilities":{"components":[]},"state":"open","decided_by":null,"decided_via":null,"decided_at":null}',1.79897724734121680252e+09,NULL,NULL,NULL,NULL);
+INSERT INTO "proposals" VALUES('ktx3juey','c778a0a9f8fe6e43788ca','telegram:15550100001','523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f','open','{"id":"ktx3juey","conversation":"c778a0a9f8fe6e43788ca","tool":"refund","arguments":{"order":"A-1"},"text":"Refund A-1?","actor":{"id":"telegram:15550100001","name":"Ana","language":null,"phone":null,"roles":[]},"expires_at":"2027-01-03T11:55:59.668768Z","key":"523236b2e4513738b7241e0a89afb0c202f96f77e5b5798920839090d352182f","call_id":"call_a5b32547f9e0621c8ec3bdf521df2286","capabilities":{"components":[]},"state":"open","decided_by":null,"decided_via":null,"decided_at":null}',1.79897736067206525799e+09,NULL,NULL,NULL,NULL);
 CREATE TABLE receipts (
 	id TEXT NOT NULL,
 	rank INTEGER NOT NULL,
@@ -160,7 +160,7 @@ CREATE TABLE runs (
 	at DOUBLE,
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('r4093c5d6d8d64a630250e288','tb7141de1a6b22cb46514d59954bc3d6f','ana',1.7988908483565213681e+09);
+INSERT INTO "runs" VALUES('r146515dee30fed1b65767389','tb7141de1a6b22cb46514d59954bc3d6f','ana',1.79889096168568444252e+09);
 CREATE TABLE seen (
 	"key" TEXT NOT NULL,
 	at DOUBLE NOT NULL,
@@ -169,9 +169,9 @@ CREATE TABLE seen (
  WITHOUT ROWID
 
 ;
-INSERT INTO "seen" VALUES('9aa4df9920c25b0810f1604129f81e04',1.79889084632818746565e+09);
-INSERT INTO "seen" VALUES('b16b9cb63cbf41d26e77c84131f2a911',1.79889084734603285796e+09);
-INSERT INTO "seen" VALUES('41c0e64fb9c035e042652b51efb75f16',1.79889084856162285801e+09);
+INSERT INTO "seen" VALUES('9aa4df9920c25b0810f1604129f81e04',1.79889095966083550448e+09);
+INSERT INTO "seen" VALUES('b16b9cb63cbf41d26e77c84131f2a911',1.79889096067631316187e+09);
+INSERT INTO "seen" VALUES('41c0e64fb9c035e042652b51efb75f16',1.79889096189100313187e+09);
 CREATE INDEX conversations_by_person ON conversations (person);
 CREATE INDEX conversations_by_actor ON conversations (actor);
 CREATE INDEX aliases_by_conversation ON aliases (conversation);
