@@ -57,6 +57,10 @@ class Database(ABC):
     async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
         """Read what is committed."""
 
+    async def read_large(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        """For a query that returns megabytes."""
+        return await self.execute(sql, **values)
+
     async def insist(self, work: Callable[[Session], Awaitable[T]]) -> T:
         """Run a transaction, waiting out any outage."""
         while True:

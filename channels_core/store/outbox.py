@@ -8,7 +8,7 @@ from channels_core.channel import Rate
 from channels_core.messages import File, Part, Status
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.database import LARGE, Reader, Row, Session
+from channels_core.store.database import LARGE, Database, Reader, Row, Session
 
 Kind = Literal["reply", "plain", "notice", "template"]
 """A plain part replaces one whose markup was refused. A notice says that a part is missing."""
@@ -103,10 +103,10 @@ async def pending(db: Reader, conversation: str) -> Head | None:
     return (conversations.from_row(rows[0]), from_row(rows[0]), len(rows) > 1) if rows else None
 
 
-async def whole(db: Reader, outgoing: Outgoing) -> Part:
+async def whole(db: Database, outgoing: Outgoing) -> Part:
     if not outgoing.file:
         return outgoing.part
-    ((data,),) = await db.execute("SELECT data FROM files WHERE id = :id", id=outgoing.id)
+    ((data,),) = await db.read_large("SELECT data FROM files WHERE id = :id", id=outgoing.id)
     return replace(outgoing.part, file=File(data, *outgoing.file))
 
 

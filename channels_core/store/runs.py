@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from channels_core.events import Event, FileSent, Finished
 from channels_core.store import codec
-from channels_core.store.database import Reader, Session
+from channels_core.store.database import Database, Reader, Session
 
 PAGE = 500
 
@@ -47,14 +47,21 @@ async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> 
     tx.signal(run)
 
 
-async def read(db: Reader, run: str, after: int) -> list[tuple[int, Event]]:
+async def read(db: Database, run: str, after: int) -> list[tuple[int, Event]]:
     rows = await db.execute(
-        f"""SELECT number, body, data FROM frames WHERE run = :run AND number > :after
+        f"""SELECT number, body FROM frames WHERE run = :run AND number > :after
         ORDER BY number LIMIT {PAGE}""",
         run=run,
         after=after,
     )
-    return [(number, _holding(codec.load_tagged(body, Event), data)) for number, body, data in rows]
+    events = []
+    for number, body in rows:
+        if isinstance(event := codec.load_tagged(body, Event), FileSent):
+            sql = "SELECT data FROM frames WHERE run = :run AND number = :number"
+            ((data,),) = await db.read_large(sql, run=run, number=number)
+            event = _holding(event, data)
+        events.append((number, event))
+    return events
 
 
 async def is_over(db: Reader, run: str) -> bool:

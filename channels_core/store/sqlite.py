@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from channels_core.calling import call
 from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.store.database import ERASED, Database, Row, Session
 
@@ -55,6 +56,14 @@ class SQLite(Database):
 
     async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
         return self._run(self._reader, sql, values)
+
+    async def read_large(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        def read() -> list[Row]:
+            with closing(self._open(timeout=1)) as connection:
+                return self._run(connection, sql, values)
+
+        rows: list[Row] = await call(read)
+        return rows
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:
