@@ -18,7 +18,6 @@ _SAFE_LINK = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
 
 class Views:
     def __init__(self, theme: Theme, templates: Mapping[type[Component], str]) -> None:
-        self._theme = theme
         self._jinja = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,

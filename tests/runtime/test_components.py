@@ -141,3 +141,10 @@ async def test_an_empty_table_speaks_the_bots_language(run):
 async def test_a_file_reaches_an_in_process_caller(run, database):
     await run(bot := make_bot(lambda turn: turn.send_file(PNG)))
     assert (await bot.ask("go", actor=ANA)).files == [PNG]
+
+
+async def test_a_table_of_400_rows_is_one_document_that_the_platform_takes(run, channel):
+    rows = [{"order": f"A-{number}", "status": "Shipped"} for number in range(400)]
+    bot, _ = shop(use_tool("order"), "", present=DataTable.from_rows, output=rows, images=Images())
+    (sent,) = await (await run(bot))[channel].say("go")
+    assert (sent.file.data[:5], await bot.dead_letters.list()) == (b"%PDF-", [])
