@@ -48,14 +48,14 @@ class Dialogue:
         x = self._x
         # In a group, strangers could otherwise use up the members' budget.
         if not (x.group or x.conversation.paused):
-            x.counts, x.stranger = True, True
+            x.counts = True
             if await self._within_budget():
                 await x.outlet.say("not_allowed")
             x.outlet.entries.clear()
 
     async def respond(self) -> None:
         x = self._x
-        x.counts = not x.conversation.paused
+        x.admitted, x.counts = True, not x.conversation.paused
         viewer = x.actor.id if x.group else None
         past = await history.recent(x.app.db, x.conversation.id, x.app.bounds.history, viewer)
         x.outlet.entries += await reading.describe(x, past.entries)

@@ -49,8 +49,8 @@ class Exchange:
     finished: Finished = field(default_factory=Finished)
     counts: bool = False
     """Whether it counts against the chat's budget."""
-    stranger: bool = False
-    """Whether the sender was turned away."""
+    admitted: bool = False
+    """Whether `actor` is who the app says wrote it."""
     yields_to_staff: bool = False
     """Whether the reply is withheld if staff took over meanwhile."""
     forgets: bool = False
@@ -154,13 +154,14 @@ class Exchange:
             await conversations.get(tx, self.conversation.id, lock=True)
             return False
         paused = await conversations.count_turn(tx, self.conversation.id)
-        actor = None if self.group or self.stranger else self.actor.id
-        await conversations.identify(tx, self.conversation, actor, self.outlet.texts.language)
         return paused and isinstance(self.outlet, ChannelOutlet)
 
     async def _store_consequences(self, tx: Session, withheld: bool) -> list[Alert]:
         id = self.conversation.id
         await inbox.remove(tx, self.taken)
+        if self.admitted:
+            actor = None if self.group else self.actor.id
+            await conversations.identify(tx, self.conversation, actor, self.outlet.texts.language)
         if self.journal.steps:
             await inbox.clear_journal(tx, id)
         if self.forgets:

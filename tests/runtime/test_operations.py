@@ -175,3 +175,14 @@ async def test_erasing_finds_a_person_who_was_since_turned_away_and_leaves_no_by
     # In another process, since closing a database file would drop this one's locks on it.
     found = subprocess.run(["grep", "-rl", "confidential", folder], capture_output=True)
     assert (found.returncode, found.stdout) == (1, b"")
+
+
+async def test_erasing_finds_a_person_who_only_ever_wrote_to_staff(run, database):
+    bot = make_bot()
+    bot.identify(lambda actor, message: ANA)
+    phone = (await run(bot))["whatsapp"]
+    await phone.deliver(phone.platform.echo("Owner here."))
+    await phone.say("confidential")
+    assert "confidential" in json.dumps(await bot.conversations.export("ana"))
+    await bot.conversations.erase("ana")
+    assert "confidential" not in repr(await dump(bot))
