@@ -26,9 +26,8 @@ from channels_core.history import ToolCall
 
 
 class ModelLoop:
-    def __init__(self, model: Model, *, steps: int) -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self._steps = steps
 
     async def __aenter__(self) -> Self:
         await self._model.__aenter__()
@@ -48,7 +47,7 @@ class ModelLoop:
             ],
             instruction_parts=[InstructionPart(turn.instructions)] if turn.instructions else None,
         )
-        for step in range(self._steps):
+        for step in range(turn.steps):
             response = await self._respond(turn, step, messages, parameters)
             if not (calls := response.tool_calls):
                 cut = response.finish_reason == "length" and response.text
@@ -58,7 +57,7 @@ class ModelLoop:
                 return ""
             results = [result(c.tool_name, entry) for c, entry in zip(calls, entries, strict=True)]
             messages += [response, ModelRequest(results)]
-        raise AgentError(f"The model was still calling tools after {self._steps} steps.")
+        raise AgentError(f"The model was still calling tools after {turn.steps} steps.")
 
     async def _respond(
         self,

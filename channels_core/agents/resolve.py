@@ -7,7 +7,7 @@ from channels_core.agents.turn import Agent
 from channels_core.errors import ConfigError
 
 
-def resolve(agent: Any, *, steps: int) -> Agent:
+def resolve(agent: Any) -> Agent:
     """pydantic-ai takes a second to import, so a plain function does without it."""
     if callable(agent):
         return cast(Agent, agent)
@@ -26,7 +26,7 @@ def resolve(agent: Any, *, steps: int) -> Agent:
             f"An agent is a model, its name, an Agent or a function, not {type(agent)}."
         )
     try:
-        return ModelLoop(infer_model(agent), steps=steps)
+        return ModelLoop(infer_model(agent))
     except ImportError as error:
         provider = str(agent).partition(":")[0].partition("-")[0]
         ours = provider in ("openai", "anthropic")

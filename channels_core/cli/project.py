@@ -54,7 +54,7 @@ class Project:
 
     def check_agent(self) -> None:
         """Raises now what would otherwise be a traceback from inside a server's start-up."""
-        resolve(self.settings.agent, steps=self.settings.bounds.steps)
+        resolve(self.settings.agent)
 
     def rehearse(self, model: str | None = None) -> Self:
         """Make it ready for simulated people, who are on nobody's allow list."""

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 from channels_core.calling import call
 from channels_core.catalog import Buttons, Form, Presentation
-from channels_core.channel import Channel, Reply
+from channels_core.channel import Channel, Reply, verbatim
 from channels_core.history import Prompt
 from channels_core.messages import File, Option, Part
 from channels_core.proposal import Proposal
 from channels_core.runtime.app import App
 from channels_core.runtime.outlet import PICK, Outlet, unsaid
-from channels_core.text import Document, Item, Items, Paragraph, Span, parse_markdown
+from channels_core.text import Document, Item, Items, parse_markdown
 from channels_core.texts import Texts
 from channels_core.tools import Question
 
@@ -67,9 +67,11 @@ class ChannelOutlet(Outlet):
     def _question(self, question: Question, text: str) -> None:
         document = parse_markdown(question.text)
         if question.kind == "choices":
-            items = [Item(_plain(each), number) for number, each in enumerate(question.choices, 1)]
+            items = [
+                Item(verbatim(each), number) for number, each in enumerate(question.choices, 1)
+            ]
             self._forms.append(
-                (*document, Items(tuple(items)), *_plain(self.texts("need_choices")))
+                (*document, Items(tuple(items)), *verbatim(self.texts("need_choices")))
             )
         elif question.kind == "boolean":
             options = _options(self.texts("yes"), self.texts("no"))
@@ -83,10 +85,6 @@ class ChannelOutlet(Outlet):
 async def _compute(size: int, function: Callable[[Any], T], argument: object) -> T:
     result: T = function(argument) if size <= _QUICK else await call(function, argument)
     return result
-
-
-def _plain(text: str) -> Document:
-    return (Paragraph((Span(text),)),)
 
 
 def _options(*labels: str) -> list[Option]:

@@ -56,8 +56,7 @@ class Dialogue:
     async def respond(self) -> None:
         x = self._x
         x.admitted, x.counts = True, not x.conversation.paused
-        viewer = x.actor.id if x.group else None
-        past = await history.recent(x.app.db, x.conversation.id, x.app.bounds.history, viewer)
+        past = await history.recent(x.app.db, x.conversation.id, x.app.bounds.history, x.speaker)
         x.outlet.entries += await reading.describe(x, past.entries)
         prompt = await answers.open_prompt(x, past)
         # After a crash the prompt may no longer be the last thing said, so verdicts are journaled.

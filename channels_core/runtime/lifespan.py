@@ -91,7 +91,7 @@ class Runtime:
         stack.push_async_callback(self.background.close)
         if app.pictures:
             stack.push_async_callback(app.pictures.close)
-        agent = resolve(app.agent, steps=app.bounds.steps) if app.worker else None
+        agent = resolve(app.agent) if app.worker else None
         if isinstance(agent, AbstractAsyncContextManager):
             await stack.enter_async_context(agent)
         await stack.enter_async_context(self.store())
