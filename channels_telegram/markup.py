@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress, product
 from typing import Any
 
 from channels_core.text import (
@@ -40,6 +41,10 @@ _FILE_NAME = re.compile(
     re.ASCII,
 )
 _LANGUAGE = re.compile(r"[\w+#.-]{1,32}", re.ASCII)
+_STYLES = {
+    chosen: tuple(compress(("bold", "italic", "strikethrough"), chosen))
+    for chosen in product((False, True), repeat=3)
+}
 
 Entity = dict[str, Any]
 
@@ -58,10 +63,14 @@ def to_telegram(markdown: str) -> list[Formatted]:
 
 
 class TelegramMarkup(Markup[Formatted]):
+    """Writes messages as text with entities, which every Telegram client shows."""
+
     def prepare(self, document: Document) -> Document:
+        """Keep the links that Telegram accepts, and turn wide tables into records."""
         return adapt(document, spans=prepare_spans)
 
     def write(self, document: Document) -> Formatted:
+        """The document's text, with an entity for each style, link and block."""
         message = _Message()
         for passage in lay_out(document):
             message.add(passage.gap, ("blockquote",) if passage.quoted and message.quoted else ())
@@ -77,11 +86,11 @@ class TelegramMarkup(Markup[Formatted]):
         return message.finish()
 
     def load(self, part: Formatted, limit: int) -> float:
+        """By the tightest of length, the number of entities, and length with markup."""
         if not is_visible(part.text):
             return 0
-        marked_up = len(part.text) + sum(
-            _MARKUP_PER_ENTITY + len(entity.get("url", "").encode()) for entity in part.entities
-        )
+        targets = "".join([entity.get("url", "") for entity in part.entities])
+        marked_up = len(part.text) + _MARKUP_PER_ENTITY * len(part.entities) + len(targets.encode())
         return max(
             len(part.text) / limit,
             _count(part.entities) / _MOST_ENTITIES,
@@ -103,8 +112,10 @@ def _count(entities: list[Entity]) -> int:
     around: list[Entity] = []
     for entity in entities:
         start = entity["offset"]
-        around = [each for each in around if each["offset"] + each["length"] > start]
-        count += sum(each["offset"] < start for each in around)
+        while around and around[-1]["offset"] + around[-1]["length"] <= start:
+            around.pop()
+        for each in around:
+            count += each["offset"] < start
         if entity["type"] in ("bold", "italic"):
             around.append(entity)
     return count
@@ -119,7 +130,7 @@ def _file_names_as_code(span: Span) -> Iterator[Span]:
     position = 0
     for match in () if span.code or span.url or span.strike else _FILE_NAME.finditer(span.text):
         yield span.with_text(span.text[position : match.start()])
-        yield replace(span, text=match[0], code=True)
+        yield span._replace(text=match[0], code=True)
         position = match.end()
     yield span.with_text(span.text[position:])
 
@@ -132,10 +143,8 @@ def _looks(span: Span) -> tuple[str, ...]:
     """
     if span.code and not (span.url or span.strike):
         return ("code",)
-    link = (f"text_link {span.url}",) if span.url else ()
-    return (
-        link + ("bold",) * span.bold + ("italic",) * span.italic + ("strikethrough",) * span.strike
-    )
+    styles = _STYLES[span.bold, span.italic, span.strike]
+    return (f"text_link {span.url}", *styles) if span.url else styles
 
 
 class _Message:
@@ -166,9 +175,7 @@ class _Message:
 
     def _change(self, looks: tuple[str, ...]) -> None:
         kept = 0
-        for old, new in zip(self._looks, looks, strict=False):
-            if old != new:
-                break
+        while kept < len(self._looks) and looks[kept : kept + 1] == self._looks[kept : kept + 1]:
             kept += 1
         while len(self._open) > kept:
             entity = self._open.pop()

@@ -21,6 +21,7 @@ _TAGS = {
 
 
 def to_html(text: str, entities: Sequence[Entity]) -> str:
+    """The message as HTML. Only a web address becomes a link."""
     units = text.encode("utf-16-le")
     shown = [each for kind in _TAGS for each in entities if each["type"] == kind]
     edges = {edge for each in shown for edge in (each["offset"], each["offset"] + each["length"])}

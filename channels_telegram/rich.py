@@ -1,7 +1,6 @@
 """Documents as Telegram's rich messages, with native headings, lists and tables; and back."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, assert_never
@@ -48,12 +47,15 @@ class RichMarkup(Markup[Json]):
     """Writes the `rich_message` of `sendRichMessage`."""
 
     def prepare(self, document: Document) -> Document:
+        """Keep the tables that Telegram can draw, and the links that it accepts."""
         return adapt(document, spans=prepare_spans, keep_table=_is_native)
 
     def write(self, document: Document) -> Json:
+        """The document as Telegram's blocks."""
         return {"blocks": _write_blocks(document, 0)}
 
     def load(self, part: Json, limit: int) -> float:
+        """By the tightest of length, bytes and the number of blocks."""
         texts, targets = list[str](), list[str]()
         blocks = _tally(part, texts, targets)
         text = "".join(texts)
@@ -245,7 +247,7 @@ def _read_text(text: Any) -> Spans:
     while pending:
         value, look = pending.pop()
         if isinstance(value, str) and value:
-            spans.append(replace(look, text=sendable(value)))
+            spans.append(look.with_text(sendable(value)))
         elif isinstance(value, list):
             pending += ((each, look) for each in reversed(value))
         elif isinstance(value, Mapping):
@@ -257,5 +259,5 @@ def _read_text(text: Any) -> Spans:
             inner = next((value[key] for key in keys if key in value), "")
             # 10 with a raised 3 is not 103.
             sign = {"superscript": "^", "subscript": "_"}.get(kind, "")
-            pending.append(([sign, inner], replace(look, **changes)))
+            pending.append(([sign, inner], look._replace(**changes)))
     return tuple(spans)

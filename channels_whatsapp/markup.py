@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 
@@ -40,9 +39,12 @@ def to_whatsapp(markdown: str) -> list[str]:
 
 
 class WhatsAppMarkup(Markup[str]):
+    """Writes messages with WhatsApp's markers, each only where a client will read it."""
+
     billed = True
 
     def write(self, document: Document) -> str:
+        """The document as the body of a text message."""
         parts: list[str] = []
         for passage in lay_out(document, bullet="-"):
             if isinstance(passage.content, Code):
@@ -55,6 +57,7 @@ class WhatsAppMarkup(Markup[str]):
         return sendable("".join(parts))
 
     def load(self, part: str, limit: int) -> float:
+        """By length in UTF-16 units, markers included."""
         return utf16_length(part) / limit if is_visible(part) else 0
 
 
@@ -114,7 +117,7 @@ def _code_between_words(line: list[Span]) -> Iterator[Span]:
         before = line[index - 1].text[-1] if index else ""
         after = line[index + 1].text[0] if index + 1 < len(line) else ""
         yield (
-            replace(span, code=False)
+            span._replace(code=False)
             if span.code and (before.isalnum() or after.isalnum())
             else span
         )
@@ -127,7 +130,7 @@ def _protected(span: Span, loose: re.Pattern[str]) -> Iterator[Span]:
         start = max(position, text.rfind(" ", position, match.start()) + 1)
         if start > position:
             yield span.with_text(text[position:start])
-        yield replace(span, text=text[start : match.end()], code=True)
+        yield span._replace(text=text[start : match.end()], code=True)
         position = match.end()
     if position < len(text):
         yield span.with_text(text[position:]) if position else span

@@ -19,8 +19,11 @@ _QUOTE = re.compile(r"(?s:```.+?```)|(?P<quote>(?:^> ?.*\n?)+)", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WhatsAppSent(Sent):
+    """A message that the simulated WhatsApp accepted."""
+
     @property
     def html(self) -> str:
+        """The text as the app shows it."""
         return _to_html(self.text)
 
 

@@ -35,7 +35,8 @@ class Pictures(Protocol):
     async def draw(self, subject: Component | Table) -> list[File]:
         """The files that show it. If this raises, the text is sent."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release what drawing needed."""
 
 
 class Renderers:

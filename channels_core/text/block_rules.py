@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from itertools import accumulate
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
@@ -18,6 +17,8 @@ _MAX_TOKENS = 30_000
 _MAX_COLUMNS = 64
 LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
 
+_MAY_START_BLOCK = re.compile(r"\n(?:[-+_#>~`$\\ \t]|\d++[.)]|\*++(?![^\W_]))")
+_RULE = re.compile(r"[-*_][-*_ \t]{2,}+$", re.MULTILINE)
 _LONE_MARKER = re.compile(r"[-+*]|\d+[.)]")
 _SUM = re.compile(r"^ *[+=] +[$€£]?\d", re.MULTILINE)
 _SIGNED = re.compile(r"[-+*] +[$€£]?\d")
@@ -33,34 +34,27 @@ _PIPE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|\$[^\s\d$][^$]*(?<! )\$|{_PIPE.patter
 
 def read_blocks(source: str, *, mrkdwn: bool) -> list[Token]:
     """The block tokens. A paragraph is a lone `inline` token."""
-    parser, lines = _PARSERS[mrkdwn], source.split("\n")
-    if not lines[-1].strip(" \t"):
-        lines.pop()
+    parser, lines = _PARSERS[mrkdwn], f"\n{source}"
     env = {
         "mrkdwn": mrkdwn,
+        "pipes": "|" in source,
         "sum": ("+ " in source or "= " in source) and _SUM.search(source),
-        "pros_and_cons": all(f"\n{sign} " in f"\n{source}" for sign in "+-"),
+        "pros_and_cons": "\n+ " in lines and "\n- " in lines,
     }
-    # Given the source, StateBlock would find the lines one character at a time.
-    state = StateBlock("", parser, env, [])
-    state.src, state.lineMax = source, len(lines)
-    starts = list(accumulate([len(line) + 1 for line in lines], initial=0))
-    margins = [line[: len(line) - len(line.lstrip(" \t"))] for line in (*lines, "")]
-    state.bMarks = [*starts[:-1], len(source)]
-    state.eMarks = [*[start - 1 for start in starts[1:]], len(source)]
-    state.tShift = list(map(len, margins))
-    state.sCount = [len(margin.expandtabs(4)) for margin in margins]
-    state.bsCount = [0] * len(margins)
-    parser.block.tokenize(state, 0, state.lineMax)
-    return state.tokens
+    return parser.block.parse(source, parser, env, []) or []
+
+
+def is_prose(source: str) -> bool:
+    """Whether no line can start anything but a paragraph, as in most short answers."""
+    return "|" not in source and not _MAY_START_BLOCK.search(f"\n{source}")
 
 
 def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
     parser = MarkdownIt("zero", {"maxNesting": 100})
     by_start: dict[str, tuple[BlockRule, ...]] = {
         **dict.fromkeys("0123456789+", (_list,)),
-        **dict.fromkeys("-*", (rules_block.hr, _list)),
-        "_": (rules_block.hr,),
+        **dict.fromkeys("-*", (_rule, _list)),
+        "_": (_rule,),
         "#": (_heading,),
         ">": (_quote,),
         "~": (rules_block.fence,),
@@ -74,7 +68,7 @@ def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
         for rule in by_start.get(state.src[start : start + 1], ()):
             if rule(state, line, end, silent):
                 return True
-        return _table(state, line, end, silent)
+        return bool(state.env["pipes"]) and _table(state, line, end, silent)
 
     def paragraph(state: StateBlock, line: int, end: int, silent: bool) -> bool:
         outer, state.parentType = state.parentType, "paragraph"
@@ -85,7 +79,7 @@ def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
                 break
             last += 1
         text = state.getLines(line, last, state.blkIndent, False).strip()
-        if _starts_item(state, line) and (box := _TASK.match(text)):
+        if (box := _TASK.match(text)) and _starts_item(state, line):
             state.tokens[-1].meta["checked"], text = box[1] != " ", text[box.end() :]
         state.tokens.append(Token("inline", "", 0, content=text))
         state.line, state.parentType = last, outer
@@ -124,8 +118,13 @@ def _heading(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     return rules_block.heading(state, line, end, silent)
 
 
+def _rule(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    start = state.bMarks[line] + state.tShift[line]
+    return bool(_RULE.match(state.src, start)) and rules_block.hr(state, line, end, silent)
+
+
 def _ends_list(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    return len(state.tokens) >= _MAX_TOKENS or rules_block.hr(state, line, end, silent)
+    return len(state.tokens) >= _MAX_TOKENS or _rule(state, line, end, silent)
 
 
 def _list(state: StateBlock, line: int, end: int, silent: bool) -> bool:

@@ -6,7 +6,6 @@ to be more than punctuation.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from channels_core.text.characters import in_word
@@ -39,13 +38,14 @@ class Emphasis:
         # In a formula, a star between Chinese words multiplies them too.
         self._has_formula = "=" in source
 
-    def pair(self, start: int, end: int, pieces: list[str]) -> Iterator[tuple[int, str]]:
-        """Take the run that is the last of `pieces`; yield the piece and marker of each it closes.
+    def pair(self, start: int, end: int, pieces: list[str]) -> list[tuple[int, str]]:
+        """Take the run that is the last of `pieces`; give the piece and marker of each it closes.
 
         Markers that find a partner are taken out of `pieces`.
         """
         marker, length = self._source[start], end - start
         opens, closes = self._roles(start, end)
+        closed = []
         while (
             closes and length and self._openers and (opener := self._opener(marker, length, start))
         ):
@@ -55,11 +55,13 @@ class Emphasis:
             length -= used
             opener.length -= used
             pieces[opener.piece], pieces[-1] = marker * opener.length, marker * length
-            self._push(marker, opener)
+            if opener.length:
+                self._push(marker, opener)
             opens = False
-            yield opener.piece, marker * used
+            closed.append((opener.piece, marker * used))
         if opens:
             self._push(marker, _Opener(len(pieces) - 1, end, length))
+        return closed
 
     def _roles(self, start: int, end: int) -> tuple[bool, bool]:
         source = self._source
@@ -104,9 +106,9 @@ class Emphasis:
         return None if masked and not (self._mrkdwn and length == 1) else opener
 
     def _push(self, marker: str, opener: _Opener) -> None:
-        if run := marker * opener.length:
-            self._openers.append((run, opener))
-            self._by_run.setdefault(run, []).append(opener)
+        run = marker * opener.length
+        self._openers.append((run, opener))
+        self._by_run.setdefault(run, []).append(opener)
 
     def _pop(self) -> _Opener:
         return self._by_run[self._openers.pop()[0]].pop()

@@ -23,6 +23,10 @@ ANGLED = (
 )
 
 _TRIGGER = re.compile(r"\*\**|__*|~~*|``*|\\|\[|\]|<|&|\$|://")
+# A phrase in stars whose edges leave no doubt. Most emphasis is this, and needs no pairing.
+_PHRASE = re.compile(
+    r"(?<![^\s(])(\*\*?)(?=[^\W_])([^*_~`\\\[\]<&$/]++)(?<=[\w:.!?])\1(?![^\s,.:;!?)])"
+)
 _URL_TAIL, _PATH_TAIL, _ENTITY, _ANGLED = map(re.compile, (URL_TAIL, PATH_TAIL, ENTITY, ANGLED))
 # A dot needs no escape inside a word, so there it is a hidden folder or a pattern.
 _ESCAPE = re.compile(r"(?<!¯)\\(?!\.[a-zA-Z\[(])([!-/:-@\[-`{-~])|(?<! )\\(\n)")
@@ -54,6 +58,7 @@ _ALGEBRA = re.compile(r"(?!.*[a-zA-Z]{3})(?:[\w\s.,'|()+*/<>=!%:-])+", re.ASCII 
 # Styles nest, so each is a count; the three counts share one integer.
 _BOLD, _ITALIC, _STRIKE = 1, 1 << 32, 1 << 64
 _COUNT = (1 << 32) - 1
+_PLAIN: tuple[bool, bool, bool, bool, str | None] = False, False, False, False, None
 _MARKDOWN = {"*": _ITALIC, "_": _ITALIC, "**": _BOLD, "__": _BOLD, "~~": _STRIKE}
 _MRKDWN = {**_MARKDOWN, "*": _BOLD, "~": _STRIKE}
 
@@ -68,6 +73,7 @@ class References:
     """Characters of targets left to hand out: a long one used often multiplies the reply."""
 
     def use(self, label: str) -> str | None:
+        """The label's target, if it has one."""
         target = self.targets.get(label.casefold())
         if target is None or len(target) > self.budget:
             return None
@@ -79,6 +85,7 @@ class References:
 def read_spans(
     source: str, *, mrkdwn: bool, references: References | None = None, cell: bool = False
 ) -> Spans:
+    """The text of a paragraph, a heading or, with `cell`, a table's cell."""
     if " \n" in source:
         source = "\n".join(line.rstrip(" ") for line in source.split("\n"))
     if not _TRIGGER.search(source):
@@ -116,19 +123,22 @@ class _Reader:
         return self.spans()
 
     def spans(self) -> Spans:
-        runs: list[tuple[list[str], tuple[bool, bool, bool, bool, str | None]]] = []
-        counts = 0
+        spans: list[Span] = []
+        texts: list[str] = []
+        counts, look = 0, _PLAIN
         for index, text in enumerate(self.pieces):
-            counts += self.style_changes.get(index, 0)
+            if index in self.style_changes:
+                counts += self.style_changes[index]
             if not text:
                 continue
-            bold, italic = bool(counts & _COUNT), bool(counts >> 32 & _COUNT)
-            look = bold, italic, counts >= _STRIKE, index in self.code, self.urls.get(index)
-            if runs and runs[-1][1] == look:
-                runs[-1][0].append(text)
-            else:
-                runs.append(([text], look))
-        return tuple([Span("".join(texts), *look) for texts, look in runs])
+            bold, italic = counts & _COUNT > 0, counts >> 32 & _COUNT > 0
+            new = bold, italic, counts >= _STRIKE, index in self.code, self.urls.get(index)
+            if texts and new != look:
+                spans.append(Span("".join(texts), *look))
+                texts = []
+            look = new
+            texts.append(text)
+        return (*spans, Span("".join(texts), *look)) if texts else ()
 
     def add(self, text: str, end: int) -> int:
         self.pieces.append(text)
@@ -138,16 +148,24 @@ class _Reader:
         run = self.source[start:end]
         if run not in self.styles and run not in ("***", "___"):
             return None
+        if match := _PHRASE.match(self.source, start):
+            self.pieces += match[2], ""
+            self.style(self.styles[run], len(self.pieces) - 2)
+            return match.end()
         if not self.mrkdwn and (match := _STARRED.match(self.source, start)):
             return self.add(match[0], match.end())
         self.pieces.append(run)
-        changes, here = self.style_changes, len(self.pieces) - 1
         for opener, marker in self.emphasis.pair(start, end, self.pieces):
             # In mrkdwn both * and ** are bold, and *** adds italics as it does in markdown.
             style = _ITALIC if run == "***" and marker == "*" else self.styles[marker]
-            changes[opener + 1] = changes.get(opener + 1, 0) + style
-            changes[here] = changes.get(here, 0) - style
+            self.style(style, opener + 1)
         return end
+
+    def style(self, style: int, first: int) -> None:
+        """Style the pieces from `first` up to the last, which is the closing marker."""
+        changes, last = self.style_changes, len(self.pieces) - 1
+        changes[first] = changes.get(first, 0) + style
+        changes[last] = changes.get(last, 0) - style
 
     def backticks(self, start: int, end: int) -> int | None:
         source, run = self.source, self.source[start:end]

@@ -1,8 +1,8 @@
 """What the writers of flat text share: lists, headings and tables as lines of a message."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import assert_never
+from dataclasses import replace
+from typing import NamedTuple, assert_never
 
 from channels_core.text.characters import sendable
 from channels_core.text.links import spell_out_links
@@ -26,8 +26,7 @@ _INDENT = "   "
 _RULE = (Span("──────────"),)
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     """A paragraph or a monospace block, in its place."""
 
     gap: str
@@ -66,7 +65,8 @@ def adapt(
         return tuple(result)
 
     def item(each: Item) -> Item:
-        return Item(blocks(each.blocks), each.number, each.checked, each.label, each.gap)
+        changed = blocks(each.blocks)
+        return each if changed == each.blocks else replace(each, blocks=changed)
 
     return blocks(document)
 
@@ -117,7 +117,8 @@ def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
                 rest = rest[1:]
             else:
                 add(gap, margin.rstrip(), (), quoted)
-            walk(rest, depth + 1, quoted, "\n")
+            if rest:
+                walk(rest, depth + 1, quoted, "\n")
             gap = "\n"
 
     walk(document, 0, False, "\n\n")
@@ -143,9 +144,11 @@ def _belongs_to(steps: Items, bullets: Items) -> bool:
 
 
 def _marker(item: Item, bullet: str) -> str:
+    if item.number is None and item.checked is None:
+        return bullet
     number = "" if item.number is None else item.label or f"{item.number}."
     box = "" if item.checked is None else "☑" if item.checked else "☐"
-    return f"{number} {box}".strip() or bullet
+    return f"{number} {box}".strip()
 
 
 def _bold(span: Span) -> Span:

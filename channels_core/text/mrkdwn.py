@@ -1,7 +1,6 @@
 """Writing mrkdwn. It is also shown raw, so only what would be misread is escaped."""
 
 import re
-from dataclasses import replace
 from typing import assert_never
 
 from channels_core.text.block_rules import LANGUAGE
@@ -81,7 +80,7 @@ def _block(block: Block) -> str:
         case Paragraph():
             return _escape_lines(_spans(block.spans).strip())
         case Heading():
-            return _block(Paragraph(tuple(replace(span, bold=True) for span in block.spans)))
+            return _block(Paragraph(tuple(span._replace(bold=True) for span in block.spans)))
         case Code():
             fence = _ticks(block.text, least=3)
             language = block.language if LANGUAGE.fullmatch(block.language) else ""

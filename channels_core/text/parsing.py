@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from markdown_it.token import Token
 
-from channels_core.text.block_rules import LANGUAGE, read_blocks
+from channels_core.text.block_rules import LANGUAGE, is_prose, read_blocks
 from channels_core.text.characters import is_visible, sendable
 from channels_core.text.fences import mend_fences
 from channels_core.text.inline import References, read_spans
@@ -62,6 +62,8 @@ def _parse(text: str, *, mrkdwn: bool) -> Document:
 
 
 class _Builder:
+    """Turns markdown-it's flat tokens into blocks."""
+
     def __init__(self, source: str, mrkdwn: bool, references: References, used: set[str]) -> None:
         self.source = source
         self.lines = source.split("\n")
@@ -71,6 +73,9 @@ class _Builder:
         self.may_unindent = True
 
     def build(self) -> Document:
+        if is_prose(self.source):
+            paragraphs = self.source.split("\n\n")
+            return tuple([block for text in paragraphs for block in self.prose(text.strip())])
         return self.blocks(iter(read_blocks(self.source, mrkdwn=self.mrkdwn)))
 
     def blocks(self, tokens: Iterator[Token]) -> Document:
@@ -108,7 +113,7 @@ class _Builder:
         return ()
 
     def prose(self, text: str) -> Iterator[Block]:
-        if match := _UNDERLINED.match(text):
+        if "\n===" in text and (match := _UNDERLINED.match(text)):
             if spans := self.spans(match[1]):
                 yield Heading(spans, 1)
             text = text[match.end() :]

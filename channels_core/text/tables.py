@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import zip_longest
 
 import wcwidth
@@ -31,6 +30,7 @@ def fits_phone(table: Table) -> bool:
 
 
 def as_grid(table: Table) -> str:
+    """The table as aligned lines, for a monospace block."""
     rows = _texts(table)
     widths = _widths(rows)
     aligns = table.align + ("left",) * len(widths)
@@ -56,7 +56,7 @@ def as_records(table: Table) -> Document:
             if cell or (label and index not in filled)
         ]
         if row[0] and len(fields) > 1:
-            fields[0] = tuple(replace(span, bold=True) for span in fields[0])
+            fields[0] = tuple(span._replace(bold=True) for span in fields[0])
         records.append(Paragraph(_joined(fields, "\n")))
     return tuple(records)
 

@@ -47,6 +47,8 @@ class _Node:
 
 
 class Tape:
+    """A document as one run of characters. A position counts them from its start."""
+
     def __init__(self, document: Document) -> None:
         self._pieces: list[str] = []
         self._length = 0

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+# A named tuple is made in a third of the time of a frozen dataclass, and a reply has many spans.
+class Span(NamedTuple):
     """A run of text with one look. A line break is a newline in `text`."""
 
     text: str
@@ -18,6 +18,7 @@ class Span:
     url: str | None = None
 
     def with_text(self, text: str) -> Span:
+        """Other text with the same look."""
         return Span(text, self.bold, self.italic, self.strike, self.code, self.url)
 
 
@@ -27,23 +28,31 @@ Align = Literal["left", "center", "right"]
 
 @dataclass(frozen=True, slots=True)
 class Paragraph:
+    """Running text, which may have several lines."""
+
     spans: Spans
 
 
 @dataclass(frozen=True, slots=True)
 class Heading:
+    """A title. Level 1 is the largest, and 6 the smallest."""
+
     spans: Spans
     level: int = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Code:
+    """A monospace block, shown as it is."""
+
     text: str
     language: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Blockquote:
+    """Blocks that are quoted."""
+
     blocks: Document
 
 
@@ -62,11 +71,15 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Items:
+    """A list."""
+
     items: tuple[Item, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """Rows of cells. A table without a header has empty cells there."""
+
     header: tuple[Spans, ...]
     rows: tuple[tuple[Spans, ...], ...]
     align: tuple[Align, ...]
@@ -74,7 +87,7 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    pass
+    """A horizontal line."""
 
 
 Block = Paragraph | Heading | Code | Blockquote | Items | Table | Rule
@@ -87,9 +100,11 @@ def text_length(document: Document) -> int:
     for block in document:
         match block:
             case Paragraph() | Heading():
-                length += sum([len(span.text) for span in block.spans])
+                for span in block.spans:
+                    length += len(span.text)
             case Items():
-                length += sum([text_length(item.blocks) for item in block.items])
+                for item in block.items:
+                    length += text_length(item.blocks)
             case Blockquote():
                 length += text_length(block.blocks)
             case Code():
