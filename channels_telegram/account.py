@@ -11,6 +11,7 @@ _REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 
 
 async def register(api: Api, url: str, secret: str) -> None:
+    """Set the webhook, or remove it if `url` is empty."""
     if not url:
         await api.call("deleteWebhook", {})
     elif re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret):
@@ -24,6 +25,7 @@ async def register(api: Api, url: str, secret: str) -> None:
 
 
 async def diagnose(api: Api, *, polling: bool, groups: bool) -> list[Finding]:
+    """What Telegram says of the token and the webhook, with a fix for each fault."""
     try:
         me = await api.call("getMe", {})
         hook = await api.call("getWebhookInfo", {})

@@ -19,18 +19,15 @@ from channels_telegram.errors import Refused
 _JSON = {"Content-Type": "application/json"}
 
 
-class Api(Bot):
+class Api:
     """Calls by name with plain data. Building PTB's objects would cost more than the request."""
 
-    def __init__(self, token: str, origin: str, session: aiohttp.ClientSession) -> None:
+    def __init__(self, session: aiohttp.ClientSession, origin: str, token: str) -> None:
         hush("telegram.Bot")  # At DEBUG it prints the token and every message.
         transport = _Transport(session, token)
         with api_call("Telegram"):
-            super().__init__(token, f"{origin}/bot", f"{origin}/file/bot", transport, transport)
+            self._bot = Bot(token, f"{origin}/bot", f"{origin}/file/bot", transport, transport)
         self._session = session
-
-    def __repr__(self) -> str:
-        return "Api()"
 
     async def call(
         self,
@@ -42,17 +39,21 @@ class Api(Bot):
         """The method's result. A refusal is raised as whatever `explain` makes of it."""
         with api_call("Telegram"):
             try:
-                return await self._post(method, dict(params))
+                # PTB warns when the name is also that of one of its typed methods. With an
+                # underscore it isn't, and PTB drops that as it turns the name into camel case.
+                return await self._bot.do_api_request(f"{method}_", dict(params))
             except Refused as refused:
                 raise explain(refused) from None
 
     async def fetch(self, path: str, limit: int) -> bytes:
-        home = URL(self.base_file_url).origin()
-        url = f"{self.base_file_url}/{path}"
+        """Download the file at a `file_path`, if it has at most `limit` bytes."""
+        url = f"{self._bot.base_file_url}/{path}"
+        home = URL(url).origin()
         return await download(self._session, url, limit, trusted=lambda to: to.origin() == home)
 
 
 def upload(file: File) -> InputFile:
+    """A file as the parameter of a call."""
     result = InputFile(file.data, re.sub(r"[\x00-\x1f\x7f]", " ", file.name))
     result.mimetype = file.media_type
     return result
@@ -74,6 +75,7 @@ class _Transport(BaseRequest):
 
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """Read an answer as a webhook is read, since polled updates come this way."""
         try:
             return read_json(payload)
         except BadPayload:
@@ -82,8 +84,10 @@ class _Transport(BaseRequest):
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
     ) -> tuple[int, bytes]:
-        data = request_data or RequestData()
-        body, headers = (_form(data), None) if data.contains_files else (_json(data), _JSON)
+        """Post one call, and raise Refused unless it succeeds."""
+        assert request_data is not None  # Only PTB's downloads have none, and we don't use them.
+        multipart = request_data.contains_files
+        body, headers = (_form(request_data), None) if multipart else (_json(request_data), _JSON)
         async with self._session.post(
             url, data=body, headers=headers, allow_redirects=False
         ) as response:

@@ -2,25 +2,25 @@
 
 import re
 import zlib
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any, ClassVar
+
+import aiohttp
 
 from channels_core.channel import (
     Accepted,
+    ApiChannel,
     Finding,
-    Limits,
     Postponed,
     Reply,
+    Setting,
     Webhook,
     api_call,
     check_size,
-    connected,
-    http_session,
     read_each,
     read_json,
-    setting,
     token_setting,
     url_setting,
     verify,
@@ -41,8 +41,14 @@ from channels_telegram.api import Api, upload
 from channels_telegram.errors import Refused
 from channels_telegram.inbound import UPDATE_KINDS, Reader
 
-if TYPE_CHECKING:
-    from channels_telegram.simulator import TelegramSimulator
+_ORIGIN = "https://api.telegram.org"
+
+
+def _bot_token(given: str | None, variable: str) -> str:
+    token = token_setting(given, variable)
+    if not re.fullmatch(r"\d+:[\w-]+", token):
+        raise ConfigError(f"{variable} must look like 123456:ABC-def. Ask @BotFather.")
+    return token
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +63,20 @@ class _NoPicture(Undeliverable):
 
 
 @dataclass(kw_only=True, eq=False)
-class Telegram:
+class Telegram(ApiChannel[_Connection]):
     """A Telegram bot.
 
     `token`, `webhook_secret` and `api_url` default to TELEGRAM_BOT_TOKEN, TELEGRAM_WEBHOOK_SECRET
     and TELEGRAM_API_URL, which are read at start-up.
     """
+
+    SETTINGS: ClassVar[Mapping[str, Setting]] = {
+        "token": Setting("TELEGRAM_BOT_TOKEN", _bot_token),
+        "webhook_secret": Setting("TELEGRAM_WEBHOOK_SECRET"),
+        "api_url": Setting("TELEGRAM_API_URL", partial(url_setting, default=_ORIGIN)),
+    }
+    platform = "telegram"
+    limits = outbound.LIMITS
 
     token: str | None = field(default=None, repr=False)
     webhook_secret: str | None = field(default=None, repr=False)
@@ -79,33 +93,18 @@ class Telegram:
     polling: bool = False
     """Fetch updates, in place of receiving webhooks."""
 
-    platform: str = field(default="telegram", init=False, repr=False)
-    limits: Limits = field(init=False, repr=False)
-    _connection: _Connection | None = field(default=None, init=False, repr=False)
-
     def __post_init__(self) -> None:
-        self.limits = outbound.PACED if self.pace else outbound.LIMITS
-
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[None]:
-        token = self._token()
-        secret = "" if self.polling else setting(self.webhook_secret, "TELEGRAM_WEBHOOK_SECRET")
-        origin = url_setting(self.api_url, "TELEGRAM_API_URL", "https://api.telegram.org")
-        reader = Reader(self.name, token.partition(":")[0], self.groups)
-        async with http_session(origin) as session:
-            self._connection = _Connection(Api(token, origin, session), reader, secret)
-            try:
-                yield
-            finally:
-                self._connection = None
+        self._apply_pace()
 
     def chat(self, id: str) -> Chat:
+        """The chat with this id, or a public one with this @name."""
         id = id.strip()
         if not re.fullmatch(r"-?\d+|@\w+", id, re.ASCII):
             raise ValueError("A Telegram chat id is a number, or a public chat's @name.")
-        return Chat(self.name, self._token().partition(":")[0], id, group=id[0] in "-@")
+        return Chat(self.name, self._bot_id(), id, group=id[0] in "-@")
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
+        """Check the secret token, and read the one update that a request holds."""
         verify(request.headers.get("x-telegram-bot-api-secret-token"), self._live.secret)
         try:
             return await self._read([read_json(request.body)])
@@ -113,6 +112,7 @@ class Telegram:
             raise Postponed(str(error)) from None
 
     async def poll(self) -> AsyncIterator[Sequence[Inbound]]:
+        """Long-poll for batches of updates. Asking for the next batch confirms the last."""
         params: dict[str, Any] = {"timeout": 30, "allowed_updates": UPDATE_KINDS}
         while True:
             if updates := await self._live.api.call("getUpdates", params):
@@ -120,9 +120,12 @@ class Telegram:
                 params["offset"] = updates[-1]["update_id"] + 1
 
     def render(self, reply: Reply) -> list[Part]:
-        return outbound.render(reply, rich=self.rich)
+        """The Bot API calls that say `reply`, within `limits`."""
+        return outbound.render(reply, self.limits, rich=self.rich)
 
     async def send(self, to: Chat, part: Part) -> Accepted:
+        """Make a part's call once. A picture that Telegram won't show goes as a document."""
+
         def explain(refused: Refused) -> ChannelsError:
             if refused.moved_to:
                 return ChatMoved(replace(to, id=str(refused.moved_to)))
@@ -130,7 +133,7 @@ class Telegram:
                 return _NoPicture(refused.message)
             # A server from before rich messages doesn't know the method.
             if refused.of_markup or (refused.status == 404 and method == "sendRichMessage"):
-                plain = outbound.plain(part)
+                plain = outbound.plain(part, self.limits)
                 if plain and plain != [part]:
                     return MarkupRejected(refused.message, plain=plain)
             return refused.error()
@@ -147,13 +150,16 @@ class Telegram:
             return Accepted(str(sent["message_id"]))
 
     async def typing(self, message: Message) -> None:
+        """Show typing in the message's chat."""
         await self._live.api.call("sendChatAction", {**_address(message.chat), "action": "typing"})
 
     async def acknowledge(self, message: Message) -> None:
+        """Stop the spinner on the button that was pressed."""
         if message.tap:
             await self._live.api.call("answerCallbackQuery", {"callback_query_id": message.tap.ref})
 
     async def retire_buttons(self, message: Message) -> None:
+        """Remove the keyboard from the message that was tapped, if it still has one."""
         if message.tap and message.tap.message_id:
             chat_id, message_id = _address(message.chat)["chat_id"], int(message.tap.message_id)
             try:
@@ -165,6 +171,8 @@ class Telegram:
                     raise
 
     async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
+        """Fetch an attachment of at most `limit` bytes. Telegram serves bots at most 20 MB."""
+
         def explain(refused: Refused) -> ChannelsError:
             return TooLarge(refused.message) if "too big" in refused.message else refused.error()
 
@@ -175,34 +183,30 @@ class Telegram:
         return await self._live.api.fetch(file["file_path"], limit)
 
     def draft_interval(self, chat: Chat) -> float | None:
+        """A second, with `streaming` on. Groups get no drafts."""
         return 1.0 if self.streaming and not chat.group else None
 
     async def draft(self, message: Message, document: Document) -> None:
-        params = outbound.draft(document, rich=self.rich) | _address(message.chat)
+        """Show the end of the unfinished answer to `message`, in place of its last draft."""
+        params = outbound.draft(document, self.limits, rich=self.rich) | _address(message.chat)
         params["draft_id"] = zlib.crc32(message.key.encode()) >> 1 or 1
         await self._live.api.call(params.pop("method"), params)
 
     async def register_webhook(self, url: str) -> None:
-        """An empty `url` removes the webhook, which polling needs."""
+        """Have Telegram deliver to `url`. An empty one removes the webhook, which polling needs."""
         await account.register(self._live.api, url, self._live.secret)
 
     async def diagnose(self) -> list[Finding]:
+        """Check the token, the webhook and, with `groups` on, the privacy mode."""
         return await account.diagnose(self._live.api, polling=self.polling, groups=self.groups)
 
-    def simulator(self) -> "TelegramSimulator":
-        from channels_telegram.simulator import TelegramSimulator
+    def _open(self, session: aiohttp.ClientSession) -> _Connection:
+        api = Api(session, self._setting("api_url"), self._setting("token"))
+        secret = "" if self.polling else self._setting("webhook_secret")
+        return _Connection(api, Reader(self.name, self._bot_id(), self.groups), secret)
 
-        return TelegramSimulator(self)
-
-    @property
-    def _live(self) -> _Connection:
-        return connected(self._connection, self.name)
-
-    def _token(self) -> str:
-        token = token_setting(self.token, "TELEGRAM_BOT_TOKEN")
-        if not re.fullmatch(r"\d+:[\w-]+", token):
-            raise ConfigError("TELEGRAM_BOT_TOKEN must look like 123456:ABC-def. Ask @BotFather.")
-        return token
+    def _bot_id(self) -> str:
+        return self._setting("token").partition(":")[0]
 
     async def _read(self, updates: list[Any]) -> list[Inbound]:
         reader = self._live.reader

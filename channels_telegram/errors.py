@@ -27,13 +27,16 @@ class Refused(TelegramError):
 
     @property
     def of_markup(self) -> bool:
+        """Whether the formatting was the cause, so that plain text may pass."""
         return self.status == 400 and bool(_MARKUP.search(self.message))
 
     @property
     def of_picture(self) -> bool:
+        """Whether the file won't do as a photo, so that it may pass as a document."""
         return self.status == 400 and bool(_PICTURE.search(self.message))
 
     def error(self) -> DeliveryError:
+        """What the refusal means for a delivery."""
         reason = self.message
         if self.status in (401, 404):
             return AccountError(f"{reason}. Check TELEGRAM_BOT_TOKEN and TELEGRAM_API_URL.")

@@ -59,12 +59,14 @@ class Reader:
     username: str = ""
 
     def needs_username(self, raw: Any) -> bool:
+        """Whether the update is from a group, and the bot's own name is yet to be fetched."""
         match raw:
             case {"message": {"chat": {"type": k}}} | {"edited_message": {"chat": {"type": k}}}:
                 return self.groups and not self.username and k != "private"
         return False
 
     def read(self, raw: Any) -> Iterator[Inbound]:
+        """The event in an update. Raises Ignored for one that needs no answer."""
         update = Update.model_validate(raw)
         if update.callback_query:
             yield self._tap(update.callback_query)

@@ -30,47 +30,44 @@ LIMITS = Limits(
         "video/mp4": 50 * _MB,
     },
     typing_seconds=5,
-)
-PACED = replace(
-    LIMITS, chat_rate=Rate(1, 5), group_rate=Rate(3, 5), account_rate=Rate(1 / 30, burst=30)
+    chat_rate=Rate(1, 5),
+    group_rate=Rate(3, 5),
+    account_rate=Rate(1 / 30, burst=30),
 )
 _RICH_TEXT = 32768
-_RICH = replace(
-    LIMITS,
-    text=_RICH_TEXT,
-    buttons=replace(_BUTTONS, body=_RICH_TEXT),
-    link=replace(_BUTTONS, value=2048, body=_RICH_TEXT),
-)
 _FIELDS = {"image": "photo", "audio": "audio", "video": "video", "document": "document"}
 _ENTITIES: Markup[Any] = TelegramMarkup()
 _BLOCKS: Markup[Any] = RichMarkup()
 
 
-def render(reply: Reply, *, rich: bool) -> list[Part]:
+def render(reply: Reply, limits: Limits, *, rich: bool) -> list[Part]:
+    """The calls that say `reply`. With `rich`, one that has a table or a heading goes as blocks."""
     texts = (each.text if isinstance(each, Buttons | LinkButton) else each for each in reply.forms)
     if rich and _structured(each for each in texts if isinstance(each, tuple)):
-        return [_part(each) for each in compose(reply, _RICH, _BLOCKS, captions=_ENTITIES)]
-    return [_part(each) for each in compose(reply, LIMITS, _ENTITIES)]
+        return [_part(each) for each in compose(reply, _rich(limits), _BLOCKS, captions=_ENTITIES)]
+    return [_part(each) for each in compose(reply, limits, _ENTITIES)]
 
 
-def draft(document: Document, *, rich: bool) -> dict[str, Any]:
+def draft(document: Document, limits: Limits, *, rich: bool) -> dict[str, Any]:
     """The call that shows the newest part of an unfinished answer."""
     if rich and _structured([document]):
-        pieces = _BLOCKS.split(document, limit=_RICH.text)
+        pieces = _BLOCKS.split(document, limit=_RICH_TEXT)
         return {"method": "sendRichMessageDraft", "rich_message": pieces[-1]}
-    last = (_ENTITIES.split(document, limit=LIMITS.text) or [Formatted("", [])])[-1]
+    last = (_ENTITIES.split(document, limit=limits.text) or [Formatted("", [])])[-1]
     return {"method": "sendMessageDraft", "text": last.text, "entities": list(last.entities)}
 
 
 def upload_field(method: str) -> str:
+    """The parameter that holds a method's file: "photo" for sendPhoto."""
     return method.removeprefix("send").lower()
 
 
 def as_document(part: Part) -> Part:
+    """The same part, with its picture sent as a file."""
     return replace(part, payload={**part.payload, "method": "sendDocument"})
 
 
-def plain(part: Part) -> list[Part]:
+def plain(part: Part, limits: Limits) -> list[Part]:
     """What `part` says, with no formatting, and with its links spelt out."""
     payload = part.payload
     if "rich_message" in payload:
@@ -80,8 +77,8 @@ def plain(part: Part) -> list[Part]:
     keyboard = payload.get("reply_markup")
     if keyboard and "url" in (button := keyboard["inline_keyboard"][0][0]):
         text, keyboard = f"{text}\n\n{button['text']}: {button['url']}", None
-    first = LIMITS.caption if part.file else None
-    pieces = _ENTITIES.split(verbatim(text), limit=LIMITS.text, first=first)
+    first = limits.caption if part.file else None
+    pieces = _ENTITIES.split(verbatim(text), limit=limits.text, first=first)
     parts = [_part(Outgoing(Formatted(each.text, []))) for each in pieces]
     if part.file:
         caption = parts[0].text if parts else ""
@@ -89,6 +86,12 @@ def plain(part: Part) -> list[Part]:
     if keyboard and parts:
         parts[-1] = replace(parts[-1], payload={**parts[-1].payload, "reply_markup": keyboard})
     return parts
+
+
+def _rich(limits: Limits) -> Limits:
+    """A rich message holds more text, with buttons or without."""
+    buttons, link = (c and replace(c, body=_RICH_TEXT) for c in (limits.buttons, limits.link))
+    return replace(limits, text=_RICH_TEXT, buttons=buttons, link=link)
 
 
 def _structured(documents: Iterable[Document]) -> bool:

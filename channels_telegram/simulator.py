@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.requests import Request
@@ -37,6 +37,7 @@ _NESTED = ("entities", "caption_entities", "reply_markup", "rich_message")
 class _Sent(Sent):
     @property
     def html(self) -> str:
+        """The text with its entities or its rich blocks, as the app shows it."""
         if "rich_message" not in self.payload:
             return to_html(self.text, self.entities)
         pieces = TelegramMarkup().split(unrich(self.payload["rich_message"]), limit=4096)
@@ -44,6 +45,8 @@ class _Sent(Sent):
 
 
 class TelegramSimulator(Simulator):
+    """The Bot API of one bot. A chat's id is the `user`, or the `group` with a minus sign."""
+
     faults = (*Simulator.faults, "markup")
     secrets = (_TOKEN.partition(":")[2], _SECRET)
 
@@ -61,19 +64,21 @@ class TelegramSimulator(Simulator):
         self._arrival = asyncio.Event()
 
     def channel_at(self, url: str, *, pace: bool = False, polling: bool = False) -> Telegram:
-        return replace(
-            self._channel,
+        """A copy of the channel that talks to this app at `url`, and polls only if asked to."""
+        return self._channel.copy_with(
             token=_TOKEN,
             webhook_secret=_SECRET,
             api_url=url,
-            pace=pace,
+            pace=pace and self._channel.pace,
             polling=polling,
         )
 
     def sign(self, body: bytes) -> dict[str, str]:
+        """The headers with the made-up secret token."""
         return {"content-type": "application/json", "x-telegram-bot-api-secret-token": _SECRET}
 
     def recognises(self, body: Body) -> bool:
+        """Whether `body` is an update."""
         return "update_id" in body
 
     def queue(self, update: Body) -> None:

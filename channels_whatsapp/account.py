@@ -18,12 +18,13 @@ async def register(api: Api, url: str, verify_token: str) -> None:
     token = await api.describe_token()
     form = {"object": _OBJECT, "callback_url": url, "verify_token": verify_token}
     form["fields"] = ",".join(FIELDS)
-    await api.call_as_app(token["app_id"], "POST", "/subscriptions", data=form)
+    await api.call_as_app("POST", token["app_id"], "/subscriptions", data=form)
     for business in _businesses(token):
-        await api.call("POST", f"/{business}/subscribed_apps")
+        await api.call("POST", business, "/subscribed_apps")
 
 
 async def diagnose(api: Api, number: str) -> list[Finding]:
+    """What Meta says of the token, the number and the webhook, with a fix for each fault."""
     findings = []
     fix = _NEW_TOKEN
     try:
@@ -36,15 +37,15 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
             findings.append(Finding("The token is valid and never expires."))
 
         fix = "Set WHATSAPP_PHONE_NUMBER_ID to the number's id, which is not the number itself."
-        phone = await api.call("GET", f"/{number}", params={"fields": "display_phone_number"})
+        phone = await api.call("GET", number, params={"fields": "display_phone_number"})
         findings.append(Finding(f"The default number is {phone['display_phone_number']}."))
 
         fix = "Set WHATSAPP_APP_SECRET from the app's basic settings."
-        findings.append(_webhook((await api.call_as_app(app, "GET", "/subscriptions"))["data"]))
+        findings.append(_webhook((await api.call_as_app("GET", app, "/subscriptions"))["data"]))
 
         fix = "Give the token the permission whatsapp_business_management."
         for business in _businesses(token):
-            apps = (await api.call("GET", f"/{business}/subscribed_apps"))["data"]
+            apps = (await api.call("GET", business, "/subscribed_apps"))["data"]
             if any(each["whatsapp_business_api_data"]["id"] == app for each in apps):
                 findings.append(Finding(f"The app is subscribed to account {business}."))
             else:

@@ -1,8 +1,9 @@
 """What both ways to WhatsApp share: the HTTP client, and how a phone number is written."""
 
-import json
 import re
 import ssl
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -11,29 +12,30 @@ from httpx_aiohttp import AiohttpTransport
 
 from channels_core.channel import hush
 
+# The session verifies certificates. Without this unused context, each client would load them too.
+_UNUSED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+_parsed = lru_cache(maxsize=1024)(httpx.URL)
 
-class Client(httpx.AsyncClient):
-    """httpx over an aiohttp pool. Downloads use the `pool` directly."""
 
-    def __init__(self, pool: aiohttp.ClientSession) -> None:
-        hush("httpx", "pywa.api")  # They print URLs, and whole requests.
-        # The pool verifies certificates. An empty context saves loading them a second time.
-        transport = AiohttpTransport(client=pool, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-        timeout = httpx.Timeout(pool.timeout.sock_read, connect=pool.timeout.connect)
-        super().__init__(transport=transport, timeout=timeout)
-        del self.headers["accept-encoding"]  # Either library may be the one to read the answer.
-        self.pool = pool
+class Client:
+    """httpx for one account, which sends its `headers` through `session` and ends with it."""
 
-    async def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
-        """A JSON call to a whole URL skips httpx's models, which cost more than the call."""
-        if options.keys() != {"json"}:
-            return await super().request(method, url, **options)
-        body = json.dumps(options["json"], ensure_ascii=False).encode()
-        headers = [*self.headers.items(), ("content-type", "application/json")]
-        async with self.pool.request(
-            method, str(url), data=body, headers=headers, allow_redirects=False
-        ) as answer:
-            return httpx.Response(answer.status, content=await answer.read())
+    def __init__(self, session: aiohttp.ClientSession, headers: Mapping[str, str]) -> None:
+        hush("httpx")  # It prints URLs.
+        self._headers = {"user-agent": "agent-channels", **headers}
+        self._httpx = httpx.AsyncClient(
+            transport=AiohttpTransport(client=session, verify=_UNUSED),
+            timeout=httpx.Timeout(session.timeout.sock_read, connect=session.timeout.connect),
+        )
+
+    async def request(
+        self, method: str, url: str, *, headers: Mapping[str, str] | None = None, **content: Any
+    ) -> httpx.Response:
+        """Make one request, and follow no redirect. `content` is as for `httpx.Request`."""
+        # Merging in the client's base URL, headers and cookies would add a quarter to the call.
+        headers = {**self._headers, **(headers or {})}
+        request = httpx.Request(method, _parsed(url), headers=headers, **content)
+        return await self._httpx.send(request)
 
 
 def phone_digits(typed: str) -> str:

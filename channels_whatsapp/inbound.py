@@ -46,6 +46,8 @@ _STATUSES: dict[str, Status] = {
 
 
 def read(channel: str, body: Mapping[str, Any]) -> list[Inbound]:
+    """The events in a webhook's body. pywa's reader would drop all but the first of a batch."""
+
     def change(raw: Any) -> list[Inbound]:
         if raw.get("field", "messages") not in FIELDS:
             raise Ignored(raw["field"])
@@ -73,6 +75,7 @@ class _Number:
     contacts: Mapping[str, Contact]
 
     def message(self, raw: Any) -> Iterator[Inbound]:
+        """What a person sent, or the news that their id has changed."""
         item = Incoming.model_validate(raw)
         if item.group_id or item.type in _SILENT:
             raise Ignored("a group message" if item.group_id else item.type)
@@ -101,6 +104,7 @@ class _Number:
         )
 
     def echo(self, raw: Any) -> Iterator[Echo]:
+        """What the owner typed in the Business app."""
         item = Echoed.model_validate(raw)
         if item.type in _SILENT:
             raise Ignored(item.type)
@@ -109,6 +113,7 @@ class _Number:
         yield Echo(item.id, chat, _text(content) or f"[{content.type}]")
 
     def receipt(self, raw: Any) -> Iterator[Receipt]:
+        """What became of a message that we sent."""
         item = Outcome.model_validate(raw)
         if item.status not in _STATUSES or item.recipient_type == "group":
             raise Ignored(f"the status {item.status}")

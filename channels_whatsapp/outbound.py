@@ -1,8 +1,11 @@
 """Replies as Cloud API messages. A payload is the request's body, less recipient and media id."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from pywa.types.callback import Button, SectionRow, URLButton
+from pywa.types.templates import BodyText
 
 from channels_core.channel import Choice, Limits, Outgoing, Rate, Reply, compose
 from channels_core.messages import File, Part
@@ -31,8 +34,9 @@ LIMITS = Limits(
     typing_seconds=25,
     window=24 * 3600,
     media_lag=3,
+    chat_rate=Rate(6, 45),
+    account_rate=Rate(1 / 80, burst=40),
 )
-PACED = replace(LIMITS, chat_rate=Rate(6, 45), account_rate=Rate(1 / 80, burst=40))
 _DOCUMENTS = {
     "application/pdf",
     "application/msword",
@@ -54,19 +58,20 @@ class Template:
     parameters: Sequence[str] | Mapping[str, str] = ()
 
     def part(self) -> Part:
+        """The message that sends the template."""
         template: dict[str, Any] = {"name": self.name, "language": {"code": self.language}}
-        if isinstance(self.parameters, Mapping):
-            values = [{"parameter_name": k, "text": v} for k, v in self.parameters.items()]
-        else:
-            values = [{"text": each} for each in self.parameters]
+        values: Any = self.parameters
         if values:
-            parameters = [{"type": "text", **each} for each in values]
-            template["components"] = [{"type": "body", "parameters": parameters}]
+            named = isinstance(values, Mapping)
+            body = BodyText.params(**values) if named else BodyText.params(*values)
+            # pywa writes the type in capitals, and Meta's guide to sending doesn't.
+            template["components"] = [body.to_dict() | {"type": "body"}]
         return Part({"type": "template", "template": template}, f"[template {self.name}]")
 
 
-def render(reply: Reply) -> list[Part]:
-    return [_part(each) for each in compose(reply, LIMITS, _MARKUP)]
+def render(reply: Reply, limits: Limits) -> list[Part]:
+    """The messages that say `reply`."""
+    return [_part(each) for each in compose(reply, limits, _MARKUP)]
 
 
 def upload_type(file: File, kind: str) -> str:
@@ -93,16 +98,13 @@ def _part(message: Outgoing[str]) -> Part:
 
 def _interactive(message: Outgoing[str]) -> dict[str, Any]:
     if link := message.link:
-        parameters = {"display_text": link.label, "url": link.value}
-        return {"type": "cta_url", "action": {"name": "cta_url", "parameters": parameters}}
-    rows = [
-        {"id": each.value, "title": each.label}
-        | ({"description": each.description} if each.description else {})
-        for each in message.options
-    ]
+        return {"type": "cta_url", "action": URLButton(link.label, link.value).to_dict()}
     if message.opener:
+        rows = [SectionRow(o.label, o.value, o.description).to_dict() for o in message.options]
+        # pywa's Section always has a title, and a list with one section needs none.
         return {"type": "list", "action": {"button": message.opener, "sections": [{"rows": rows}]}}
-    return {"type": "button", "action": {"buttons": [{"type": "reply", "reply": r} for r in rows]}}
+    buttons = [Button(each.label, each.value).to_dict() for each in message.options]
+    return {"type": "button", "action": {"buttons": buttons}}
 
 
 def _unusual_png(file: File) -> bool:

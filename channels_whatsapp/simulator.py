@@ -10,7 +10,6 @@ from channels_core.messages import File, Option, Status
 from channels_core.testing import USER, Body, Call, Refusal, Sent, Simulator, Written
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
-from channels_whatsapp.outbound import Template
 from channels_whatsapp.preview import WhatsAppSent
 from channels_whatsapp.rules import refusal, require, sized
 
@@ -24,41 +23,45 @@ _CODES = {429: 130429, 500: 131000, "blocked": 131026, "window": 131047, "refuse
 
 
 class WhatsAppSimulator(Simulator):
+    """The Cloud API of one Meta app, with its business account and its numbers."""
+
     faults = (*Simulator.faults, "window")
     verify_token = "simulated-verify-token"
     secrets = (_TOKEN, _SECRET, verify_token)
 
-    def __init__(self, name: str = "whatsapp", template: Template | None = None) -> None:
-        super().__init__(name)
+    def __init__(self, channel: WhatsApp) -> None:
+        super().__init__(channel.name)
         self.number = _NUMBER
         """The id of the business number that people write to. Set it to use a second one."""
         self.aliases: dict[str, str] = {}
         """Numbers that WhatsApp knows in another form, as it does many Brazilian ones."""
-        self._template = template
+        self._channel = channel
         self._subscriptions: list[Body] = []
         self._apps: list[Body] = []
         self._authors: dict[str, str] = {}
 
     def channel_at(self, url: str, *, pace: bool = False) -> WhatsApp:
-        return WhatsApp(
+        """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
+        return self._channel.copy_with(
             access_token=_TOKEN,
             app_secret=_SECRET,
             verify_token=self.verify_token,
             phone_number_id=_NUMBER,
             api_url=url,
-            name=self.name,
-            pace=pace,
-            template=self._template,
+            pace=pace and self._channel.pace,
         )
 
     def sign(self, body: bytes) -> dict[str, str]:
+        """The headers with the signature of `body` under the made-up app secret."""
         digest = hmac.digest(_SECRET.encode(), body, "sha256").hex()
         return {"content-type": "application/json", "x-hub-signature-256": f"sha256={digest}"}
 
     def recognises(self, body: Body) -> bool:
+        """Whether `body` is about a WhatsApp business account."""
         return body.get("object") == "whatsapp_business_account"
 
     def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
+        """A status webhook. `code` is the error of one that failed."""
         item: Body = {"id": sent.id, "status": status, "timestamp": str(self._now())}
         if "to" in sent.payload:
             item["recipient_id"] = sent.chat
@@ -68,6 +71,7 @@ class WhatsAppSimulator(Simulator):
         return _webhook(sent.account, "messages", statuses=[item])
 
     def echo(self, text: str, *, user: str = USER) -> Body:
+        """A message that the owner typed to `user` in the Business app."""
         item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
         content = {"timestamp": str(self._now()), "type": "text", "text": {"body": text}}
         return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])

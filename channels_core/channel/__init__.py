@@ -1,5 +1,6 @@
 """The seam between core and a platform, and what every channel would otherwise write again."""
 
+from channels_core.channel.base import ApiChannel
 from channels_core.channel.compose import Outgoing, compose, verbatim
 from channels_core.channel.http import (
     api_call,
@@ -29,10 +30,11 @@ from channels_core.channel.protocol import (
     Webhook,
 )
 from channels_core.channel.reading import Ignored, Postponed, read_each, read_json, verify
-from channels_core.channel.settings import connected, setting, token_setting, url_setting
+from channels_core.channel.settings import Setting, setting, token_setting, url_setting
 
 __all__ = [
     "Accepted",
+    "ApiChannel",
     "Channel",
     "Choice",
     "Diagnoses",
@@ -49,13 +51,13 @@ __all__ = [
     "Registers",
     "Reopens",
     "Reply",
+    "Setting",
     "Taps",
     "Types",
     "Webhook",
     "api_call",
     "check_size",
     "compose",
-    "connected",
     "download",
     "http_session",
     "hush",

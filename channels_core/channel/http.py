@@ -1,9 +1,11 @@
 """Calling a platform: one pool, one reading of network faults, and no secret let out."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import ClassVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -12,18 +14,51 @@ from yarl import URL
 from channels_core.errors import ChannelsError, RetryLater, TooLarge, Undeliverable
 
 _REDIRECTS = 5
+_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=60)
 _calling = ContextVar("calling", default=False)
 
 
+class _Pool(aiohttp.TCPConnector):
+    """An event loop's connections, with no cap. It closes with the last session that uses it."""
+
+    _by_loop: ClassVar[dict[asyncio.AbstractEventLoop, "_Pool"]] = {}
+
+    def __init__(self) -> None:
+        super().__init__(limit=0)
+        self.proxy = getproxies().get("https")  # aiohttp would read it on every request.
+        self._sessions = 0
+
+    @classmethod
+    def join(cls) -> "_Pool":
+        """The running loop's pool, for one more session."""
+        if (loop := asyncio.get_running_loop()) not in cls._by_loop:
+            cls._by_loop[loop] = cls()
+        pool = cls._by_loop[loop]
+        pool._sessions += 1
+        return pool
+
+    async def close(self, *, abort_ssl: bool = False) -> None:
+        """Each session calls this once, as it closes."""
+        self._sessions -= 1
+        if not self._sessions:
+            del self._by_loop[asyncio.get_running_loop()]
+            await super().close(abort_ssl=abort_ssl)
+
+
 def http_session(origin: str) -> aiohttp.ClientSession:
-    """A pool with no cap. HTTPS_PROXY is read once: aiohttp would read it on every request."""
+    """A session for calls to `origin`, through HTTPS_PROXY if that applies. The caller closes it.
+
+    All sessions on an event loop share their connections, and nothing else: each has its own
+    headers, and none keeps a cookie.
+    """
     url = URL(origin)
-    proxied = url.scheme == "https" and not proxy_bypass(url.host or "")
+    pool = _Pool.join()
+    proxied = pool.proxy and url.scheme == "https" and not proxy_bypass(url.host or "")
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=pool,
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(connect=10, sock_read=60),
-        proxy=getproxies().get("https") if proxied else None,
+        timeout=_TIMEOUT,
+        proxy=pool.proxy if proxied else None,
     )
 
 
@@ -100,6 +135,7 @@ async def download(
 
 
 async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """The body of a response. Raises TooLarge as soon as it has more than `limit` bytes."""
     check_size(response.content_length, limit)
     chunks, size = [], 0
     async for chunk in response.content.iter_any():
@@ -110,5 +146,6 @@ async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes:
 
 
 def check_size(size: int | None, limit: int) -> None:
+    """Raise TooLarge if `size` is known and over `limit`."""
     if size and size > limit:
         raise TooLarge("The file is over the size limit.")

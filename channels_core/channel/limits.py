@@ -1,7 +1,7 @@
 """How platforms differ, as data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,8 @@ class Choice:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
+    """What a platform takes in one message, and how fast. Core lays out and paces by these."""
+
     text: int
     caption: int
     audio_caption: bool = True
@@ -42,3 +44,7 @@ class Limits:
     chat_rate: Rate | None = None
     group_rate: Rate | None = None
     account_rate: Rate | None = None
+
+    def unpaced(self) -> "Limits":
+        """The same, with no rates to keep to."""
+        return replace(self, chat_rate=None, group_rate=None, account_rate=None)

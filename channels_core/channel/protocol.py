@@ -46,6 +46,8 @@ class Finding:
 
 
 class Channel(Protocol):
+    """Translates between one platform and plain data. The protocols below add what is optional."""
+
     name: str
     """Unique in a bot. The route is /webhooks/{name}."""
     platform: str
@@ -70,18 +72,24 @@ class Channel(Protocol):
 
 @runtime_checkable
 class Handshakes(Protocol):
+    """A channel whose platform checks the webhook route before it delivers there."""
+
     def handshake(self, query: Mapping[str, str]) -> str:
         """Answer the platform's GET on the webhook route, or raise Unverified."""
 
 
 @runtime_checkable
 class Types(Protocol):
+    """A channel that can show that an answer is being written."""
+
     async def typing(self, message: Message) -> None:
         """Mark `message` read and show typing, for `limits.typing_seconds`."""
 
 
 @runtime_checkable
 class Taps(Protocol):
+    """A channel whose buttons need attention after a press."""
+
     async def acknowledge(self, message: Message) -> None:
         """Tell the person's app that their tap arrived."""
 
@@ -91,12 +99,16 @@ class Taps(Protocol):
 
 @runtime_checkable
 class Downloads(Protocol):
+    """A channel that can fetch the files that people send."""
+
     async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
         """Raises TooLarge as soon as there are more than `limit` bytes, or a DeliveryError."""
 
 
 @runtime_checkable
 class Drafts(Protocol):
+    """A channel that can show an answer while it is being written."""
+
     def draft_interval(self, chat: Chat) -> float | None:
         """Seconds between drafts, or None if this chat gets none."""
 
@@ -106,6 +118,8 @@ class Drafts(Protocol):
 
 @runtime_checkable
 class Polls(Protocol):
+    """A channel that can fetch its updates, and does so if `polling` is set."""
+
     polling: bool
 
     def poll(self) -> AsyncIterator[Sequence[Inbound]]:
@@ -114,17 +128,23 @@ class Polls(Protocol):
 
 @runtime_checkable
 class Reopens(Protocol):
+    """A channel that can still write to someone after its window has closed."""
+
     def template(self) -> Part | None:
         """What to send, if anything is configured, when `limits.window` has passed."""
 
 
 @runtime_checkable
 class Registers(Protocol):
+    """A channel that can set its own webhook, for `webhook set`."""
+
     async def register_webhook(self, url: str) -> None:
         """Have the platform deliver to `url`, the route's whole public address."""
 
 
 @runtime_checkable
 class Diagnoses(Protocol):
+    """A channel that can check its account, for `doctor`."""
+
     async def diagnose(self) -> list[Finding]:
         """Ask the platform about the token and the webhook. Changes nothing."""

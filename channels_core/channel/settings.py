@@ -1,22 +1,15 @@
 """A channel's settings: the argument if it was given, else the environment."""
 
 import os
-from typing import TypeVar
+from collections.abc import Callable
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from channels_core.errors import ConfigError
 
-T = TypeVar("T")
-
-
-def connected(connection: T | None, channel: str) -> T:
-    """What `connect` made of the settings, which a channel has only while the bot runs."""
-    if connection is None:
-        raise ConfigError(f"The channel {channel!r} is not connected. Start the bot first.")
-    return connection
-
 
 def setting(given: str | None, variable: str, default: str = "") -> str:
+    """The argument, else the variable, else the default. Raises ConfigError if all are blank."""
     if value := (given or os.environ.get(variable, "")).strip() or default:
         return value
     raise ConfigError(f"{variable} is not set. Set it, or pass its value to the channel.")
@@ -42,3 +35,10 @@ def url_setting(given: str | None, variable: str, default: str = "", *, path: bo
         shape = "a URL" if path else "an origin with no path"
         raise ConfigError(f"{variable} must be {shape}, such as https://api.example.com.")
     return value
+
+
+class Setting(NamedTuple):
+    """The variable that stands in for a channel's argument, and the function that reads both."""
+
+    variable: str
+    read: Callable[[str | None, str], str] = setting

@@ -39,6 +39,7 @@ class Line:
     sim: Simulator
 
     async def receive(self, body: Body | bytes) -> Sequence[Inbound]:
+        """Sign `body` as the platform would, and return the events that the channel reads in it."""
         raw = body if isinstance(body, bytes) else json.dumps(body).encode()
         return await self.channel.receive(Webhook(self.sim.sign(raw), raw))
 

@@ -124,7 +124,11 @@ class Simulator(ABC):
 
     @abstractmethod
     def channel_at(self, url: str, *, pace: bool = False) -> Channel:
-        """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
+        """A copy of the channel, with made-up credentials, that talks to this app at `url`.
+
+        It is of the channel's own class, with its attributes and limits. Only with `pace` does it
+        keep the channel's rates.
+        """
 
     @abstractmethod
     def sign(self, body: bytes) -> dict[str, str]:
@@ -253,7 +257,8 @@ class Simulator(ABC):
         """`call.fault` in the platform's words."""
 
     @abstractmethod
-    def _message(self, written: Written) -> Body: ...
+    def _message(self, written: Written) -> Body:
+        """The webhook that brings what a person wrote."""
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
         raise NotImplementedError(f"{self.name} has no buttons.")
@@ -294,7 +299,8 @@ class Simulator(ABC):
 class Simulated(Protocol):
     """A channel that the test kit and the playground can run without an account."""
 
-    def simulator(self) -> Simulator: ...
+    def simulator(self) -> Simulator:
+        """A new stand-in for the channel's platform."""
 
 
 async def _params(request: Request) -> Body:

@@ -10,6 +10,7 @@ _REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 
 
 async def register(api: Api, instance: str, url: str, secret: str) -> None:
+    """Set the instance's own webhook, which unlike the server's can carry the secret."""
     webhook = {"enabled": True, "url": url, "headers": {SECRET_HEADER: secret}, "events": EVENTS}
     # With base64 on, a large file would take the webhook past its size limit.
     await api.post(
@@ -18,6 +19,7 @@ async def register(api: Api, instance: str, url: str, secret: str) -> None:
 
 
 async def diagnose(api: Api, instance: str, secret: str) -> list[Finding]:
+    """What the server says of the instance and its webhook, with a fix for each fault."""
     try:
         state = (await api.get("instance/connectionState", instance))["instance"].get("state")
         hook = await api.get("webhook/find", instance) or {}

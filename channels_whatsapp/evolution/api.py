@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+import aiohttp
 from pydantic_core import from_json
 
 from channels_core.channel import api_call, check_size, read_at_most, redact
@@ -19,18 +20,22 @@ _JSON = {"content-type": "application/json"}
 
 
 class Api:
-    def __init__(self, client: Client, url: str, key: str, secret: str) -> None:
-        client.headers["apikey"] = key
+    """Calls one server with one key. Every failure is raised as a DeliveryError."""
+
+    def __init__(self, session: aiohttp.ClientSession, url: str, key: str, secret: str) -> None:
         self._url, self._key, self._secret = url, key, secret
-        self._client = client
+        self._session, self._client = session, Client(session, {"apikey": key})
 
     async def get(self, route: str, instance: str, **query: str) -> Any:
+        """The JSON answer to a GET on an instance's route."""
         return await self._request("GET", route, instance, params=query)
 
     async def post(self, route: str, instance: str, body: Mapping[str, Any]) -> Any:
+        """The JSON answer to posting `body` to an instance's route."""
         return await self._request("POST", route, instance, json=body)
 
     async def send_media(self, instance: str, body: Mapping[str, Any], data: bytes) -> Any:
+        """Send a file. `body` holds the other fields of the message."""
         head = json.dumps({**body, "media": ""}).encode().removesuffix(b'"}')
 
         async def pieces() -> AsyncIterator[bytes]:
@@ -45,11 +50,11 @@ class Api:
         return await self._request("POST", route, instance, content=pieces(), headers=headers)
 
     async def fetch_media(self, instance: str, message: str, limit: int) -> bytes:
-        """`message` is the JSON of a message's key and media."""
+        """Download a file of at most `limit` bytes. `message` is the JSON of its key and media."""
         url = self._address("chat/getBase64FromMediaMessage", instance)
         headers, body = {**_JSON, "apikey": self._key}, f'{{"message": {message}}}'
         with api_call("Evolution"):
-            async with self._client.pool.post(
+            async with self._session.post(
                 url, data=body, headers=headers, allow_redirects=False
             ) as response:
                 # The answer also repeats the caption and the file's name.

@@ -2,13 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar
+
+import aiohttp
 
 from channels_core.channel import (
     Accepted,
+    ApiChannel,
     Finding,
     Ignored,
     Limits,
@@ -16,15 +20,13 @@ from channels_core.channel import (
     Postponed,
     Rate,
     Reply,
+    Setting,
     Webhook,
     api_call,
     check_size,
     compose,
-    connected,
-    http_session,
     read_each,
     read_json,
-    setting,
     token_setting,
     url_setting,
     verify,
@@ -32,22 +34,26 @@ from channels_core.channel import (
 from channels_core.errors import DeliveryError
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
 from channels_whatsapp import outbound
-from channels_whatsapp.client import Client, phone_digits
+from channels_whatsapp.client import phone_digits
 from channels_whatsapp.evolution import account
 from channels_whatsapp.evolution.api import Api
 from channels_whatsapp.evolution.inbound import PHONE, Reader
 from channels_whatsapp.evolution.updates import Envelope
 from channels_whatsapp.markup import WhatsAppMarkup
 
-if TYPE_CHECKING:
-    from channels_whatsapp.evolution.simulator import EvolutionSimulator
-
 log = logging.getLogger(__name__)
 
 # No buttons: the server accepts them, and many phones never show them.
-_LIMITS = Limits(text=4096, caption=1024, audio_caption=False, media=outbound.LIMITS.media)
-# Nobody publishes rates for WhatsApp Web. These are ones that a person could keep up.
-_PACED = replace(_LIMITS, chat_rate=Rate(2, 5), group_rate=Rate(3, 5), account_rate=Rate(0.5, 20))
+_LIMITS = Limits(
+    text=4096,
+    caption=1024,
+    audio_caption=False,
+    media=outbound.LIMITS.media,
+    # Nobody publishes rates for WhatsApp Web. These are ones that a person could keep up.
+    chat_rate=Rate(2, 5),
+    group_rate=Rate(3, 5),
+    account_rate=Rate(0.5, 20),
+)
 _TYPING_MS = 4000
 """Ends before the next renewal, since each call's end turns typing off."""
 _MARKUP = WhatsAppMarkup()
@@ -63,11 +69,20 @@ class _Connection:
 
 
 @dataclass(kw_only=True, eq=False)
-class Evolution:
+class Evolution(ApiChannel[_Connection]):
     """An instance on an Evolution API server.
 
     The first four settings default to EVOLUTION_ and their name in capitals, read at start-up.
     """
+
+    SETTINGS: ClassVar[Mapping[str, Setting]] = {
+        "api_url": Setting("EVOLUTION_API_URL", partial(url_setting, path=True)),
+        "api_key": Setting("EVOLUTION_API_KEY", token_setting),
+        "instance": Setting("EVOLUTION_INSTANCE"),
+        "webhook_secret": Setting("EVOLUTION_WEBHOOK_SECRET", token_setting),
+    }
+    platform = "whatsapp"
+    limits = _LIMITS
 
     api_url: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
@@ -79,34 +94,28 @@ class Evolution:
     groups: bool = False
     """Answer mentions and replies in groups."""
 
-    platform: str = field(default="whatsapp", init=False, repr=False)
-    limits: Limits = field(init=False, repr=False)
-    _connection: _Connection | None = field(default=None, init=False, repr=False)
-
     def __post_init__(self) -> None:
-        self.limits = _PACED if self.pace else _LIMITS
+        self._apply_pace()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[None]:
-        url = url_setting(self.api_url, "EVOLUTION_API_URL", path=True)
-        key = token_setting(self.api_key, "EVOLUTION_API_KEY")
-        self._instance()
-        secret = token_setting(self.webhook_secret, "EVOLUTION_WEBHOOK_SECRET")
-        async with http_session(url) as pool:
-            self._connection = live = _Connection(Api(Client(pool), url, key, secret), secret)
+        """Hold the API client, and end any typing that still shows on the way out."""
+        async with super().connect():
+            typing = self._live.typing
             try:
                 yield
             finally:
-                self._connection = None
-                for task in live.typing:
+                for task in typing:
                     task.cancel()
-                await asyncio.gather(*live.typing, return_exceptions=True)
+                await asyncio.gather(*typing, return_exceptions=True)
 
     def chat(self, id: str) -> Chat:
+        """The chat with this phone number or whole WhatsApp id, on the default instance."""
         known = id.endswith((PHONE, "@lid", "@g.us"))
         return self._reader(self._instance()).chat(id if known else phone_digits(id) + PHONE)
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
+        """Check the secret header, and read a message, an edit or a status."""
         verify(request.headers.get(account.SECRET_HEADER), self._live.secret)
         envelopes = read_each(self.name, [read_json(request.body)], _envelope)
         try:
@@ -115,9 +124,11 @@ class Evolution:
             raise Postponed(str(error)) from None
 
     def render(self, reply: Reply) -> list[Part]:
-        return [_part(each) for each in compose(reply, _LIMITS, _MARKUP)]
+        """The messages that say `reply`, within `limits`. A choice is numbered lines."""
+        return [_part(each) for each in compose(reply, self.limits, _MARKUP)]
 
     async def send(self, to: Chat, part: Part) -> Accepted:
+        """Post a part once, as text or as a file."""
         body = {"number": _jid(to), **part.payload}
         if part.file:
             sent = await self._live.api.send_media(to.account, body, part.file.data)
@@ -128,6 +139,7 @@ class Evolution:
             return Accepted(sent["key"]["id"], jid.removesuffix(PHONE) if jid else None)
 
     async def typing(self, message: Message) -> None:
+        """Mark `message` read, and show typing for four seconds."""
         live, chat = self._live, message.chat
         # The server holds this request for as long as typing shows, so nothing waits for it.
         task = asyncio.create_task(_show_typing(live.api, chat))
@@ -137,26 +149,25 @@ class Evolution:
         await live.api.post("chat/markMessageAsRead", chat.account, {"readMessages": [key]})
 
     async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
+        """Have the server fetch and decrypt an attachment of at most `limit` bytes."""
         check_size(attachment.size, limit)
         return await self._live.api.fetch_media(chat.account, attachment.ref, limit)
 
     async def register_webhook(self, url: str) -> None:
+        """Have the instance deliver to `url`, with the secret in a header."""
         await account.register(self._live.api, self._instance(), url, self._live.secret)
 
     async def diagnose(self) -> list[Finding]:
+        """Check the instance's link to WhatsApp, and its webhook."""
         return await account.diagnose(self._live.api, self._instance(), self._live.secret)
 
-    def simulator(self) -> "EvolutionSimulator":
-        from channels_whatsapp.evolution.simulator import EvolutionSimulator
-
-        return EvolutionSimulator(self)
-
-    @property
-    def _live(self) -> _Connection:
-        return connected(self._connection, self.name)
+    def _open(self, session: aiohttp.ClientSession) -> _Connection:
+        key, secret = self._setting("api_key"), self._setting("webhook_secret")
+        self._instance()
+        return _Connection(Api(session, self._setting("api_url"), key, secret), secret)
 
     def _instance(self) -> str:
-        return setting(self.instance, "EVOLUTION_INSTANCE")
+        return self._setting("instance")
 
     def _reader(self, instance: str, *me: str | None) -> Reader:
         return Reader(self.name, instance, self.groups, frozenset(filter(None, me)))

@@ -13,6 +13,7 @@ _NOT_ON_WHATSAPP = re.compile(r'"exists":\s*false')
 
 
 def classify(status: int, said: str) -> DeliveryError:
+    """The error for an answer with this HTTP status and body."""
     if _NOT_ON_WHATSAPP.search(said):
         return Blocked("Evolution answered that the number is not on WhatsApp.")
     reason = f"Evolution answered {status}: {said}"

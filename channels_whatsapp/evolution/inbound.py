@@ -81,6 +81,7 @@ class Reader:
         return Chat(self.channel, self.instance, id, phone, group=id.endswith("@g.us"))
 
     def upsert(self, raw: Any) -> Iterator[Inbound]:
+        """A new message, or an echo if it is the owner's. Raises Ignored if it needs no answer."""
         item = Upsert.model_validate(raw)
         key, message = item.key, _unwrapped(item.message)
         chat = self._place(key)
@@ -126,6 +127,7 @@ class Reader:
                 yield replace(event, key=f"{event.id}:{version}", attachments=(), edited=True)
 
     def receipt(self, raw: Any) -> Iterator[Receipt]:
+        """What became of a message that we sent."""
         item = StatusUpdate.model_validate(raw)
         if not item.from_me or item.status not in _STATUSES:
             raise Ignored(f"the status {item.status}")

@@ -1,7 +1,6 @@
 """A stand-in for an Evolution API server."""
 
 import base64
-from dataclasses import replace
 from typing import Any
 
 from starlette.requests import Request
@@ -24,7 +23,7 @@ _STATUSES = {"sent": "SERVER_ACK", "delivered": "DELIVERY_ACK", "read": "READ", 
 
 
 class EvolutionSimulator(Simulator):
-    """A user's LID is their digits and @lid."""
+    """A server of version 2.3.6 with one instance. A user's LID is their digits and @lid."""
 
     secrets = (_KEY, _SECRET)
 
@@ -37,26 +36,30 @@ class EvolutionSimulator(Simulator):
         self._webhook: Body | None = None
 
     def channel_at(self, url: str, *, pace: bool = False) -> Evolution:
-        return replace(
-            self._channel,
+        """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
+        return self._channel.copy_with(
             api_url=url,
             api_key=_KEY,
             instance=_INSTANCE,
             webhook_secret=_SECRET,
-            pace=pace,
+            pace=pace and self._channel.pace,
         )
 
     def sign(self, body: bytes) -> dict[str, str]:
+        """The headers with the made-up secret. The server signs nothing."""
         return {"content-type": "application/json", "x-webhook-secret": _SECRET}
 
     def recognises(self, body: Body) -> bool:
+        """Whether `body` is in Evolution's envelope."""
         return {"event", "instance", "data"} <= body.keys()
 
     def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
+        """A status update. The server has no error codes, so `code` is left out."""
         data = {"keyId": sent.id, "remoteJid": sent.payload["number"], "fromMe": True}
         return _envelope("messages.update", data | {"status": _STATUSES[status]})
 
     def echo(self, text: str, *, user: str = USER) -> Body:
+        """A message that the owner typed to `user` on the paired phone."""
         body = self.message(text, user=user)
         body["data"]["key"]["fromMe"] = True
         return body
