@@ -45,7 +45,7 @@ _NOTICE = re.compile(
     r"(new_chat|left_chat|delete_chat|chat_owner|chat_background|migrate_from|pinned|boost"
     r"|forum_topic|general_forum|video_chat|giveaway|suggested_post(?!_info)|poll_option"
     r"|checklist_tasks|write_access|connected|proximity|successful|refunded|managed_bot)_.*"
-    r"|.*_(created|changed|shared)|gift|unique_gift|gift_upgrade_sent"
+    r"|.*_(created|changed|shared|added|removed|joined)|gift|unique_gift|gift_upgrade_sent"
 )
 
 

@@ -16,16 +16,19 @@ _URL = re.compile(
 
 
 def refusal(status: int, description: str, **parameters: float) -> Refusal:
+    """An error in the Bot API's shape."""
     body = {"ok": False, "error_code": status, "description": description}
     return Refusal(status, body | {"parameters": parameters} if parameters else body)
 
 
 def require(condition: object, otherwise: str) -> None:
+    """Refuse the request with a 400 unless `condition` holds."""
     if not condition:
         raise refusal(400, f"Bad Request: {otherwise}")
 
 
 def check_text(text: str, entities: Sequence[Entity], *, caption: bool = False) -> None:
+    """Refuse a text or a caption of the wrong length, or with entities that don't fit it."""
     if caption:
         require(len(text) <= 1024, "message caption is too long")
     else:
@@ -46,6 +49,7 @@ def check_text(text: str, entities: Sequence[Entity], *, caption: bool = False) 
 
 
 def check_keyboard(rows: Sequence[Sequence[Mapping[str, str]]]) -> None:
+    """Refuse an inline keyboard that is too large, or has a button that isn't valid."""
     require(sum(map(len, rows)) <= 100, "reply markup is too long")
     for row in rows:
         require(len(row) <= 8, "reply markup is too long")
@@ -57,6 +61,7 @@ def check_keyboard(rows: Sequence[Sequence[Mapping[str, str]]]) -> None:
 
 
 def check_file(file: File, *, photo: bool) -> None:
+    """Refuse a file that is too large, or a photo that Telegram wouldn't show."""
     if len(file.data) > 50 * _MB:
         raise refusal(413, "Request Entity Too Large")
     if photo:
@@ -67,6 +72,7 @@ def check_file(file: File, *, photo: bool) -> None:
 
 
 def check_rich(message: Mapping[str, Any], text: str) -> None:
+    """Refuse a rich message that is empty, or past its limits."""
     require(len({"blocks", "html", "markdown"} & set(message)) == 1, "RICH_MESSAGE_INVALID")
     require(text.strip(), "RICH_MESSAGE_EMPTY")
     require(_blocks(message) <= 500, "RICH_MESSAGE_TOO_LONG")

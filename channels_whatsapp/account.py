@@ -4,22 +4,29 @@ from datetime import UTC, datetime
 from typing import Any
 
 from channels_core.channel import Finding
-from channels_core.errors import DeliveryError, RetryLater
+from channels_core.errors import ConfigError, DeliveryError, RetryLater
 from channels_whatsapp.api import Api
 from channels_whatsapp.inbound import FIELDS
 
 _OBJECT = "whatsapp_business_account"
 _REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 _NEW_TOKEN = "Set WHATSAPP_ACCESS_TOKEN to a system user's token that never expires."
+_NO_BUSINESS = "The token names no business account, so messages may never arrive."
+_ASSIGN = (
+    "Give the token's system user access to the WhatsApp account, and make a new token with the "
+    "permission whatsapp_business_management."
+)
 
 
-async def register(api: Api, url: str, verify_token: str) -> None:
-    """Point the app at `url`, and subscribe it to the business accounts that the token names."""
+async def register(api: Api, number: str, url: str, verify_token: str) -> None:
+    """Point the app at `url`, and subscribe it to the business accounts. Messages need both."""
     token = await api.describe_token()
     form = {"object": _OBJECT, "callback_url": url, "verify_token": verify_token}
     form["fields"] = ",".join(FIELDS)
     await api.call_as_app("POST", token["app_id"], "/subscriptions", data=form)
-    for business in _businesses(token):
+    if not (businesses := await _businesses(api, token, number)):
+        raise ConfigError(f"{_NO_BUSINESS} {_ASSIGN}")
+    for business in businesses:
         await api.call("POST", business, "/subscribed_apps")
 
 
@@ -44,14 +51,14 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
         findings.append(_webhook((await api.call_as_app("GET", app, "/subscriptions"))["data"]))
 
         fix = "Give the token the permission whatsapp_business_management."
-        for business in _businesses(token):
+        if not (businesses := await _businesses(api, token, number)):
+            findings.append(Finding(_NO_BUSINESS, _ASSIGN))
+        for business in businesses:
             apps = (await api.call("GET", business, "/subscribed_apps"))["data"]
             if any(each["whatsapp_business_api_data"]["id"] == app for each in apps):
                 findings.append(Finding(f"The app is subscribed to account {business}."))
             else:
                 findings.append(Finding(f"The app isn't subscribed to {business}.", _REGISTER))
-        if not _businesses(token):
-            findings.append(Finding("The token names no business account, so none was checked."))
     except DeliveryError as error:
         passing = type(error) is RetryLater
         findings.append(Finding(str(error), "Check the network, then retry." if passing else fix))
@@ -67,6 +74,16 @@ def _webhook(subscriptions: list[Any]) -> Finding:
     return Finding("No webhook is set.", _REGISTER)
 
 
-def _businesses(token: Any) -> list[str]:
+async def _businesses(api: Api, token: Any, number: str) -> list[str]:
+    """The business accounts that the token names, or else the one that owns the number."""
     scopes = (s for s in token.get("granular_scopes", ()) if s["scope"].startswith("whatsapp_"))
-    return sorted({target for scope in scopes for target in scope.get("target_ids", ())})
+    if named := {target for scope in scopes for target in scope.get("target_ids", ())}:
+        return sorted(named)
+    try:
+        phone = await api.call("GET", number, params={"fields": "health_status"})
+    except DeliveryError as error:
+        if type(error) is RetryLater:
+            raise
+        return []
+    entities = phone.get("health_status", {}).get("entities", ())
+    return [each["id"] for each in entities if each["entity_type"] == "WABA"]

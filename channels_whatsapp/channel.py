@@ -108,8 +108,9 @@ class WhatsApp(ApiChannel[_Connection]):
 
     async def send(self, to: Chat, part: Part) -> Accepted:
         """Upload the part's file, if it has one, and post the message once."""
-        # A user id in `to` is accepted and never delivered.
-        address = {"to": to.phone} if to.phone else {"recipient": to.id}
+        # Without the plus sign, Meta may put the business's own country code first. A user id in
+        # `to` is accepted and never delivered.
+        address = {"to": f"+{to.phone}"} if to.phone else {"recipient": to.id}
         body = {**_PRODUCT, "recipient_type": "individual", **address, **part.payload}
         if part.file:
             kind = body["type"]
@@ -142,7 +143,7 @@ class WhatsApp(ApiChannel[_Connection]):
 
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
-        await account.register(self._live.api, url, self._live.verify_token)
+        await account.register(self._live.api, self._number(), url, self._live.verify_token)
 
     async def diagnose(self) -> list[Finding]:
         """Check the token, the number, the webhook and the app's subscription."""

@@ -29,13 +29,21 @@ from channels_whatsapp.updates import (
     Incoming,
     Metadata,
     Outcome,
-    Rotation,
 )
 
-FIELDS = ("messages", "smb_message_echoes", "user_id_update")
+FIELDS = ("messages", "smb_message_echoes")
 """The webhook fields that are read."""
 
-_SILENT = ("reaction", "revoke", "request_welcome")
+# Nobody waits for an answer to these, whether Meta passes them on or calls them unsupported.
+_SILENT = {
+    "call_permission_reply",
+    "keep_in_chat",
+    "pin",
+    "poll_update",
+    "reaction",
+    "request_welcome",
+    "revoke",
+}
 _STATUSES: dict[str, Status] = {
     "sent": "sent",
     "delivered": "delivered",
@@ -56,7 +64,6 @@ def read(channel: str, body: Mapping[str, Any]) -> list[Inbound]:
         by_id = {id: each for each in contacts for id in (each.wa_id, each.user_id) if id}
         number = _Number(channel, Metadata(**value["metadata"]).phone_number_id, by_id)
         return [
-            *read_each(channel, value.get("user_id_update"), number.rotation),
             *read_each(channel, value.get("messages"), number.message),
             *read_each(channel, value.get("message_echoes"), number.echo),
             *read_each(channel, value.get("statuses"), number.receipt),
@@ -77,13 +84,13 @@ class _Number:
     def message(self, raw: Any) -> Iterator[Inbound]:
         """What a person sent, or the news that their id has changed."""
         item = Incoming.model_validate(raw)
-        if item.group_id or item.type in _SILENT:
-            raise Ignored("a group message" if item.group_id else item.type)
+        if item.group_id:
+            raise Ignored("a group message")
         if item.type == "system":
             yield self._renumbered(item)
             return
+        content = _content(item)
         chat, contact = self._chat(item.from_user_id, item.phone)
-        content = item.edit.message if item.edit else item
         context = content.context
         tap = _tap(content)
         yield Message(
@@ -106,9 +113,7 @@ class _Number:
     def echo(self, raw: Any) -> Iterator[Echo]:
         """What the owner typed in the Business app."""
         item = Echoed.model_validate(raw)
-        if item.type in _SILENT:
-            raise Ignored(item.type)
-        content = item.edit.message if item.edit else item
+        content = _content(item)
         chat, _ = self._chat(item.to_user_id, item.to)
         yield Echo(item.id, chat, _text(content) or f"[{content.type}]")
 
@@ -122,19 +127,14 @@ class _Number:
         closed = any(each.code == WINDOW_CLOSED for each in item.errors)
         yield Receipt(item.id, chat, _STATUSES[item.status], reason, closed)
 
-    def rotation(self, raw: Any) -> Iterator[Moved]:
-        item = Rotation.model_validate(raw)
-        old = Chat(self.channel, self.account, item.user_id.previous)
-        yield Moved(old, replace(old, id=item.user_id.current, phone=item.wa_id or None))
-
     def _renumbered(self, item: Incoming) -> Moved:
         change = item.system
         if not change or not (change.user_id or change.wa_id or change.new_wa_id):
             raise Ignored("a system message")
         phone = change.wa_id or change.new_wa_id or None
         new = Chat(self.channel, self.account, change.user_id or phone or "", phone)
-        old_id = item.from_user_id if item.from_user_id != new.id else None
-        if not (old_id := old_id or item.phone) or old_id == new.id:
+        known_as = (change.previous_user_id, item.from_user_id, item.phone)
+        if not (old_id := next((id for id in known_as if id and id != new.id), None)):
             raise Ignored("a number change that doesn't say from what")
         return Moved(replace(new, id=old_id, phone=item.phone or None), new)
 
@@ -148,6 +148,23 @@ class _Number:
         if not (chat_id := user_id or contact.user_id or phone):
             raise ValueError("The item names nobody.")
         return Chat(self.channel, self.account, chat_id, phone), contact
+
+
+def form_detail(answers: str) -> Detail:
+    """A completed Flow, whose answers come as JSON within the JSON."""
+    try:
+        return Detail("form", read_json(answers.encode()))
+    except BadPayload:
+        return Detail("form", {"response": answers})
+
+
+def _content(item: Incoming | Echoed) -> Content:
+    """What the item says. Raises Ignored if it needs no answer."""
+    if item.edit:
+        return item.edit.message
+    if item.kind in _SILENT or item.kind == "edit":  # An unsupported edit lacks its new text.
+        raise Ignored(item.kind)
+    return item
 
 
 def _text(content: Content) -> str:
@@ -184,7 +201,4 @@ def _details(content: Content) -> Iterator[Detail]:
     if content.context.referred_product:
         yield Detail("product", content.context.referred_product)
     if content.interactive and (form := content.interactive.nfm_reply):
-        try:
-            yield Detail("form", read_json(form.response_json.encode()))
-        except BadPayload:
-            yield Detail("form", {"response": form.response_json})
+        yield form_detail(form.response_json)

@@ -1,4 +1,4 @@
-"""What the Cloud API refuses in a send, for the simulator. It shares no logic with the channel."""
+"""What the Cloud API refuses, for the simulator. It shares no logic with the channel."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,26 +15,38 @@ _SIZES = {
     **dict.fromkeys(("text/plain", "application/pdf", "application/msword"), 100 * _MB),
     **dict.fromkeys(("application/vnd.ms-", "application/vnd.openxmlformats"), 100 * _MB),
 }
+_FIELDS = ("calls", "flows", "history", "messages", "smb_message_echoes", "user_preferences")
 
 
 def refusal(code: int, details: str, status: int = 400, subcode: int | None = None) -> Refusal:
+    """An error in the Graph API's shape."""
     error = {"message": f"(#{code}) {details}", "type": "OAuthException", "code": code}
     more = {"error_data": {"details": details}, "error_subcode": subcode, "fbtrace_id": "simulated"}
     return Refusal(status, {"error": error | more})
 
 
 def require(condition: object, otherwise: str, code: int = 131009) -> None:
+    """Refuse the request unless `condition` holds."""
     if not condition:
         raise refusal(code, otherwise)
 
 
 def sized(text: str, most: int, name: str, *, least: int = 1) -> str:
+    """`text`, which is refused unless its length is within these bounds."""
     fits = least <= len(text.strip()) and utf16_length(text) <= most
     require(fits, f"The length of {name} must be from {least} to {most}.")
     return text
 
 
+def field(name: str) -> str:
+    """A webhook field that an app may subscribe to."""
+    known = name in _FIELDS or name.startswith(("account_", "message_template_", "phone_number_"))
+    require(known, f"{name} is not a field that can be subscribed to.", 100)
+    return name
+
+
 def check_upload(file: File) -> None:
+    """Refuse a file of a type that Meta doesn't take, or one too large for its type."""
     most = next((size for kind, size in _SIZES.items() if file.media_type.startswith(kind)), 0)
     require(most, f"A file of type {file.media_type} is not supported.", 100)
     require(len(file.data) <= most, "The file is too large.", 131053)

@@ -19,6 +19,8 @@ _APP, _BUSINESS, _NUMBER = "100000000000003", "100000000000002", "10000000000000
 _DISPLAY = "15550109999"
 _USER_ID = "ZZ."
 """A made-up user id is this and the user's digits."""
+_COUNTRY = "1"
+"""The calling code of the business's numbers."""
 _CODES = {429: 130429, 500: 131000, "blocked": 131026, "window": 131047, "refused": 131009}
 
 
@@ -26,6 +28,7 @@ class WhatsAppSimulator(Simulator):
     """The Cloud API of one Meta app, with its business account and its numbers."""
 
     faults = (*Simulator.faults, "window")
+    app = _APP
     verify_token = "simulated-verify-token"
     secrets = (_TOKEN, _SECRET, verify_token)
 
@@ -35,6 +38,10 @@ class WhatsAppSimulator(Simulator):
         """The id of the business number that people write to. Set it to use a second one."""
         self.aliases: dict[str, str] = {}
         """Numbers that WhatsApp knows in another form, as it does many Brazilian ones."""
+        self.token_names_business = True
+        """Whether the token's permissions list the business account. Not all real ones do."""
+        self.number_names_business = True
+        """Whether the token may read the number's health, which names its business account."""
         self._channel = channel
         self._subscriptions: list[Body] = []
         self._apps: list[Body] = []
@@ -75,6 +82,17 @@ class WhatsAppSimulator(Simulator):
         item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
         content = {"timestamp": str(self._now()), "type": "text", "text": {"body": text}}
         return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])
+
+    def new_number(self, number: str, *, user: str = USER, hide_phone: bool = False) -> Body:
+        """The notice that `user` now has `number`, and with it a new user id."""
+        change = {"user_id": _USER_ID + number, "previous_user_id": _USER_ID + user}
+        item: Body = {"id": self._wamid(), "timestamp": str(self._now()), "type": "system"}
+        if hide_phone:
+            item["system"] = {"type": "user_changed_user_id", **change}
+        else:
+            item["system"] = {"type": "user_changed_number", "wa_id": number, **change}
+            item["from"] = user
+        return _webhook(self.number, "messages", messages=[item])
 
     def _message(self, written: Written) -> Body:
         item: Body = {"timestamp": str(written.timestamp)}
@@ -125,7 +143,8 @@ class WhatsAppSimulator(Simulator):
             author = self._authors.get(str(params.get("message_id")))
             return Call("typing", params, "typing", author, node)
         if edge == "messages":
-            to = str(params.get("to") or params.get("recipient", "")).removeprefix(_USER_ID)
+            to = _dialled(str(params.get("to", "")))
+            to = to or str(params.get("recipient", "")).removeprefix(_USER_ID)
             return Call("messages", params, "send", self.aliases.get(to, to), node)
         if node in self._files:
             return Call(edge or "media_url", params, "download", account=node)
@@ -177,7 +196,7 @@ class WhatsAppSimulator(Simulator):
                 file = File(file.data, content["filename"])
         id = self._wamid()
         # A user id in `to` is accepted, and vanishes.
-        if params.get("to", "0").isdigit():
+        if params.get("to", "0").removeprefix("+").isdigit():
             call.sent = WhatsAppSent(
                 channel=self.name,
                 chat=chat,
@@ -209,24 +228,35 @@ class WhatsAppSimulator(Simulator):
                 url = f"{request.url}/bytes"
                 return {"url": url, "mime_type": file.media_type, "file_size": len(file.data)}
             case "GET", "debug_token":
-                scopes = [{"scope": "whatsapp_business_management", "target_ids": [_BUSINESS]}]
+                targets = {"target_ids": [_BUSINESS]} if self.token_names_business else {}
+                scopes = [{"scope": "whatsapp_business_management", **targets}]
                 return {"data": {"app_id": _APP, "expires_at": 0, "granular_scopes": scopes}}
             case "GET", "subscriptions":
                 return {"data": self._subscriptions}
             case "POST", "subscriptions":
                 require(params["callback_url"].startswith("https://"), "Invalid callback URL", 100)
-                fields = [{"name": each} for each in params["fields"].split(",")]
+                fields = [{"name": rules.field(each)} for each in params["fields"].split(",")]
                 hook = {key: params[key] for key in ("object", "callback_url")}
                 self._subscriptions = [{**hook, "fields": fields, "active": True}]
             case "GET", "subscribed_apps":
                 return {"data": self._apps}
             case "POST", "subscribed_apps":
                 self._apps = [{"whatsapp_business_api_data": {"id": _APP}}]
+            case "GET", node if node == _NUMBER and params.get("fields") == "health_status":
+                require(self.number_names_business, "Permissions error", 200)
+                ids = {"PHONE_NUMBER": node, "WABA": _BUSINESS, "APP": _APP}
+                entities = [{"entity_type": kind, "id": id} for kind, id in ids.items()]
+                return {"id": node, "health_status": {"entities": entities}}
             case "GET", node if node == _NUMBER:
                 return {"id": node, "display_phone_number": f"+{_DISPLAY}"}
             case _:
                 raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)
         return {"success": True}
+
+
+def _dialled(to: str) -> str:
+    """Meta may take a number with no plus sign for one in the business's own country."""
+    return _COUNTRY + to if to.isdigit() and not to.startswith(_COUNTRY) else to.removeprefix("+")
 
 
 def _webhook(number: str, field: str, **items: list[Body]) -> Body:

@@ -54,6 +54,7 @@ class FormReply(Shape):
 
 
 class Interactive(Shape):
+    type: str = "interactive"
     button_reply: Chosen | None = None
     list_reply: Chosen | None = None
     nfm_reply: FormReply | None = None
@@ -62,6 +63,10 @@ class Interactive(Shape):
 class TemplateButton(Shape):
     payload: str = ""
     text: str = ""
+
+
+class Unsupported(Shape):
+    type: str = "unsupported"
 
 
 class Content(Shape):
@@ -79,6 +84,12 @@ class Content(Shape):
     contacts: tuple[dict[str, Any], ...] = ()
     order: dict[str, Any] | None = None
     referral: dict[str, Any] | None = None
+    unsupported: Unsupported | None = None
+
+    @property
+    def kind(self) -> str:
+        """The most exact name for what was sent."""
+        return (self.unsupported or self.interactive or self).type
 
 
 class Edit(Shape):
@@ -90,6 +101,7 @@ class NumberChange(Shape):
     wa_id: str | None = None
     new_wa_id: str | None = None
     user_id: str | None = None
+    previous_user_id: str | None = None
 
 
 class Incoming(Content):
@@ -123,13 +135,3 @@ class Outcome(Shape):
     recipient_user_id: str | None = None
     recipient_type: str = "individual"
     errors: tuple[Failure, ...] = ()
-
-
-class UserIds(Shape):
-    previous: str = Field(min_length=1)
-    current: str = Field(min_length=1)
-
-
-class Rotation(Shape):
-    user_id: UserIds
-    wa_id: str | None = None

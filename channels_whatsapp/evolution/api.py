@@ -2,8 +2,8 @@
 
 import asyncio
 import base64
-import json
-from collections.abc import AsyncIterator, Mapping
+import io
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -15,7 +15,7 @@ from channels_whatsapp.client import Client
 from channels_whatsapp.evolution.errors import classify
 
 _CHUNK = 12 * 65536
-"""Base64 is done in pieces, so that a large file doesn't hold up the loop."""
+"""Base64 is decoded in pieces, so that a large file doesn't hold up the loop."""
 _JSON = {"content-type": "application/json"}
 
 
@@ -35,19 +35,10 @@ class Api:
         return await self._request("POST", route, instance, json=body)
 
     async def send_media(self, instance: str, body: Mapping[str, Any], data: bytes) -> Any:
-        """Send a file. `body` holds the other fields of the message."""
-        head = json.dumps({**body, "media": ""}).encode().removesuffix(b'"}')
-
-        async def pieces() -> AsyncIterator[bytes]:
-            yield head
-            for at in range(0, len(data), _CHUNK):
-                yield base64.b64encode(data[at : at + _CHUNK])
-                await asyncio.sleep(0)
-            yield b'"}'
-
-        headers = {**_JSON, "content-length": str(len(head) + _encoded(len(data)) + 2)}
-        route = "message/sendMedia"
-        return await self._request("POST", route, instance, content=pieces(), headers=headers)
+        """Upload and send a file. `body` holds the other fields of the message."""
+        # As base64 in JSON, a file of over about 3 MB overflows the server's stack.
+        files = {"file": ("file", io.BytesIO(data))}  # It reads the name and type from `body`.
+        return await self._request("POST", "message/sendMedia", instance, data=body, files=files)
 
     async def fetch_media(self, instance: str, message: str, limit: int) -> bytes:
         """Download a file of at most `limit` bytes. `message` is the JSON of its key and media."""

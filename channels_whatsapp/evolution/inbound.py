@@ -20,8 +20,10 @@ from channels_core.messages import (
     Receipt,
     Sender,
     Status,
+    Tap,
 )
-from channels_whatsapp.evolution.updates import Content, Context, Key, StatusUpdate, Upsert
+from channels_whatsapp.evolution.updates import Chosen, Content, Context, Key, StatusUpdate, Upsert
+from channels_whatsapp.inbound import form_detail
 
 EVENTS = ("MESSAGES_UPSERT", "MESSAGES_EDITED", "MESSAGES_UPDATE")
 PHONE = "@s.whatsapp.net"
@@ -34,17 +36,58 @@ _MEDIA: dict[str, Literal["image", "document", "audio", "video", "sticker"]] = {
     "ptvMessage": "video",
     "stickerMessage": "sticker",
 }
-_WRAPPERS = ("ephemeralMessage", "documentWithCaptionMessage", "associatedChildMessage")
+_CHOICES = (
+    "buttonsResponseMessage",
+    "interactiveResponseMessage",
+    "listResponseMessage",
+    "templateButtonReplyMessage",
+)
+_WRAPPERS = (
+    "associatedChildMessage",
+    "documentWithCaptionMessage",
+    "ephemeralMessage",
+    "groupMentionedMessage",
+)
+# Nobody waits for an answer to these. A kind is named without its version, such as V2.
 _SILENT = {
-    "albumMessage",  # It announces the pictures, which follow one by one.
+    # What is done to an earlier message.
+    "cancelPaymentRequestMessage",
+    "declinePaymentRequestMessage",
+    "editedMessage",
+    "encEventResponseMessage",
     "encReactionMessage",
     "keepInChatMessage",
     "pinInChatMessage",
     "pollUpdateMessage",
-    "protocolMessage",
     "reactionMessage",
+    "scheduledCallEditMessage",
+    "secretEncryptedMessage",  # An edit that the server can't decrypt.
+    # What accompanies another message.
+    "albumMessage",
+    "eventCoverImage",
+    "pollCreationOptionImageMessage",
+    # What the app itself writes into a chat.
+    "bcallMessage",
+    "call",
+    "callLogMesssage",  # WhatsApp's spelling.
+    "groupStatusMentionMessage",
+    "groupStatusMessage",
+    "limitSharingMessage",
+    "messageHistoryBundle",
+    "messageHistoryNotice",
+    "pollResultSnapshotMessage",
+    "protocolMessage",
+    "statusMentionMessage",
+    "statusNotificationMessage",
+    "statusStickerInteractionMessage",
+    "stickerSyncRmrMessage",
 }
-_BOOKKEEPING = {"messageContextInfo", "senderKeyDistributionMessage"}
+_VERSION = re.compile(r"V\d+$")
+_BOOKKEEPING = {
+    "fastRatchetKeySenderKeyDistributionMessage",
+    "messageContextInfo",
+    "senderKeyDistributionMessage",
+}
 _PLACE = {
     "degreesLatitude": "latitude",
     "degreesLongitude": "longitude",
@@ -53,6 +96,15 @@ _PLACE = {
 }
 _CARD = {"displayName": "name", "vcard": "vcard"}
 _ORDER = {"orderId": "id", "orderTitle": "title", "itemCount": "items", "message": "text"}
+# By the Cloud API's names, so that an app reads both alike.
+_ADVERT = {
+    "title": "headline",
+    "body": "body",
+    "sourceType": "source_type",
+    "sourceId": "source_id",
+    "sourceUrl": "source_url",
+    "ctwaClid": "ctwa_clid",
+}
 _STATUSES: dict[str, Status] = {
     "ERROR": "failed",
     "SERVER_ACK": "sent",
@@ -85,7 +137,8 @@ class Reader:
         item = Upsert.model_validate(raw)
         key, message = item.key, _unwrapped(item.message)
         chat = self._place(key)
-        if not (kinds := message.keys() - _BOOKKEEPING) or kinds & _SILENT:
+        kinds = {_VERSION.sub("", kind) for kind in message.keys() - _BOOKKEEPING}
+        if not kinds or kinds & _SILENT:
             raise Ignored(" ".join(message))
         content = _content(message)
         text = _text(message)
@@ -100,7 +153,8 @@ class Reader:
                 raise Ignored("a group message that is not for the bot")
             handles = "|".join(re.escape(jid.partition("@")[0]) for jid in self.me)
             text = re.sub(rf"@(?:{handles})\b ?", "", text).strip() or text
-        quoted = _text(_unwrapped(context.quoted_message or {}))
+        chosen = _chosen(message)
+        tap = _tap(chosen, context) if chosen else None
         yield Message(
             key=key.id,
             id=key.id,
@@ -109,8 +163,9 @@ class Reader:
             sent_at=datetime.fromtimestamp(item.message_timestamp, UTC),
             text=text,
             attachments=tuple(_attachments(raw["key"], message, content)),
-            details=tuple(_details(message)),
-            quote=Quote(context.stanza_id, quoted or None) if context.stanza_id else None,
+            details=tuple(_details(message, chosen, context)),
+            quote=None if chosen else _quote(context),
+            tap=tap,
             forwarded=bool(context.is_forwarded),
         )
 
@@ -147,13 +202,30 @@ def _unwrapped(message: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _content(message: Mapping[str, Any]) -> Content:
-    kind = next((each for each in (*_MEDIA, "extendedTextMessage") if each in message), None)
+    kinds = (*_MEDIA, *_CHOICES, "extendedTextMessage")
+    kind = next((each for each in kinds if each in message), None)
     return Content.model_validate(message[kind] if kind else {"text": message.get("conversation")})
 
 
 def _text(message: Mapping[str, Any]) -> str:
     content = _content(message)
     return content.text or content.caption or ""
+
+
+def _quote(context: Context) -> Quote | None:
+    quoted = _text(_unwrapped(context.quoted_message or {}))
+    return Quote(context.stanza_id, quoted or None) if context.stanza_id else None
+
+
+def _chosen(message: Mapping[str, Any]) -> Chosen | None:
+    return next((Chosen.model_validate(message[k]) for k in _CHOICES if k in message), None)
+
+
+def _tap(chosen: Chosen, context: Context) -> Tap | None:
+    value = chosen.value or chosen.label
+    if chosen.answers:
+        value = form_detail(chosen.answers).fields.get("id")
+    return Tap(str(value), chosen.label or "", message_id=context.stanza_id) if value else None
 
 
 def _attachments(key: Any, message: Mapping[str, Any], content: Content) -> Iterator[Attachment]:
@@ -173,7 +245,9 @@ def _attachments(key: Any, message: Mapping[str, Any], content: Content) -> Iter
         )
 
 
-def _details(message: Mapping[str, Any]) -> Iterator[Detail]:
+def _details(
+    message: Mapping[str, Any], chosen: Chosen | None, context: Context
+) -> Iterator[Detail]:
     def detail(kind: str, fields: Mapping[str, Any], names: Mapping[str, str]) -> Detail:
         return Detail(kind, {names[key]: fields[key] for key in names if key in fields})
 
@@ -185,3 +259,9 @@ def _details(message: Mapping[str, Any]) -> Iterator[Detail]:
         yield detail("contact", card, _CARD)
     if order := message.get("orderMessage"):
         yield detail("order", order, _ORDER)
+    if context.external_ad_reply:
+        yield detail("advert", context.external_ad_reply, _ADVERT)
+    if chosen and chosen.answers:
+        form = form_detail(chosen.answers)
+        if form.fields.keys() - {"id", "description"}:  # With no more than these, it is a tap.
+            yield form

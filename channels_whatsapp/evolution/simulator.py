@@ -19,6 +19,8 @@ _KINDS: dict[str, CallKind] = {
     "sendPresence": "typing",
     "getBase64FromMediaMessage": "download",
 }
+_LONGEST_BASE64 = 4_000_000
+"""About 3 MB of file. On more, the server's check that it is base64 overflows the stack."""
 _STATUSES = {"sent": "SERVER_ACK", "delivered": "DELIVERY_ACK", "read": "READ", "failed": "ERROR"}
 
 
@@ -142,7 +144,7 @@ class EvolutionSimulator(Simulator):
             if params["mediatype"] not in ("image", "document", "video", "audio"):
                 raise ValueError("mediatype")
             name = params["fileName"] if params["mediatype"] == "document" else "unnamed"
-            data = base64.b64decode(params.pop("media"), validate=True)
+            data = _content(params)
             file = File(data, params.get("fileName") or name, params.get("mimetype", ""))
             text = "" if params["mediatype"] == "audio" else params.get("caption", "")
         call.sent = WhatsAppSent(
@@ -185,6 +187,15 @@ class EvolutionSimulator(Simulator):
             case "find":
                 return self._webhook
         raise _refusal(404, f"Cannot POST {call.method}")
+
+
+def _content(params: Body) -> bytes:
+    """The file of a send, which is an upload or base64."""
+    if isinstance(upload := params.pop("file", None), File):
+        return upload.data
+    if len(params["media"]) > _LONGEST_BASE64:
+        raise _refusal(500, "Maximum call stack size exceeded")
+    return base64.b64decode(params.pop("media"), validate=True)
 
 
 def _refusal(status: int, message: object) -> Refusal:

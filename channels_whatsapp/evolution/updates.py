@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 # "5511987654321:12@s.whatsapp.net" is one device of a person.
@@ -38,6 +38,7 @@ class Context(Shape):
     quoted_message: dict[str, Any] | None = None
     mentioned_jid: tuple[Jid, ...] = ()
     is_forwarded: bool | None = None
+    external_ad_reply: dict[str, Any] | None = None
 
 
 class Upsert(Shape):
@@ -57,6 +58,25 @@ class Content(Shape):
     file_name: str | None = None
     ptt: bool | None = None
     context_info: Context | None = None
+
+
+class Chosen(Shape):
+    """A reply to buttons or a list. Each generation of them has its own names for the same."""
+
+    value: str | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            "selectedButtonId", "selectedId", AliasPath("singleSelectReply", "selectedRowId")
+        ),
+    )
+    label: str | None = Field(
+        None,
+        validation_alias=AliasChoices("selectedDisplayText", "title", AliasPath("body", "text")),
+    )
+    answers: str | None = Field(
+        None, validation_alias=AliasPath("nativeFlowResponseMessage", "paramsJson")
+    )
+    """JSON: the `id` of the choice, or the fields of a form."""
 
 
 class StatusUpdate(Shape):

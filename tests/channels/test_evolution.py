@@ -4,7 +4,7 @@ import pytest
 from starlette.responses import JSONResponse
 
 from channels_core.errors import AccountError, RetryLater, Undeliverable
-from channels_core.messages import Detail, Echo, File, Part, Quote
+from channels_core.messages import Detail, Echo, File, Part, Quote, Tap
 from channels_whatsapp import Evolution
 
 USER = "15550100001"
@@ -56,6 +56,81 @@ async def test_statuses_reactions_and_groups_give_no_event(line):
     assert line.sim.requests == []
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"secretEncryptedMessage": {"targetMessageKey": {"id": "A"}, "secretEncType": 2}},
+        {"pollUpdateMessage": {"vote": {}}},
+        {"pollResultSnapshotMessageV3": {"name": "Lunch?"}},
+        {"pinInChatMessage": {"type": 1}},
+        {"encEventResponseMessage": {"encPayload": {}}},
+        {"callLogMesssage": {"isVideo": False}},
+        {"statusMentionMessage": {"message": {"protocolMessage": {"type": 25}}}},
+        {"limitSharingMessage": {"message": {"protocolMessage": {"type": 27}}}},
+        {"ephemeralMessage": {"message": {"secretEncryptedMessage": {}}}},
+        {"fastRatchetKeySenderKeyDistributionMessage": {}},
+    ],
+    ids=min,
+)
+async def test_what_needs_no_answer_is_neither_a_message_nor_an_echo(line, message):
+    assert not await line.receive(having(line.sim.message(), message=message))
+    assert not await line.receive(having(line.sim.echo(""), message=message))
+
+
+@pytest.mark.parametrize("kind", ["pollCreationMessageV3", "eventMessage", "hologramMessage"])
+async def test_a_kind_that_we_cannot_read_is_a_message_with_no_content(line, kind):
+    message = await line.hear(having(line.sim.message(), message={kind: {"name": "Lunch?"}}))
+    assert (message.text, message.attachments, message.details, message.tap) == ("", (), (), None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("buttonsResponseMessage", {"selectedButtonId": "am", "selectedDisplayText": "Morning"}),
+        ("templateButtonReplyMessage", {"selectedId": "am", "selectedDisplayText": "Morning"}),
+        ("listResponseMessage", {"title": "Morning", "singleSelectReply": {"selectedRowId": "am"}}),
+        (
+            "interactiveResponseMessage",
+            {
+                "body": {"text": "Morning"},
+                "nativeFlowResponseMessage": {"name": "quick_reply", "paramsJson": '{"id": "am"}'},
+            },
+        ),
+    ],
+)
+async def test_a_button_or_list_reply_is_a_tap_and_not_a_quote(line, kind, content):
+    context = {"stanzaId": "B", "quotedMessage": {"buttonsMessage": {"contentText": "When?"}}}
+    body = having(line.sim.message(), message={kind: {**content, "contextInfo": context}})
+    message = await line.hear(body)
+    assert (message.tap, message.quote) == (Tap("am", "Morning", message_id="B"), None)
+
+
+@pytest.mark.parametrize(
+    ("answers", "fields"), [('{"size": "M"}', {"size": "M"}), ("M", {"response": "M"})]
+)
+async def test_a_completed_form_is_a_detail(line, answers, fields):
+    flow = {"name": "galaxy_message", "paramsJson": answers}
+    reply = {"body": {"text": "Sent"}, "nativeFlowResponseMessage": flow}
+    body = having(line.sim.message(), message={"interactiveResponseMessage": reply})
+    message = await line.hear(body)
+    assert (message.tap, message.details) == (None, (Detail("form", fields),))
+
+
+@pytest.mark.parametrize("file", [None, File(b"x", "a.jpg")])
+async def test_the_advert_behind_a_message_is_a_detail_with_the_cloud_apis_names(line, file):
+    advert = {"title": "Oak", "body": "20% off", "sourceId": "7", "thumbnail": {"0": 255}}
+    body = having(line.sim.message("More?", file=file), contextInfo={"externalAdReply": advert})
+    message = await line.hear(body)
+    fields = {"headline": "Oak", "body": "20% off", "source_id": "7"}
+    assert (message.text, message.details) == ("More?", (Detail("advert", fields),))
+
+
+async def test_a_file_too_large_for_base64_is_sent(line):
+    file = File(bytes(range(250)) * 20_000, 'año "2027".pdf', caption="Olá\n👋")
+    (sent,) = await line.say(file)
+    assert (sent.file.data, sent.file.name, sent.text) == (file.data, file.name, file.caption)
+
+
 async def test_in_a_group_only_mentions_and_replies_arrive(connect):
     line = await connect(Evolution(groups=True))
     assert not await line.receive(line.sim.message("chatting", group="120", mention=False))
@@ -88,9 +163,10 @@ async def test_an_edit_is_credited_by_the_stored_message_and_never_in_a_group(co
     assert not await line.receive(edit(body, in_group.id))
 
 
-async def test_a_disappearing_message_is_unwrapped(line):
+@pytest.mark.parametrize("wrapper", ["ephemeralMessage", "groupMentionedMessage"])
+async def test_a_wrapped_message_is_unwrapped(line, wrapper):
     inner = {"extendedTextMessage": {"text": "hi", "contextInfo": {"isForwarded": True}}}
-    body = having(line.sim.message(), message={"ephemeralMessage": {"message": inner}})
+    body = having(line.sim.message(), message={wrapper: {"message": inner}})
     message = await line.hear(body)
     assert (message.text, message.forwarded) == ("hi", True)
 

@@ -1,5 +1,7 @@
+import base64
 from contextlib import asynccontextmanager, suppress
 
+import httpx
 import pytest
 from starlette.applications import Starlette
 
@@ -52,6 +54,38 @@ async def test_a_user_id_in_place_of_a_number_is_accepted_and_vanishes(connect):
     part = Part({"type": "text", "text": {"body": "Hi"}})
     assert await line.channel.send(Chat("whatsapp", "1", "US.1", phone="US.1"), part)
     assert line.sim.sent == []
+
+
+async def post(sim, path, headers, **content):
+    async with serve(sim) as url, httpx.AsyncClient(base_url=url, trust_env=False) as client:
+        return await client.post(path, headers=headers, **content)
+
+
+async def test_a_number_abroad_with_no_plus_gets_the_businesss_country_code():
+    sim = WhatsApp().simulator()
+    headers = {"authorization": f"Bearer {sim.secrets[0]}"}
+    text = {"messaging_product": "whatsapp", "type": "text", "text": {"body": "Hi"}}
+    await post(sim, f"/v26.0/{sim.number}/messages", headers, json={**text, "to": "447700900123"})
+    assert sim.sent[0].chat == "1447700900123"
+
+
+@pytest.mark.parametrize(("field", "status"), [("messages", 200), ("user_id_update", 400)])
+async def test_meta_refuses_a_field_that_cannot_be_subscribed_to(field, status):
+    sim = WhatsApp().simulator()
+    headers = {"authorization": f"Bearer {sim.app}|{sim.secrets[1]}"}
+    form = {"object": "whatsapp_business_account", "callback_url": "https://bot.example.com"}
+    path = f"/v26.0/{sim.app}/subscriptions"
+    response = await post(sim, path, headers, data={**form, "fields": field})
+    assert response.status_code == status
+
+
+@pytest.mark.parametrize(("size", "status"), [(2_000_000, 201), (4_000_000, 500)])
+async def test_evolution_fails_on_a_large_file_in_base64(size, status):
+    sim = Evolution().simulator()
+    body = {"number": "15550100001", "mediatype": "document", "fileName": "a.pdf"}
+    body["media"] = base64.b64encode(bytes(size)).decode()
+    response = await post(sim, "/message/sendMedia/shop", {"apikey": sim.secrets[0]}, json=body)
+    assert (response.status_code, len(sim.sent)) == (status, int(status == 201))
 
 
 async def test_other_credentials_are_refused():

@@ -91,6 +91,26 @@ async def test_reactions_and_notices_give_a_log_line_and_no_event(line, caplog):
     ]
 
 
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "checklist_tasks_done",
+        "community_chat_added",
+        "community_chat_joined",
+        "community_chat_removed",
+        "message_auto_delete_timer_changed",
+        "poll_option_added",
+        "write_access_allowed",
+    ],
+)
+async def test_a_service_message_gives_no_event(line, notice):
+    assert not await line.receive(having(line.sim.message(), **{notice: {}}))
+
+
+async def test_a_poll_vote_gives_no_event(line):
+    assert not await line.receive({"update_id": 1, "poll_answer": {"option_ids": [0]}})
+
+
 async def test_an_edit_has_a_new_key_only_if_its_text_is_new(line):
     post = line.sim.message("A-1001")["message"]
     first = await line.hear({"update_id": 1, "message": post})

@@ -4,6 +4,7 @@ from channels_core.channel import Webhook
 from channels_core.errors import (
     AccountError,
     Blocked,
+    ConfigError,
     RetryLater,
     Undeliverable,
     Unverified,
@@ -68,7 +69,7 @@ async def test_a_person_keeps_their_id_when_their_number_is_hidden(line):
     assert (await line.channel.send(known, HELLO)).alias == USER
     assert (await line.channel.send(hidden, HELLO)).alias == hidden.id
     addresses = [(each.payload.get("to"), each.payload.get("recipient")) for each in line.sim.sent]
-    assert addresses == [(USER, None), (None, hidden.id)]
+    assert addresses == [(f"+{USER}", None), (None, hidden.id)]
     assert line.channel.chat(hidden.id) == hidden
 
 
@@ -86,6 +87,11 @@ async def test_a_send_returns_the_form_of_the_number_that_whatsapp_uses(line):
     assert accepted.alias == "551187654321"
 
 
+async def test_a_number_abroad_does_not_get_the_businesss_country_code(line):
+    await line.channel.send(line.channel.chat("+44 7700 900123"), HELLO)
+    assert line.sim.sent[0].chat == "447700900123"
+
+
 async def test_each_number_answers_from_itself(line):
     line.sim.number = "222"
     message = await line.hear(line.sim.message("hi"))
@@ -95,13 +101,20 @@ async def test_each_number_answers_from_itself(line):
     assert calls == [("typing", "222", USER), ("send", "222", USER)]
 
 
-async def test_rotation_and_a_new_number_move_the_chat(line):
-    body = line.sim.message()
-    body["entry"][0]["changes"][0]["field"] = "user_id_update"
-    del value(body)["messages"]
-    value(body)["user_id_update"] = [{"user_id": {"previous": "US.1", "current": "US.2"}}]
+async def test_a_new_user_id_moves_the_chat(line):
+    hidden = (await line.hear(line.sim.message("hi", hide_phone=True))).chat
+    events = await line.receive(line.sim.new_number("15550100002", hide_phone=True))
+    assert events == [Moved(hidden, line.channel.chat("ZZ.15550100002"))]
+
+
+async def test_a_new_number_moves_the_chat_from_the_previous_user_id(line):
+    old = (await line.hear(line.sim.message("hi"))).chat
+    new = (await line.hear(line.sim.message("hi", user="15550100002"))).chat
+    assert await line.receive(line.sim.new_number("15550100002")) == [Moved(old, new)]
+
+
+async def test_a_new_number_with_no_user_ids_moves_the_chat_from_its_sender(line):
     chat = line.channel.chat
-    assert await line.receive(body) == [Moved(chat("US.1"), chat("US.2"))]
     change = {"type": "user_changed_number", "wa_id": "15550100002"}
     (moved,) = await line.receive(of_kind(line, "system", change))
     assert (moved.old.id, moved.old.phone, moved.new) == (f"ZZ.{USER}", USER, chat("15550100002"))
@@ -125,6 +138,23 @@ async def test_what_needs_no_answer_gives_no_event(line, kind):
     assert not await line.receive(of_kind(line, kind, {}))
 
 
+@pytest.mark.parametrize("kind", ["reaction", "poll_update", "pin", "keep_in_chat", "edit"])
+async def test_what_meta_cannot_pass_on_and_needs_no_answer_gives_no_event(line, kind):
+    body = of_kind(line, "unsupported", {"type": kind}, errors=[{"code": 131051}])
+    assert not await line.receive(body)
+
+
+async def test_allowing_calls_gives_no_event(line):
+    allowed = {"type": "call_permission_reply", "call_permission_reply": {"response": "accept"}}
+    assert not await line.receive(of_kind(line, "interactive", allowed))
+
+
+async def test_the_owners_pin_is_not_an_echo(line):
+    body = line.sim.echo("")
+    value(body)["message_echoes"][0] |= {"type": "unsupported", "unsupported": {"type": "pin"}}
+    assert not await line.receive(body)
+
+
 @pytest.mark.parametrize(
     ("kind", "content", "details"),
     [
@@ -132,7 +162,8 @@ async def test_what_needs_no_answer_gives_no_event(line, kind):
         ("contacts", [{"n": 1}, {"n": 2}], [Detail("contact", {"n": n}) for n in (1, 2)]),
         ("order", {"catalog_id": "7"}, [Detail("order", {"catalog_id": "7"})]),
         ("interactive", {"nfm_reply": {"response_json": '{"a": 1}'}}, [Detail("form", {"a": 1})]),
-        ("unsupported", {"type": "poll"}, []),
+        ("unsupported", {"type": "poll_creation"}, []),
+        ("unsupported", {}, []),
     ],
 )
 async def test_structured_messages_become_details(line, kind, content, details):
@@ -155,11 +186,11 @@ async def test_a_voice_note_keeps_its_type(line):
 @pytest.mark.parametrize(
     ("kind", "codes"),
     [
-        (RetryLater, [4, 80007, 130429, 131056, 131000, 131016, 131057]),
+        (RetryLater, [4, 80007, 130429, 131056, 131000, 131016, 131057, 2494100]),
         (WindowClosed, [131047]),
         (Undeliverable, [100, 131008, 131009, 131053, 132001, 131049, 131050, 130472]),
         (Blocked, [131026, 131021, 131030]),
-        (AccountError, [0, 190, 3, 10, 200, 368, 131031, 131042, 131048]),
+        (AccountError, [0, 190, 3, 10, 200, 368, 131031, 131037, 131042, 131048]),
     ],
 )
 async def test_errors_are_classified_by_their_code(line, kind, codes):
@@ -168,6 +199,23 @@ async def test_errors_are_classified_by_their_code(line, kind, codes):
         with pytest.raises(kind, match=f"answered {code}:") as error:
             await line.say("Hello")
         assert type(error.value) is kind
+
+
+async def test_the_number_names_the_business_account_where_the_token_does_not(line):
+    line.sim.token_names_business = False
+    assert any("isn't subscribed" in each.summary for each in await line.channel.diagnose())
+    await line.channel.register_webhook("https://bot.example.com/webhooks/whatsapp")
+    findings = await line.channel.diagnose()
+    assert [each for each in findings if each.fix] == []
+    assert "is subscribed" in findings[-1].summary
+
+
+async def test_with_no_business_account_neither_setup_nor_diagnosis_succeeds(line):
+    line.sim.token_names_business = line.sim.number_names_business = False
+    with pytest.raises(ConfigError, match="names no business account"):
+        await line.channel.register_webhook("https://bot.example.com/webhooks/whatsapp")
+    (fault,) = [each for each in await line.channel.diagnose() if each.fix]
+    assert "names no business account" in fault.summary
 
 
 async def test_a_dropped_upload_sent_nothing(line):

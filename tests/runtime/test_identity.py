@@ -30,7 +30,7 @@ async def test_a_person_stays_the_same_when_their_number_disappears(whatsapp):
     (first,) = await phone.say("day 1")
     sim.advance(timedelta(days=39))
     (later,) = await phone.say("day 40", hide_phone=True)
-    assert (first.payload["to"], later.payload["recipient"]) == (USER, f"ZZ.{USER}")
+    assert (first.payload["to"], later.payload["recipient"]) == (f"+{USER}", f"ZZ.{USER}")
     assert texts(agent.turns[1].history) == ["day 1", "You said day 1"]
     assert agent.turns[0].actor.id == agent.turns[1].actor.id
 
@@ -59,12 +59,7 @@ async def test_a_number_and_a_user_id_join_when_a_message_has_both(whatsapp):
 async def test_a_rotated_user_id_keeps_the_conversation(whatsapp):
     _, phone, agent = whatsapp
     await phone.say("before", hide_phone=True)
-    body = phone.platform.message("unused")
-    change = body["entry"][0]["changes"][0]
-    rotation = {"user_id": {"previous": f"ZZ.{USER}", "current": f"ZZ.{OTHER}"}}
-    change["field"] = "user_id_update"
-    change["value"] = {"metadata": change["value"]["metadata"], "user_id_update": [rotation]}
-    await phone.deliver(body)
+    await phone.deliver(phone.platform.new_number(OTHER, hide_phone=True))
     (sent,) = await phone.say("after", user=OTHER, hide_phone=True)
     assert (sent.chat, texts(agent.turns[1].history)[0]) == (OTHER, "before")
     assert agent.turns[0].actor.id == agent.turns[1].actor.id
