@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from channels_core.channel import Reply, http_session, verbatim
-from channels_core.errors import Undeliverable
+from channels_core.errors import DeliveryError
 from channels_core.testing.server import serve
 from channels_core.texts import Texts
 from channels_telegram import Telegram
@@ -41,7 +41,7 @@ async def server():
 
 async def send(channel):
     (part,) = channel.render(Reply([verbatim("Hello")], Texts()))
-    with suppress(Undeliverable):
+    with suppress(DeliveryError):
         await channel.send(channel.chat("15550100001"), part)
 
 
@@ -94,6 +94,22 @@ async def test_each_event_loop_has_its_own_pool(server):
         await asyncio.to_thread(asyncio.run, elsewhere())
         await send(ours)
     assert requests[0].client == requests[2].client != requests[1].client
+
+
+async def test_every_channel_goes_through_the_https_proxy(monkeypatch):
+    asked = []
+
+    async def refuse(reader, writer):
+        asked.append(await reader.readline())
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        for channel in accounts("https://127.0.0.1:9", "oak"):
+            async with channel.connect():
+                await send(channel)
+    assert asked == [b"CONNECT 127.0.0.1:9 HTTP/1.1\r\n"] * 3
 
 
 def test_a_channel_loads_no_simulator():
