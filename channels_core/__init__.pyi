@@ -29,6 +29,7 @@ from .catalog import Text as Text
 from .catalog import Timeline as Timeline
 from .catalog import TimelineEvent as TimelineEvent
 from .catalog import Tree as Tree
+from .config import Bounds as Bounds
 from .errors import ChannelsError as ChannelsError
 from .errors import Denied as Denied
 from .errors import ToolError as ToolError
@@ -38,8 +39,7 @@ from .messages import Attachment as Attachment
 from .messages import File as File
 from .messages import Message as Message
 from .messages import Option as Option
-from .runtime.app import Alert as Alert
-from .runtime.app import Bounds as Bounds
+from .runtime.runtime import Alert as Alert
 from .store.inbox import Handover as Handover
 from .text import escape as escape
 from .tools import Context as Context

@@ -5,22 +5,24 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
 
 from channels_core.agents import Agent, Turn
+from channels_core.allowing import AllowList
 from channels_core.api.conversations import Address, Content, Conversations
 from channels_core.api.dead_letters import DeadLetters
 from channels_core.api.proposals import Proposals
 from channels_core.api.runs import Answer, Runs
 from channels_core.catalog import Capabilities, Catalog, Component, Pictures, Renderers
 from channels_core.channel import Channel
+from channels_core.config import Bounds, Config
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor, Attachment, Message
-from channels_core.runtime.actors import allow_list
-from channels_core.runtime.app import Alert, App, Bounds
-from channels_core.runtime.lifespan import Health, Runtime
+from channels_core.runtime.runtime import Alert, Health, Runtime
+from channels_core.runtime.worker import working
 from channels_core.store.inbox import Handover
 from channels_core.surfaces.webhooks import webhook_router
 from channels_core.texts import Languages
@@ -68,7 +70,7 @@ class Bot:
         build_ui_tools(catalog, ui_tools)  # An unknown mode is an error now, not in a turn.
         if burst_window < 0 or (retention is not None and retention <= timedelta(0)):
             raise ConfigError("burst_window can't be negative, and retention must be above zero.")
-        self._app = App(
+        config = Config(
             agent=agent,
             instructions=instructions,
             channels=_by_name(channels),
@@ -80,21 +82,21 @@ class Bot:
             ui_tools=ui_tools,
             channel_ui=channel_ui,
             languages=Languages(language, texts or {}),
-            allow=None if allow is None else allow_list(allow),
+            allow=None if allow is None else AllowList(allow),
             burst_window=burst_window,
             retention=retention.total_seconds() if retention else None,
             bounds=bounds or Bounds(),
             worker=worker,
             record=Path(record) if record else None,
         )
-        self.runtime = Runtime(self._app)
+        self.runtime = Runtime(config, working)
         """For the framework's own surfaces and tools."""
         self.catalog = catalog
         self.router = webhook_router(self.runtime)
-        self.runs = Runs(self._app)
-        self.conversations = Conversations(self._app)
-        self.proposals = Proposals(self._app)
-        self.dead_letters = DeadLetters(self._app)
+        self.runs = Runs(self.runtime)
+        self.conversations = Conversations(self.runtime)
+        self.proposals = Proposals(self.runtime)
+        self.dead_letters = DeadLetters(self.runtime)
 
     async def __aenter__(self) -> Self:
         await self.runtime.start()
@@ -124,6 +126,7 @@ class Bot:
         return await self.conversations.send(to, content, key=key, staff=staff)
 
     async def health(self) -> Health:
+        """Whether the database answers and the work is being done, with the counts that wait."""
         return await self.runtime.health()
 
     @overload
@@ -163,14 +166,12 @@ class Bot:
 
     def renderer(self, component: type[Component], *, channel: str) -> Callable[[F], F]:
         """Decide how a component looks on one channel, or on all those of one platform."""
-        known = {
-            name for each in self._app.channels.values() for name in (each.name, each.platform)
-        }
+        known = {name for each in self.runtime.accounts for name in (each.name, each.platform)}
         if channel not in known:
             logger.warning("The renderer for %r is unused: this bot has no such channel.", channel)
 
         def register(function: F) -> F:
-            self._app.renderers.add(component, channel, function)
+            self.runtime.config.renderers.add(component, channel, function)
             return function
 
         return register
@@ -181,53 +182,55 @@ class Bot:
             raise ConfigError('A command needs a name of one word, as in @bot.command("hours").')
 
         def register(function: F) -> F:
-            self._app.commands[name.removeprefix("/").lower()] = function
+            added = {name.removeprefix("/").lower(): function}
+            self.runtime.configure(commands={**self.runtime.config.commands, **added})
             return function
 
         return register
 
     def identify(self, hook: Callable[[Actor, Message], Maybe[Actor | None]]) -> Any:
         """Map a sender to the app's own Actor, or turn them away with None."""
-        self._app.hooks.identify = hook
-        return hook
+        return self._hook("identify", hook)
 
     def transcriber(self, hook: Callable[[Attachment], Maybe[str]]) -> Any:
         """Turn voice notes and audio into text."""
-        self._app.hooks.transcribe = hook
-        return hook
+        return self._hook("transcribe", hook)
 
     def before_turn(self, hook: Callable[[Turn], Maybe[str | None]]) -> Any:
         """Text that the hook returns is the answer, and the agent isn't called."""
-        return _add(self._app.hooks.before_turn, hook)
+        return self._hook("before_turn", hook)
 
     def after_turn(self, hook: Callable[[Turn], object]) -> Any:
         """Called once the turn is committed."""
-        return _add(self._app.hooks.after_turn, hook)
+        return self._hook("after_turn", hook)
 
     def on_error(self, hook: Callable[[Turn, Exception], object]) -> Any:
         """Called when the agent fails."""
-        return _add(self._app.hooks.on_error, hook)
+        return self._hook("on_error", hook)
 
     def on_handoff(self, hook: Callable[[Handover], object]) -> Any:
         """Called when the bot is paused in a chat, and for each message while it is."""
-        return _add(self._app.hooks.on_handoff, hook)
+        return self._hook("on_handoff", hook)
 
     def on_alert(self, hook: Callable[[Alert], object]) -> Any:
         """Called with what the operator should know, such as a dead letter."""
-        return _add(self._app.hooks.on_alert, hook)
+        return self._hook("on_alert", hook)
 
     def _offer(self, function: F, **options: Any) -> F:
         if not callable(function):
             raise ConfigError(f"To name a tool, write @bot.tool(name={function!r}).")
         tool = Tool.from_function(function, **options)
-        if self._app.tools.setdefault(tool.name, tool) is not tool:
+        if tool.name in (tools := self.runtime.config.tools):
             raise ConfigError(f"There are two tools named {tool.name}. Give one a name=.")
+        self.runtime.configure(tools={**tools, tool.name: tool})
         return function
 
-
-def _add(hooks: list[Any], hook: T) -> T:
-    hooks.append(hook)
-    return hook
+    def _hook(self, name: str, hook: T) -> T:
+        """Add a hook of a kind that there may be several of, or else replace it."""
+        hooks = self.runtime.config.hooks
+        new: Any = (*old, hook) if isinstance(old := getattr(hooks, name), tuple) else hook
+        self.runtime.configure(hooks=replace(hooks, **{name: new}))
+        return hook
 
 
 def _by_name(channels: Iterable[Channel]) -> dict[str, Channel]:

@@ -13,6 +13,8 @@ BY_STAFF = "[Written by a member of staff.]"
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A model's, or a function's, request to run a tool."""
+
     id: str
     name: str
     arguments: Mapping[str, Any] | str
@@ -31,9 +33,16 @@ class Prompt:
     after: float = 0
     """By the platform's clock, when the message that led to it was sent."""
 
+    @property
+    def asks(self) -> bool:
+        """Whether there is anything to answer."""
+        return bool(self.proposals or self.question or self.options)
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """One item of a conversation: something said or shown, or a tool's result."""
+
     role: Literal["user", "assistant", "tool", "staff"]
     text: str = ""
     note: str = ""

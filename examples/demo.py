@@ -5,8 +5,9 @@ import asyncio
 import sys
 from pathlib import Path
 
-from channels_core.cli.main import console
-from channels_core.cli.playground.reloading import Session, watch
+from channels_core.cli.console import console
+from channels_core.cli.playground.options import Options
+from channels_core.cli.playground.reloading import watch
 from channels_core.cli.project import load
 from channels_core.testing import simulate
 
@@ -17,7 +18,7 @@ OUTPUT = Path("demo-output")
 
 async def play(model: str | None) -> None:
     shop = load(SHOP).rehearse(model)
-    if isinstance(agent := shop.settings.agent, str):
+    if isinstance(agent := shop.config.agent, str):
         print(f"The agent is the model {agent}.")
     else:
         print("No model is set, so a plain function is the agent. --model takes any model's name.")
@@ -47,7 +48,7 @@ def main() -> None:
         asyncio.run(play(model))
         if sys.stdin.isatty() and sys.stdout.isatty():
             print("\nNow try it yourself.")
-            watch(Session(SHOP, port=0, model=model, suggestions=SCRIPT))
+            watch(Options(SHOP, port=0, model=model, suggestions=SCRIPT))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from playwright.async_api import Page, async_playwright, expect
 
-from channels_core.cli.playground.reloading import Session
+from channels_core.cli.playground.options import Options
 from channels_core.cli.playground.server import playground
 from examples.demo import SCRIPT, SHOP
 from renderers.chromium import find_chromium
@@ -34,7 +34,7 @@ async def open_page(*, scale: float = 1) -> AsyncIterator[Page]:
 
 
 async def main() -> None:
-    async with playground(Session(SHOP, port=0)) as url, open_page(scale=1.5) as page:
+    async with playground(Options(SHOP, port=0)) as url, open_page(scale=1.5) as page:
         await page.goto(url)
         for number, text in enumerate(SCRIPT, 1):
             await page.get_by_role("textbox").first.fill(text)

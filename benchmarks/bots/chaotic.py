@@ -44,9 +44,9 @@ def note(event: str, name: str) -> None:
 start_job = lane.Lane.start
 
 
-def note_claim(self: lane.Lane, lease: jobs.Lease) -> asyncio.Task[None]:
+def note_claim(self: lane.Lane, lease: jobs.Lease, known: object = None) -> asyncio.Task[None]:
     note("takeover" if lease.crashes else "claim", f"{lease.lane}:{lease.conversation}")
-    return start_job(self, lease)
+    return start_job(self, lease, known)
 
 
 lane.Lane.start = note_claim  # type: ignore[method-assign]

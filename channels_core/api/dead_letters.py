@@ -1,32 +1,37 @@
 """The operator's view of what could not be handled or delivered."""
 
 from channels_core.errors import NotFound
-from channels_core.runtime.app import App
+from channels_core.runtime.runtime import Runtime
 from channels_core.store import dead_letters
 from channels_core.store.dead_letters import DeadLetter
 
 
 class DeadLetters:
-    def __init__(self, app: App) -> None:
-        self._app = app
+    """`bot.dead_letters`: what the bot gave up on."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     async def list(self, *, after: int = 0, limit: int = 100) -> list[DeadLetter]:
         """Oldest first, beginning after the id `after`."""
-        return await dead_letters.after(self._app.db, after, limit)
+        return await dead_letters.after(self._runtime.db, after, limit)
 
     async def get(self, id: int) -> DeadLetter:
+        """Raises NotFound."""
         for letter in await self.list(after=id - 1, limit=1):
             if letter.id == id:
                 return letter
         raise NotFound(f"There is no dead letter {id}.")
 
     async def retry(self, id: int) -> None:
+        """Put it back in its queue. Raises NotFound."""
         await self._settle(id, retry=True)
 
     async def discard(self, id: int) -> None:
+        """Delete it. Raises NotFound."""
         await self._settle(id, retry=False)
 
     async def _settle(self, id: int, *, retry: bool) -> None:
-        async with self._app.db.transaction() as tx:
+        async with self._runtime.db.transaction() as tx:
             if not await dead_letters.settle(tx, id, retry=retry):
                 raise NotFound(f"There is no dead letter {id}.")

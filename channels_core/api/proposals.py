@@ -2,20 +2,24 @@
 
 from channels_core.errors import NotFound
 from channels_core.proposal import Proposal
-from channels_core.runtime.app import App
 from channels_core.runtime.approvals import decide_elsewhere
+from channels_core.runtime.runtime import Runtime
 from channels_core.store import proposals
 
 
 class Proposals:
-    def __init__(self, app: App) -> None:
-        self._app = app
+    """`bot.proposals`: the actions that wait for a decision."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     async def open(self) -> list[Proposal]:
-        return await proposals.still_open(self._app.db)
+        """Those that can still be decided, oldest first."""
+        return await proposals.still_open(self._runtime.db)
 
     async def get(self, id: str) -> Proposal:
-        if not (proposal := await proposals.get(self._app.db, id)):
+        """In any state. Raises NotFound."""
+        if not (proposal := await proposals.get(self._runtime.db, id)):
             raise NotFound(f"There is no proposal {id!r}.")
         return proposal
 
@@ -24,9 +28,10 @@ class Proposals:
         return await self._decide(id, True, by)
 
     async def reject(self, id: str, *, by: str = "app") -> bool:
+        """False if it was no longer open. A worker tells the person."""
         return await self._decide(id, False, by)
 
     async def _decide(self, id: str, approved: bool, by: str) -> bool:
         proposal = await self.get(id)
-        async with self._app.db.transaction() as tx:
+        async with self._runtime.db.transaction() as tx:
             return await decide_elsewhere(tx, proposal, approved, by=by, via="app")

@@ -23,7 +23,7 @@ from channels_core.events import (
 from channels_core.history import Entry
 from channels_core.messages import Actor, Attachment, File
 from channels_core.proposal import Proposal
-from channels_core.runtime.app import App
+from channels_core.runtime.runtime import Runtime
 from channels_core.store import conversations, history, inbox, nap, proposals, runs
 from channels_core.store.inbox import ClientTool, Request
 
@@ -35,6 +35,8 @@ _THREAD = re.compile(r"(?!\.\.?$)[\w.:@+=-]{1,128}")  # No URL can name "." or "
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """One turn in a thread, whose events can be followed."""
+
     id: str
     thread: str
     conversation: str
@@ -42,6 +44,8 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """All that a finished run gave."""
+
     text: str
     """With the text of each component that the caller didn't declare."""
     components: list[Presentation]
@@ -52,6 +56,8 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
+    """One actor's conversation on the web, or with the app's own code."""
+
     id: str
     entries: list[Entry]
     proposals: list[Proposal]
@@ -62,8 +68,8 @@ class Thread:
 class Runs:
     """Every call takes the actor, and finds nothing that is someone else's."""
 
-    def __init__(self, app: App) -> None:
-        self._app = app
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     async def start(
         self,
@@ -96,12 +102,14 @@ class Runs:
         )
         self._check(request, thread)
         trace = telemetry.current_trace()
-        with self._app.vacancy() as vacancy:
-            async with self._app.db.transaction() as tx:
-                id = await conversations.open_thread(tx, actor.id, thread)
-                if new := await runs.add(tx, request.run, id, actor.id):
-                    vacancy.lease = await inbox.add(tx, id, request, trace=trace, take=vacancy.open)
-        return Run(request.run, thread, id) if new else await self.find(request.run, actor=actor)
+        with self._runtime.slot() as slot:
+            async with self._runtime.db.transaction() as tx:
+                home = await conversations.open_thread(tx, actor.id, thread)
+                if new := await runs.add(tx, request.run, home.id, actor.id):
+                    slot.taken = await inbox.add(tx, home, request, trace=trace, take=slot.free)
+        if new:
+            return Run(request.run, thread, home.id)
+        return await self.find(request.run, actor=actor)
 
     async def started(self, key: str, *, actor: Actor) -> Run | None:
         """The run that was started with this key."""
@@ -111,7 +119,7 @@ class Runs:
 
     async def decide(self, proposal: str, approved: bool, *, actor: Actor) -> Run:
         """Queue a decision on a proposal in one of the actor's own threads."""
-        db = self._app.db
+        db = self._runtime.db
         found = await proposals.get(db, proposal)
         home = await conversations.get(db, found.conversation) if found else None
         if not (home and home.thread and home.id == conversations.thread_id(actor.id, home.thread)):
@@ -119,17 +127,18 @@ class Runs:
         return await self.start(actor=actor, thread=home.thread, decisions={proposal: approved})
 
     async def find(self, run: str, *, actor: Actor) -> Run:
-        id = await runs.conversation_of(self._app.db, run, actor.id)
-        if not (conversation := id and await conversations.get(self._app.db, id)):
+        """By its id. Raises NotFound."""
+        id = await runs.conversation_of(self._runtime.db, run, actor.id)
+        if not (conversation := id and await conversations.get(self._runtime.db, id)):
             raise NotFound("There is no such run.")
         return Run(run, conversation.thread or "", conversation.id)
 
     async def follow(self, run: Run, *, after: int = 0) -> AsyncGenerator[tuple[int, Event]]:
         """The run's events after the one numbered `after`, each with its number, to the end."""
-        db, over = self._app.db, False
+        db, over = self._runtime.db, False
         with db.listen(run.id) as news:
             while True:
-                if self._app.connected is not db:
+                if self._runtime.connected is not db:
                     raise StoreUnavailable("The bot was stopped. The run goes on when it is back.")
                 with suppress(StoreUnavailable):
                     events = await runs.read(db, run.id, after)
@@ -147,7 +156,7 @@ class Runs:
 
     async def exhausted(self, run: Run, *, after: int) -> bool:
         """Whether the run has ended, with no event after the one numbered `after`."""
-        db = self._app.db
+        db = self._runtime.db
         return await runs.is_over(db, run.id) and await runs.length(db, run.id) <= after
 
     async def answer(self, run: Run) -> Answer:
@@ -168,17 +177,19 @@ class Runs:
         )
 
     async def cancel(self, run: Run) -> None:
-        async with self._app.db.transaction() as tx:
+        """Interrupt it, or keep it from starting. An approved action is never interrupted."""
+        async with self._runtime.db.transaction() as tx:
             await conversations.get(tx, run.conversation, lock=True)
             await inbox.stop(tx, run.conversation, run.id)
 
     async def threads(self, *, actor: Actor) -> list[str]:
         """Newest first."""
-        found = await conversations.of_person(self._app.db, actor.id)
+        found = await conversations.of_person(self._runtime.db, actor.id)
         return [each.thread for each in found if each.thread]
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
-        db = self._app.db
+        """With its whole history. Raises NotFound."""
+        db = self._runtime.db
         id = conversations.thread_id(actor.id, thread) if _THREAD.fullmatch(thread) else ""
         if not await conversations.get(db, id):
             raise NotFound("There is no such thread.")
@@ -192,7 +203,7 @@ class Runs:
                 return Thread(thread, entries, asked, pending)
 
     async def _pending(self, conversation: str) -> list[Request]:
-        waiting = await inbox.everything(self._app.db, conversation)
+        waiting = await inbox.everything(self._runtime.db, conversation)
         return [each for each in waiting if isinstance(each, Request)]
 
     def _check(self, request: Request, thread: str) -> None:
@@ -206,8 +217,13 @@ class Runs:
             raise BadRequest("The message is empty.")
         if len(request.text) > LONGEST_MESSAGE:
             raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")
-        if sum(len(each.data) for each in request.attachments) > self._app.bounds.media_bytes:
-            raise BadRequest(f"The attachments are over {self._app.bounds.media_bytes} bytes.")
+        if (
+            sum(len(each.data) for each in request.attachments)
+            > self._runtime.config.bounds.media_bytes
+        ):
+            raise BadRequest(
+                f"The attachments are over {self._runtime.config.bounds.media_bytes} bytes."
+            )
         if len(request.tools) > MOST_CLIENT_TOOLS:
             raise BadRequest(f"A client can declare at most {MOST_CLIENT_TOOLS} tools.")
         for tool in request.tools:

@@ -25,11 +25,11 @@ _SCRIPTS = {
 
 async def report(project: Project) -> bool:
     """Print every finding. True if there is nothing to fix."""
-    settings = project.settings
+    config = project.config
     checks = [("agent", _agent(project)), ("database", _database(project))]
-    if settings.pictures:
-        checks += [("browser", _browser(settings.pictures)), ("fonts", _fonts())]
-    checks += [(name, _account(channel)) for name, channel in settings.channels.items()]
+    if config.pictures:
+        checks += [("browser", _browser(config.pictures)), ("fonts", _fonts())]
+    checks += [(name, _account(channel)) for name, channel in config.channels.items()]
     width, problems = max(len(name) for name, _ in checks), 0
     for name, findings in checks:
         async for each in findings:
@@ -49,7 +49,7 @@ async def _agent(project: Project) -> Findings:
         fix = "Check the model's name, install its provider's extra, and put its key in .env."
         yield Finding(str(error), fix)
     else:
-        agent = project.settings.agent
+        agent = project.config.agent
         yield Finding(
             f"{agent} is set up; it was not called." if isinstance(agent, str) else "It is set up."
         )

@@ -1,16 +1,12 @@
 """The commands and their options. Each imports its work when it runs, so that --help is quick."""
 
 import asyncio
-import io
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from channels_core.errors import ChannelsError
+from channels_core.cli.console import console
 
 DEFAULT = "app:bot"
 _WHERE = "The bot, as module:name."
@@ -43,22 +39,6 @@ def main() -> None:
         app(prog_name="agent-channels")
 
 
-@contextmanager
-def console() -> Iterator[None]:
-    """Our errors become one line and a status, and an emoji can't crash a narrow encoding."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        yield
-    except ChannelsError as error:
-        complain(error)
-        sys.exit(1)
-
-
-def complain(error: Exception) -> None:
-    print("Error:", *str(error).split(), file=sys.stderr, flush=True)
-
-
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
     """Write a working bot, with a test."""
@@ -76,9 +56,10 @@ def dev(
     browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
 ) -> None:
     """Try the bot on simulated phones, in a browser."""
-    from channels_core.cli.playground.reloading import Session, watch
+    from channels_core.cli.playground.options import Options
+    from channels_core.cli.playground.reloading import watch
 
-    watch(Session(bot, port=port, model=model, user=user), browser=browser)
+    watch(Options(bot, port=port, model=model, user=user), browser=browser)
 
 
 @app.command()

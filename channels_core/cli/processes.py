@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 def serve(project: Project, *, host: str, port: int, record: Path | None) -> None:
     _start_logging()
-    project.settings.record = record or project.settings.record
+    project.bot.runtime.configure(record=record or project.config.record)
     asyncio.run(_check(project))
     with listen(host, port) as listener:
         _announce(project, listener)
@@ -30,7 +30,7 @@ def serve(project: Project, *, host: str, port: int, record: Path | None) -> Non
 
 async def work(project: Project) -> None:
     _start_logging()
-    project.settings.worker = True
+    project.bot.runtime.configure(worker=True)
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
@@ -43,10 +43,9 @@ async def work(project: Project) -> None:
 
 async def _check(project: Project) -> None:
     """A server would report a missing setting as a traceback."""
-    for channel in project.settings.channels.values():
-        async with channel.connect():
-            pass
-    if project.settings.worker:
+    async with project.bot.runtime.accounts.connect():
+        pass
+    if project.config.worker:
         project.check_agent()
     async with project.bot.runtime.store():
         pass
@@ -54,7 +53,7 @@ async def _check(project: Project) -> None:
 
 def _announce(project: Project, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
-    for name, channel in project.settings.channels.items():
+    for name, channel in project.config.channels.items():
         route = f"http://{host}:{port}{project.route(name)}"
         logger.info("%s: %s", name, "polling" if getattr(channel, "polling", False) else route)
 

@@ -17,19 +17,22 @@ from channels_core.agents import resolve
 from channels_core.bot import Bot
 from channels_core.channel import Channel, Polls
 from channels_core.cli.locating import locate
+from channels_core.config import Config
 from channels_core.errors import ChannelsError, ConfigError
-from channels_core.runtime.app import App
 from channels_core.testing import USER
 
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """A bot that a command has loaded."""
+
     bot: Bot
     app: FastAPI
     """The module's own app, where that includes the bot's router: tools may need its lifespan."""
 
     @classmethod
     def of(cls, bot: Bot, *candidates: object) -> Self:
+        """With the first of `candidates` that is an app serving the bot, else with a new app."""
         for each in candidates:
             if isinstance(each, FastAPI) and _serves(each, bot):
                 return cls(bot, each)
@@ -37,12 +40,13 @@ class Project:
         return cls(bot, app)
 
     @property
-    def settings(self) -> App:
-        return self.bot.runtime.app
+    def config(self) -> Config:
+        """The bot's configuration, as it is now."""
+        return self.bot.runtime.config
 
     def channels(self, name: str | None = None) -> list[Channel]:
         """The one of that name, or all."""
-        known = self.settings.channels
+        known = self.config.channels
         if not known:
             raise ConfigError("The bot has no channels. Give it channels=[Telegram()].")
         if name and name not in known:
@@ -50,21 +54,23 @@ class Project:
         return [known[name]] if name else list(known.values())
 
     def route(self, channel: str) -> str:
+        """The path of a channel's webhook in the app."""
         return self.app.url_path_for(f"{channel}_webhook")
 
     def check_agent(self) -> None:
         """Raises now what would otherwise be a traceback from inside a server's start-up."""
-        resolve(self.settings.agent)
+        resolve(self.config.agent)
 
     def rehearse(self, model: str | None = None) -> Self:
         """Make it ready for simulated people, who are on nobody's allow list."""
         self.channels()
-        self.settings.allow, self.settings.agent = None, model or self.settings.agent
+        self.bot.runtime.configure(allow=None, agent=model or self.config.agent)
         self.check_agent()
         return self
 
 
 def load(target: str, *, polling: bool = False) -> Project:
+    """Import `module:name`, after reading .env."""
     module_name, name = locate(target)
     _load_env(Path(".env"))
     try:
@@ -122,7 +128,7 @@ def _explained(error: Exception) -> str:
 
 
 def _serves(app: FastAPI, bot: Bot) -> bool:
-    names = bot.runtime.app.channels
+    names = bot.runtime.config.channels
     try:
         return bool([app.url_path_for(f"{name}_webhook") for name in names])
     except NoMatchFound:

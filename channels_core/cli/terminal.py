@@ -9,11 +9,12 @@ from pathlib import Path
 
 from channels_core.cli.project import Project
 from channels_core.errors import AgentError
-from channels_core.testing import Sent, simulate
+from channels_core.testing import Sent, Simulated, simulate
 
 
 def chat(project: Project, channel: str | None, user: str) -> None:
-    name, stack = project.channels(channel)[0].name, AsyncExitStack()
+    simulated_first = sorted(project.channels(channel), key=lambda c: not isinstance(c, Simulated))
+    name, stack = simulated_first[0].name, AsyncExitStack()
     if interactive := sys.stdin.isatty():
         with suppress(ImportError):
             import_module("readline")  # Gives input() editing and history.
@@ -21,8 +22,8 @@ def chat(project: Project, channel: str | None, user: str) -> None:
     # The loop stands still at the prompt, where Ctrl-C couldn't reach a thread.
     with asyncio.Runner() as runner:
         simulation = runner.run(stack.enter_async_context(simulate(project.bot, app=project.app)))
-        phone, labels = simulation[name], dict[str, str]()
         try:
+            phone, labels = simulation[name], dict[str, str]()
             while True:
                 if not (line := input("you > " if interactive else "").strip()):
                     continue

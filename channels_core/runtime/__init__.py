@@ -1,1 +1,1 @@
-"""What happens between a message arriving and its answer going out."""
+"""What a running bot does. Start at `work.py`, which has a message's whole way."""

@@ -1,37 +1,41 @@
 """Actions: proposed by the agent, decided by a person, and carried out at most once."""
 
-import asyncio
 import hashlib
 import json
 import secrets
 import string
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from channels_core import telemetry
-from channels_core.calling import call
-from channels_core.errors import Denied, ToolError
-from channels_core.history import Entry, clip
+from channels_core.accounts import feature
+from channels_core.catalog import Capabilities
+from channels_core.channel import Taps
+from channels_core.errors import ToolError
+from channels_core.history import Entry, Prompt, clip
 from channels_core.messages import Actor
+from channels_core.output import Output
 from channels_core.proposal import Proposal, State
-from channels_core.runtime import runner
-from channels_core.runtime.app import Alert, App
-from channels_core.runtime.exchange import Exchange
+from channels_core.runtime import tools
+from channels_core.runtime.incoming import Verdict
+from channels_core.runtime.job import Job
+from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
 from channels_core.text import escape
+from channels_core.texts import Texts
 from channels_core.tools import Approval, Arguments, Context, Effect, Tool
-from channels_core.tools.signature import Signature
 
-NOT_POSSIBLE = "This action isn't possible now."
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 """Without those that people mistake for each other."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Conclusion:
+    """How a decided proposal ended, as it is journaled."""
+
     state: State
     message: str = ""
     """For the person. Without one, the state's own sentence is said."""
@@ -40,25 +44,34 @@ class Outcome:
 
 
 async def propose(
-    x: Exchange, tool: Tool, approval: Approval, context: Context, call_id: str, given: Arguments
+    tool: Tool,
+    context: Context,
+    given: Arguments,
+    *,
+    call_id: str,
+    capabilities: Capabilities | None,
 ) -> Proposal:
+    """Check a call to an action, and word its card. The turn's commit stores it."""
+    approval = tool.approval
+    assert approval
+    assert context.conversation
     with telemetry.span("approval.propose", tool=tool.name):
         values = tool.validate(given)
-        await preflight(approval, context, values)
+        await tools.preflight(approval, context, values)
         frozen = _freeze(tool, given, values)
         subject = approval.replaces.format(**values) if approval.replaces is not None else frozen
-        identity = json.dumps([tool.name, x.actor.id, subject], sort_keys=True)
+        identity = json.dumps([tool.name, context.actor.id, subject], sort_keys=True)
         return Proposal(
             id="".join(secrets.choice(_ID_LETTERS) for _ in range(8)),
-            conversation=x.conversation.id,
+            conversation=context.conversation,
             tool=tool.name,
             arguments=frozen,
             text=await _card(tool, approval, context, values),
-            actor=x.actor,
+            actor=context.actor,
             expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
             key=hashlib.sha256(identity.encode()).hexdigest(),
             call_id=call_id,
-            capabilities=x.outlet.capabilities,
+            capabilities=capabilities,
         )
 
 
@@ -72,135 +85,6 @@ def _freeze(tool: Tool, given: Arguments, values: Arguments) -> Arguments:
     raise TypeError(f"The arguments of {tool.name} change when they are stored as JSON.")
 
 
-async def preflight(approval: Approval, context: Context, values: Arguments) -> None:
-    if approval.preflight and await _call_with(approval.preflight, context, values) is False:
-        raise Denied(NOT_POSSIBLE)
-
-
-async def decide(x: Exchange, id: str, approved: bool) -> bool:
-    """The actor of `x` decides a proposal. Returns whether it is now closed."""
-    proposal = await proposals.get(x.app.db, id)
-    here = proposal is not None and proposal.conversation == x.conversation.id
-    if proposal is None or not await _may_decide(x.app, proposal, x.actor, approved):
-        await x.outlet.say("not_yours" if here else "no_proposal")
-        return False
-
-    async def record(tx: Session) -> bool:
-        if not here:
-            return await decide_elsewhere(tx, proposal, approved, by=x.actor.id, via=x.via)
-        await jobs.check(tx, x.lease)
-        return await proposals.decide(tx, id, approved, by=x.actor.id, via=x.via, turn=x.id)
-
-    with telemetry.span("approval.decide", tool=proposal.tool):
-        if not await x.app.db.insist(record):
-            stale = proposal.state in ("expired", "superseded")
-            await x.outlet.say(proposal.state if stale else "decided")
-        elif here:
-            await conclude(x, id)
-        else:
-            await x.outlet.say("recorded")
-    return True
-
-
-async def listing(x: Exchange, ids: Sequence[str]) -> str:
-    found = filter(None, [await proposals.get(x.app.db, id) for id in ids])
-    return "\n".join(f"- #{each.id}: {each.text}" for each in found)
-
-
-async def decide_elsewhere(
-    tx: Session, proposal: Proposal, approved: bool, *, by: str, via: str
-) -> bool:
-    """Record a decision, and have the proposal's own conversation conclude it."""
-    await conversations.get(tx, proposal.conversation, lock=True)
-    once = secrets.token_hex(8)
-    if stands := await proposals.decide(tx, proposal.id, approved, by=by, via=via, turn=once):
-        work = inbox.Decided(proposal.id)
-        await inbox.add(tx, proposal.conversation, work, trace=telemetry.current_trace())
-    return stands
-
-
-async def conclude(x: Exchange, id: str) -> None:
-    """Act on a decided proposal, and tell the person and the history how it went."""
-    if (proposal := await proposals.get(x.app.db, id)) is None:
-        return
-    if not (outcome := x.journal.recall(f"outcome {id}", Outcome)):
-        outcome = await _carry_out(x, proposal)
-        await x.journal.remember(f"outcome {id}", outcome)
-    for state in ("approved", "running"):
-        await _advance(x, id, state, outcome.state)
-
-    outlet = x.outlet
-    outlet.capabilities = proposal.capabilities
-    output = "" if x.group else outcome.output  # The next speaker may have no right to it.
-    note = f"[The action {proposal.tool} is {outcome.state}. {output}".strip() + "]"
-    outlet.entries.append(Entry("user", note=note))
-    for effect in outcome.effects:
-        await x.apply(effect, proposal.call_id)
-    if outcome.state == "unknown":
-        reason = f"The action {proposal.tool} of proposal {id} failed or was interrupted."
-        x.alerts.append(Alert("outcome_unknown", x.conversation.id, reason))
-    if outcome.message:
-        await outlet.tell(outcome.message)
-    elif not outcome.effects:
-        sentences = {"failed": "action_failed", "unknown": "outcome_unknown"}
-        await outlet.say(sentences.get(outcome.state, outcome.state))
-
-
-async def _carry_out(x: Exchange, proposal: Proposal) -> Outcome:
-    tool = x.app.tools.get(proposal.tool)
-    if proposal.state not in ("approved", "running"):
-        return Outcome(proposal.state)
-    if proposal.state == "running" and not (tool and tool.approval and tool.approval.idempotent):
-        return Outcome("unknown")
-    if not (tool and tool.approval):
-        return Outcome("failed", output="The action no longer exists.")
-
-    # The person's rights as of now, where it is they who decide.
-    actor = x.actor if x.messages or x.request else proposal.actor
-    actor = actor if actor.id == proposal.actor.id else proposal.actor
-    catalog = await runner.catalog_of(x.app, actor)
-    context = Context(actor, f"proposal-{proposal.id}", catalog, proposal.conversation)
-    started = proposal.state == "running"
-    try:
-        async with asyncio.timeout(x.app.bounds.turn_seconds):
-            values = tool.validate(proposal.arguments)
-            if not started:
-                if not await runner.may_use(tool, actor):
-                    raise Denied(NOT_POSSIBLE)
-                await preflight(tool.approval, context, values)
-                if not (started := await _advance(x, proposal.id, "approved", "running")):
-                    return Outcome("unknown")
-            output = await runner.execute(tool, context, values, x.outlet.texts)
-    except jobs.LeaseLost:
-        raise
-    except Exception as error:
-        failure = runner.failure(tool.name, error)
-        # Only a ToolError says that nothing happened: a call that timed out may have arrived.
-        state: State = "unknown" if started and not failure.deliberate else "failed"
-        own_words = failure.deliberate and failure.reason != NOT_POSSIBLE
-        return Outcome(state, failure.reason if own_words else "", failure.reason)
-    text = clip(runner.as_text(output), x.app.bounds.tool_output)
-    message = output if isinstance(output, str) and not tool.present else ""
-    return Outcome("done", message, "" if message else text, tuple(context.effects))
-
-
-async def _advance(x: Exchange, id: str, old: State, new: State) -> bool:
-    async def advance(tx: Session) -> bool:
-        await jobs.check(tx, x.lease)
-        return await proposals.advance(tx, id, old, new)
-
-    return await x.app.db.insist(advance)
-
-
-async def _may_decide(app: App, proposal: Proposal, actor: Actor, approved: bool) -> bool:
-    tool = app.tools.get(proposal.tool)
-    policy = tool and tool.approval and tool.approval.approvers
-    own = actor.id == proposal.actor.id
-    if not policy or (own and not approved):  # Anyone may withdraw their own request.
-        return own
-    return bool(await app.call_hook(policy, actor, proposal.actor))
-
-
 class _Escaping(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         return escape(format(value, format_spec))
@@ -209,20 +93,138 @@ class _Escaping(string.Formatter):
 async def _card(tool: Tool, approval: Approval, context: Context, values: Arguments) -> str:
     """The question, as mrkdwn. Nobody approves an argument that they weren't shown."""
     if not isinstance(approval.confirm, str):
-        return escape(await _call_with(approval.confirm, context, values))
+        return escape(await tools.call_with(approval.confirm, context, values))
     named, schemas = approval.placeholders, tool.schema["properties"]
     unseen = [
-        escape(f"{name.replace('_', ' ')}: {runner.as_text(value)}")
+        escape(f"{name.replace('_', ' ')}: {tools.as_text(value)}")
         for name, value in values.items()
         if name not in named and not (value is None and schemas[name].get("default", ...) is None)
     ]
     return "\n".join([_Escaping().format(approval.confirm, **values), *unseen])
 
 
-async def _call_with(function: Callable[..., Any], context: Context, values: Arguments) -> Any:
-    """Pass a function those of the action's arguments that it names, and `ctx`."""
-    signature = Signature(function)
-    names = {each.name for each in signature.parameters}
-    takes_all = any(each.kind is each.VAR_KEYWORD for each in signature.parameters)
-    arguments = {name: value for name, value in values.items() if takes_all or name in names}
-    return await call(function, **dict.fromkeys(signature.contexts, context), **arguments)
+async def ask_which(job: Job, prompt: Prompt, output: Output) -> None:
+    """List the open cards with their ids, and keep them open to the next message."""
+    found = filter(None, [await proposals.get(job.db, id) for id in prompt.proposals])
+    listed = "\n".join(f"- #{each.id}: {each.text}" for each in found)
+    await output.tell(f"{output.texts('which', id=prompt.proposals[0])}\n\n{listed}")
+    output.prompt = prompt
+
+
+async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> list[Alert]:
+    """Record a person's verdict, where it is theirs to give, and act on it."""
+    alerts: list[Alert] = []
+    async with output.presence():
+        await job.journal.remember("verdicts", verdict)
+        for id, approved in verdict.by_proposal.items():
+            proposal = await proposals.get(job.db, id)
+            here = proposal is not None and proposal.conversation == job.conversation.id
+            if proposal is None or not await _may_decide(job, proposal, actor, approved):
+                await output.say("not_yours" if here else "no_proposal")
+                continue
+            with telemetry.span("approval.decide", tool=proposal.tool):
+                if not await job.db.insist(partial(_record, job, proposal, approved, actor)):
+                    stale = proposal.state in ("expired", "superseded")
+                    await output.say(proposal.state if stale else "decided")
+                elif here:
+                    alerts += await conclude(job, actor, id, output)
+                else:
+                    await output.say("recorded")
+            if job.messages and job.messages[0].tap and (taps := feature(job.channel, Taps)):
+                job.runtime.background.start(taps.retire_buttons(job.messages[0]))
+    return alerts
+
+
+async def _may_decide(job: Job, proposal: Proposal, actor: Actor, approved: bool) -> bool:
+    tool = job.config.tools.get(proposal.tool)
+    policy = tool and tool.approval and tool.approval.approvers
+    own = actor.id == proposal.actor.id
+    if not policy or (own and not approved):  # Anyone may withdraw their own request.
+        return own
+    return bool(await job.runtime.call_hook(policy, actor, proposal.actor))
+
+
+async def _record(job: Job, proposal: Proposal, approved: bool, by: Actor, tx: Session) -> bool:
+    if proposal.conversation != job.conversation.id:
+        return await decide_elsewhere(tx, proposal, approved, by=by.id, via=job.via)
+    await jobs.check(tx, job.lease)
+    return await proposals.decide(tx, proposal.id, approved, by=by.id, via=job.via, turn=job.id)
+
+
+async def decide_elsewhere(
+    tx: Session, proposal: Proposal, approved: bool, *, by: str, via: str
+) -> bool:
+    """Record a decision, and have the proposal's own conversation conclude it."""
+    home = await conversations.get(tx, proposal.conversation, lock=True)
+    once = secrets.token_hex(8)
+    if not (home and await proposals.decide(tx, proposal.id, approved, by=by, via=via, turn=once)):
+        return False
+    await inbox.add(tx, home, inbox.Decided(proposal.id), trace=telemetry.current_trace())
+    return True
+
+
+async def conclude(job: Job, present: Actor | None, id: str, output: Output) -> list[Alert]:
+    """Act on a decided proposal, and tell the person and the history how it went.
+
+    `present` is whoever has just decided it here.
+    """
+    if (proposal := await proposals.get(job.db, id)) is None:
+        return []
+    if not (end := job.journal.recall(f"outcome {id}", Conclusion)):
+        # The person's rights as of now, where it is they who decide.
+        actor = present if present and present.id == proposal.actor.id else proposal.actor
+        end = await _carry_out(job, proposal, actor, output.texts)
+        await job.journal.remember(f"outcome {id}", end)
+    for state in ("approved", "running"):
+        await _advance(job, id, state, end.state)
+
+    output.capabilities = proposal.capabilities
+    result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
+    note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
+    output.entries.append(Entry("user", note=note))
+    for effect in end.effects:
+        await output.apply(effect, proposal.call_id)
+    if end.message:
+        await output.tell(end.message)
+    elif not end.effects:
+        sentences = {"failed": "action_failed", "unknown": "outcome_unknown"}
+        await output.say(sentences.get(end.state, end.state))
+    reason = f"The action {proposal.tool} of proposal {id} failed or was interrupted."
+    return [Alert("outcome_unknown", job.conversation.id, reason)] * (end.state == "unknown")
+
+
+async def _carry_out(job: Job, proposal: Proposal, actor: Actor, texts: Texts) -> Conclusion:
+    config, begun = job.config, proposal.state == "running"
+    tool = config.tools.get(proposal.tool)
+    if proposal.state not in ("approved", "running"):
+        return Conclusion(proposal.state)
+    if begun and not (tool and tool.approval and tool.approval.idempotent):
+        return Conclusion("unknown")
+    if not (tool and tool.approval):
+        return Conclusion("failed", output="The action no longer exists.")
+
+    catalog = await tools.catalog_of(config, actor)
+    context = Context(actor, f"proposal-{proposal.id}", catalog, proposal.conversation)
+    ran = await tools.attempt(
+        tool,
+        context,
+        proposal.arguments,
+        texts,
+        seconds=config.bounds.turn_seconds,
+        begin=partial(_advance, job, proposal.id, "approved", "running"),
+        begun=begun,
+    )
+    if failure := ran.failure:
+        own_words = failure.deliberate and failure.reason != tools.NOT_POSSIBLE
+        return Conclusion(ran.state, failure.reason if own_words else "", failure.reason)
+    message = ran.output if isinstance(ran.output, str) and not tool.present else ""
+    text = "" if message else clip(tools.as_text(ran.output), config.bounds.tool_output)
+    return Conclusion(ran.state, message, text, tuple(context.effects))
+
+
+async def _advance(job: Job, id: str, old: State, new: State) -> bool:
+    async def advance(tx: Session) -> bool:
+        await jobs.check(tx, job.lease)
+        return await proposals.advance(tx, id, old, new)
+
+    return await job.db.insist(advance)

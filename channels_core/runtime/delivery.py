@@ -1,78 +1,107 @@
-"""The send lane: a conversation's outbox, in order, one part at a time."""
+"""The send lane: a conversation's outbox, in order, each part until it is sent or dead."""
 
 import asyncio
 import logging
 import random
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from channels_core import telemetry
-from channels_core.channel import Accepted
+from channels_core.channel import Accepted, Channel, Reply
 from channels_core.errors import (
     AccountError,
+    Blocked,
     ChatMoved,
     DeliveryError,
     MarkupRejected,
     RetryLater,
     Undeliverable,
+    WindowClosed,
 )
-from channels_core.runtime.app import Alert, App
-from channels_core.runtime.refusals import refuse
-from channels_core.store import Session, conversations, jobs, outbox
+from channels_core.messages import Chat, Receipt
+from channels_core.output import knock
+from channels_core.runtime.job import Job
+from channels_core.runtime.runtime import Alert, Runtime
+from channels_core.store import Session, conversations, dead_letters, jobs, outbox
 from channels_core.store.conversations import Conversation
-from channels_core.store.outbox import Outgoing
+from channels_core.store.outbox import Head, StoredPart
+from channels_core.text import parse_markdown
 
 logger = logging.getLogger(__name__)
 
-CONCURRENT_SENDS = 250
 LONGEST_PAUSE = 60
 PATIENCE = 6 * 3600
 """Seconds after which a part that keeps failing is a dead letter."""
 _FEWEST_ATTEMPTS = 5
-_ACCOUNT_ALERT_SECONDS = 600
+_CONTENT = ("reply", "plain")
 
 
-class Delivery:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._alerted: dict[str, float] = {}
-
-    async def deliver(self, lease: jobs.Lease) -> None:
-        db, interrupted = self._app.db, lease.crashes > 0
-        while found := await outbox.pending(db, lease.conversation):
-            conversation, outgoing, more = found
-            if interrupted:
-                await self._count_unconfirmed(outgoing)
-                interrupted = False
-            await self._pace(lease, conversation)
-            began = time.monotonic()
-            result = await self._attempt(conversation, outgoing)
-            if isinstance(result, Accepted):
-                await db.insist(partial(_record, lease, found, result, began))
-                if not more:
-                    return
-                await self._let_media_arrive(conversation, outgoing, result)
-            elif await self._handle(lease, conversation, outgoing, result):
-                return
-        await db.insist(lambda tx: jobs.release(tx, lease))
-
-    async def _attempt(
-        self, conversation: Conversation, outgoing: Outgoing
-    ) -> Accepted | DeliveryError:
-        chat = conversation.chat
+async def deliver(runtime: Runtime, lease: jobs.Lease, head: Head | None) -> None:
+    """Send what is pending, beginning with `head` if the caller has just stored it."""
+    db, interrupted = runtime.db, lease.crashes > 0
+    while head := head or await outbox.head(db, lease.conversation):
+        chat = head.conversation.chat
         assert chat
-        if (channel := self._app.channels.get(chat.channel)) is None:
-            return RetryLater(f"This worker has no channel named {chat.channel}.")
-        part = await outbox.whole(self._app.db, outgoing)
+        send = _Send(runtime, lease, runtime.accounts.of(chat), chat, head.conversation, head.part)
+        if interrupted:
+            await send.count_unconfirmed()
+        if await send.run(more=head.more):
+            return
+        head, interrupted = None, False
+    await db.insist(lambda tx: jobs.release(tx, lease))
+
+
+@dataclass(frozen=True, slots=True)
+class _Send:
+    """One attempt at one part."""
+
+    runtime: Runtime
+    lease: jobs.Lease
+    channel: Channel | None
+    chat: Chat
+    conversation: Conversation
+    stored: StoredPart
+
+    async def run(self, *, more: bool) -> bool:
+        """Returns whether the job was released: it is done, or must wait."""
+        if not (channel := self.channel):
+            reason = f"This worker has no channel named {self.chat.channel}."
+            return await self._failed(RetryLater(reason))
+        await self._pace(channel)
+        began = time.monotonic()
+        if isinstance(result := await self._attempt(channel), DeliveryError):
+            return await self._failed(result)
+        await self.runtime.db.insist(partial(self._record, result, began, more))
+        if more and self.stored.file:
+            await self._let_file_arrive(result, channel.limits.media_lag)
+        return not more
+
+    async def count_unconfirmed(self) -> None:
+        await self.runtime.db.insist(
+            lambda tx: outbox.count_attempt(tx, self.stored.id, uncertain=True)
+        )
+
+    async def _pace(self, channel: Channel) -> None:
+        db, chat, limits = self.runtime.db, self.chat, channel.limits
+        own = (limits.group_rate if chat.group else None) or limits.chat_rate
+        account = f"{chat.channel}/{chat.account}"
+        # The account's slot is taken last, so that a chat that must wait doesn't waste one.
+        for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
+            if rate and (wait := await db.insist(partial(outbox.reserve, key=key, rate=rate))):
+                await asyncio.sleep(wait)
+                await jobs.check(db, self.lease)
+
+    async def _attempt(self, channel: Channel) -> Accepted | DeliveryError:
+        part = await outbox.whole(self.runtime.db, self.stored)
         result: Accepted | DeliveryError
         try:
-            with telemetry.span("send", outgoing.trace, channel=channel.name):
-                result = await channel.send(chat, part)
+            with telemetry.span("send", self.stored.trace, channel=channel.name):
+                result = await channel.send(self.chat, part)
         except DeliveryError as error:
             result = error
         except asyncio.CancelledError:
-            await self._count_unconfirmed(outgoing)
+            await self.count_unconfirmed()
             raise
         except Exception as error:
             logger.exception("The channel %s raised something unexpected", channel.name)
@@ -80,99 +109,102 @@ class Delivery:
         telemetry.sends.add(1, {"channel": channel.name, "outcome": type(result).__name__})
         return result
 
-    async def _handle(
-        self,
-        lease: jobs.Lease,
-        conversation: Conversation,
-        outgoing: Outgoing,
-        error: DeliveryError,
-    ) -> bool:
-        """Deal with a failed attempt. Returns whether the job was given up for now."""
-        logger.warning("A send in conversation %s failed: %s", conversation.id, error)
-        if isinstance(error, MarkupRejected) and outgoing.kind == "plain":
-            error = Undeliverable(str(error))
-        exhausted = outgoing.age > PATIENCE and outgoing.attempts >= _FEWEST_ATTEMPTS
-        waits = isinstance(error, RetryLater) and not exhausted
+    async def _record(self, accepted: Accepted, began: float, more: bool, tx: Session) -> None:
+        chat = self.chat
+        # The platform may know a number by another form of it, and the answer will come from that.
+        alias = accepted.alias if chat.id == chat.phone != accepted.alias else None
+        if alias:
+            await conversations.get(tx, self.conversation.id, lock=True)
+        await (jobs.check(tx, self.lease) if more else jobs.release(tx, self.lease))
+        await outbox.mark(tx, self.stored.id, "sent", accepted.id, ago=time.monotonic() - began)
+        if alias:
+            phone = alias if alias.isdigit() else chat.phone
+            await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))
 
-        async def record(tx: Session) -> list[Alert]:
-            await conversations.get(tx, conversation.id, lock=True)
-            await jobs.check(tx, lease)
-            uncertain = isinstance(error, RetryLater) and error.uncertain
-            await outbox.count_attempt(tx, outgoing.id, uncertain=uncertain)
-            match error:
-                case RetryLater() if waits:
-                    await jobs.release(tx, lease, again_in=_pause(error, outgoing.attempts))
-                case MarkupRejected():
-                    await outbox.remove(tx, outgoing.id)
-                    place, trace = outgoing.place, outgoing.trace
-                    await outbox.add(
-                        tx, conversation.id, error.plain, kind="plain", place=place, trace=trace
-                    )
-                case ChatMoved() if conversation.chat and conversation.chat != error.to:
-                    await conversations.move(tx, conversation.chat, error.to)
-                case _:
-                    return await refuse(tx, self._app, conversation, outgoing, error)
-            return []
-
-        for alert in await self._app.db.insist(record):
-            await self._app.alert(alert)
-        if isinstance(error, AccountError):
-            await self._alert_account(conversation, error)
-        return waits
-
-    async def _pace(self, lease: jobs.Lease, conversation: Conversation) -> None:
-        chat = conversation.chat
-        if not (chat and (channel := self._app.channels.get(chat.channel))):
-            return
-        limits, account = channel.limits, f"{chat.channel}/{chat.account}"
-        own = (limits.group_rate if chat.group else None) or limits.chat_rate
-        # The account's slot is taken last, so that a chat that must wait doesn't waste one.
-        for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
-            if rate and (
-                wait := await self._app.db.insist(partial(outbox.reserve, key=key, rate=rate))
-            ):
-                await asyncio.sleep(wait)
-                await jobs.check(self._app.db, lease)
-
-    async def _let_media_arrive(
-        self, conversation: Conversation, outgoing: Outgoing, accepted: Accepted
-    ) -> None:
-        if not (outgoing.file and conversation.chat):
-            return
-        until = time.monotonic() + self._app.channels[conversation.chat.channel].limits.media_lag
+    async def _let_file_arrive(self, accepted: Accepted, seconds: float) -> None:
+        until = time.monotonic() + seconds
         while time.monotonic() < until:
-            if await outbox.status(self._app.db, accepted.id) != "sent":
+            if await outbox.status(self.runtime.db, accepted.id) != "sent":
                 return
             await asyncio.sleep(0.05)
 
-    async def _count_unconfirmed(self, outgoing: Outgoing) -> None:
-        await self._app.db.insist(lambda tx: outbox.count_attempt(tx, outgoing.id, uncertain=True))
+    async def _failed(self, error: DeliveryError) -> bool:
+        runtime, id, stored = self.runtime, self.conversation.id, self.stored
+        logger.warning("A send in conversation %s failed: %s", id, error)
+        if isinstance(error, MarkupRejected) and stored.kind == "plain":
+            error = Undeliverable(str(error))
+        exhausted = stored.age > PATIENCE and stored.attempts >= _FEWEST_ATTEMPTS
+        waits = isinstance(error, RetryLater) and not exhausted
 
-    async def _alert_account(self, conversation: Conversation, error: AccountError) -> None:
-        name, now = conversation.chat.channel if conversation.chat else "", time.monotonic()
-        if now >= self._alerted.get(name, now):
-            self._alerted[name] = now + _ACCOUNT_ALERT_SECONDS
-            await self._app.alert(Alert("account", conversation.id, str(error)))
+        async def record(tx: Session) -> list[Alert]:
+            await conversations.get(tx, id, lock=True)
+            await jobs.check(tx, self.lease)
+            uncertain = isinstance(error, RetryLater) and error.uncertain
+            await outbox.count_attempt(tx, stored.id, uncertain=uncertain)
+            match error:
+                case RetryLater() if waits:
+                    await jobs.release(tx, self.lease, again_in=_pause(error, stored.attempts))
+                case MarkupRejected():
+                    await outbox.remove(tx, stored.id)
+                    place, trace = stored.place, stored.trace
+                    await outbox.add(tx, id, error.plain, kind="plain", place=place, trace=trace)
+                case ChatMoved() if self.chat != error.to:
+                    await conversations.move(tx, self.chat, error.to)
+                case _:
+                    return await _give_up(tx, runtime, self.conversation, stored, error)
+            return []
 
-
-async def _record(
-    lease: jobs.Lease, head: outbox.Head, accepted: Accepted, began: float, tx: Session
-) -> None:
-    conversation, outgoing, more = head
-    chat = conversation.chat
-    assert chat
-    # The platform may know a number by another form of it, and the answer will come from that.
-    alias = accepted.alias if chat.id == chat.phone != accepted.alias else None
-    if alias:
-        await conversations.get(tx, conversation.id, lock=True)
-    await (jobs.check(tx, lease) if more else jobs.release(tx, lease))
-    await outbox.mark(tx, outgoing.id, "sent", accepted.id, ago=time.monotonic() - began)
-    if alias:
-        phone = alias if alias.isdigit() else chat.phone
-        await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))
+        for alert in await runtime.db.insist(record):
+            await runtime.alert(alert)
+        if isinstance(error, AccountError):
+            await runtime.alert(Alert("account", id, str(error)), lasting=self.chat.channel)
+        return waits
 
 
 def _pause(error: RetryLater, attempts: int) -> float:
     if error.after is not None:
         return error.after + random.uniform(0, 0.25)
     return min(2.0 ** min(attempts, 10), LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+
+async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
+    """The platform accepted a part, and now reports that it failed."""
+    conversation = job.conversation
+
+    async def settle(tx: Session) -> list[Alert]:
+        await conversations.get(tx, conversation.id, lock=True)
+        if (stored := await outbox.sent_as(tx, conversation.id, receipt.id)) is None:
+            return [Alert("delivery_failed", conversation.id, receipt.reason)]
+        await jobs.want_send(tx, conversation.id)
+        if receipt.window_closed and conversation.silence < stored.age:
+            await outbox.mark(tx, stored.id, "pending")  # The person has written since.
+            return []
+        error = (WindowClosed if receipt.window_closed else DeliveryError)(receipt.reason)
+        return await _give_up(tx, job.runtime, conversation, stored, error)
+
+    return await job.db.insist(settle)
+
+
+async def _give_up(
+    tx: Session,
+    runtime: Runtime,
+    conversation: Conversation,
+    stored: StoredPart,
+    error: DeliveryError,
+) -> list[Alert]:
+    """What becomes of a part that the platform will not take, whether it says so now or later."""
+    id, channel = conversation.id, runtime.accounts.of(conversation.chat)
+    content = stored.kind in _CONTENT
+    if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
+        await outbox.mark(tx, stored.id, "held")
+        return []
+    alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
+    if isinstance(error, Blocked):
+        for rest in await outbox.listed(tx, id):
+            if rest.state == "pending":
+                await dead_letters.add(tx, id, rest, str(error))
+    elif channel and type(error) is Undeliverable and content:
+        texts = runtime.config.languages[conversation.language]
+        notice = channel.render(Reply([parse_markdown(texts("part_missing"))], texts))
+        await outbox.add(tx, id, notice, kind="notice", place=stored.place)
+    return [alert]

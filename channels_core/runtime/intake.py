@@ -1,127 +1,123 @@
 """The one door: webhooks, polling and replay all store their events here."""
 
-import re
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import assert_never
 
 from channels_core import telemetry
-from channels_core.agents import Command
+from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Echo, Inbound, Message, Moved, Receipt
-from channels_core.runtime.app import App, feature
-from channels_core.runtime.background import Background
-from channels_core.runtime.lane import Vacancy
-from channels_core.runtime.recording import Recorder
+from channels_core.runtime.job import command_in
+from channels_core.runtime.lane import Slot
+from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, inbox, outbox
+from channels_core.store.inbox import Inbox
 
-BUILT_IN = ("start", "new", "stop")
 ALBUM_SECONDS = 1.0
 """An album has no end marker, so its items wait for each other even with no burst window."""
 _EVENTS_PER_COMMIT = 100
-_COMMAND = re.compile(r"/(\w{1,32})(?:\s+(.*))?", re.DOTALL)
 
 
-def command_in(app: App, message: Message) -> Command | None:
-    """Only a command that the bot knows: "/etc is full" is for the agent."""
-    found = None if message.forwarded else _COMMAND.fullmatch(message.text.strip())
-    if found and ((name := found[1].lower()) in BUILT_IN or name in app.commands):
-        return Command(name, found[2] or "")
-    return None
+async def receive(runtime: Runtime, channel: Channel, request: Webhook) -> None:
+    """Verify a webhook and store what it says. Once this returns, it may be acknowledged."""
+    with telemetry.span("webhook", channel=channel.name):
+        await accept(runtime, channel, events := await channel.receive(request))
+    if folder := runtime.config.record:
+        runtime.recorder.add(folder / f"{channel.name}.jsonl", request.body, events)
 
 
-class Intake:
-    def __init__(self, app: App, background: Background) -> None:
-        self._app = app
-        self._background = background
-        self._recorder = Recorder(background)
+async def accept(runtime: Runtime, channel: Channel, events: Sequence[Inbound]) -> None:
+    """Store events, each once however often it comes."""
+    # Two batches that locked their chats in opposite orders would deadlock.
+    if events[1:] and not any(isinstance(event, Moved) for event in events):
+        events = sorted(events, key=attrgetter("chat.id"))
+    for start in range(0, len(events), _EVENTS_PER_COMMIT):
+        # Only a lone event starts its own turn: the next in a batch may be part of its burst.
+        with runtime.slot() as slot:
+            async with runtime.db.transaction() as tx:
+                batch = _Batch(runtime, channel, tx, Slot() if events[1:] else slot)
+                for event in events[start : start + _EVENTS_PER_COMMIT]:
+                    await batch.store(event)
+        batch.acknowledge()
 
-    async def receive(self, name: str, request: Webhook) -> None:
-        """Once this returns, the webhook may be acknowledged."""
-        channel = self._app.channels[name]
-        with telemetry.span("webhook", channel=name):
-            await self.accept(channel, events := await channel.receive(request))
-        if folder := self._app.record:
-            self._recorder.add(folder / f"{name}.jsonl", request.body, events)
 
-    async def accept(self, channel: Channel, events: Sequence[Inbound]) -> None:
-        # Two batches that locked their chats in opposite orders would deadlock.
-        if not any(isinstance(event, Moved) for event in events):
-            events = sorted(events, key=attrgetter("chat.id"))
-        for start in range(0, len(events), _EVENTS_PER_COMMIT):
-            batch = events[start : start + _EVENTS_PER_COMMIT]
-            with self._app.vacancy() as vacancy:
-                async with self._app.db.transaction() as tx:
-                    waiting = [await self._store(tx, channel, event, vacancy) for event in batch]
-            for message in filter(None, waiting):
-                self._acknowledge(channel, message)
+class _Batch:
+    """The events of one transaction."""
 
-    async def _store(
-        self, tx: Session, channel: Channel, event: Inbound, vacancy: Vacancy
-    ) -> Message | None:
-        """Returns a message that the bot is now going to answer."""
+    def __init__(self, runtime: Runtime, channel: Channel, tx: Session, slot: Slot[Inbox]) -> None:
+        self._runtime, self._channel, self._tx, self._slot = runtime, channel, tx, slot
+        self._taps: list[Message] = []
+        self._waiting: list[Message] = []
+
+    async def store(self, event: Inbound) -> None:
+        tx = self._tx
         match event:
-            case Message() if not await _is_for_us(tx, event):
-                pass
             case Message():
-                new = await _is_new(tx, event)
-                telemetry.received.add(1, {"channel": channel.name, "duplicate": not new})
-                return await self._enqueue(tx, channel, event, vacancy) if new else None
+                if await _is_for_us(tx, event):
+                    new = await _is_new(tx, event)
+                    telemetry.received.add(1, {"channel": self._channel.name, "duplicate": not new})
+                    if new:
+                        await self._message(event)
             case Receipt():
-                await self._note(tx, channel, event)
+                await self._receipt(event)
             case Echo():
                 if await _is_new(tx, event):
-                    known = await conversations.open_chat(tx, event.chat, channel.platform)
-                    await conversations.pause(tx, known.id, self._app.bounds.handoff_seconds)
-                    # Through the inbox, so that it enters the history after what it answers.
-                    await inbox.add(tx, known.id, event)
+                    await self._echo(event)
             case Moved():
                 await conversations.move(tx, event.old, event.new)
             case _:
                 assert_never(event)
-        return None
 
-    async def _enqueue(
-        self, tx: Session, channel: Channel, message: Message, vacancy: Vacancy
-    ) -> Message | None:
-        known = await conversations.open_chat(tx, message.chat, channel.platform)
-        silence = await conversations.hear(tx, known, message.chat, message.sent_at.timestamp())
-        if channel.limits.window and silence < channel.limits.window:
+    def acknowledge(self) -> None:
+        """Once committed: stop a tap's spinner, and show typing while a burst window is open."""
+        start = self._runtime.background.start
+        if self._taps and (taps := feature(self._channel, Taps)):
+            for message in self._taps:
+                start(taps.acknowledge(message))
+        if self._waiting and (types := feature(self._channel, Types)):
+            for message in self._waiting:
+                start(types.typing(message))
+
+    async def _message(self, message: Message) -> None:
+        tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
+        at = message.sent_at.timestamp()
+        known = await conversations.hear(tx, message.chat, self._channel.platform, at)
+        if window and known.silence < window:
             await outbox.release_held(tx, known.id)
-        if (command := command_in(self._app, message)) and command.name == "stop":
+        if (command := command_in(config, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
-        taken = await inbox.add(
+        quiet = max(config.burst_window, ALBUM_SECONDS if message.album else 0)
+        quiet = 0 if message.tap or command else quiet
+        self._slot.taken = await inbox.add(
             tx,
-            known.id,
+            known,
             message,
             trace=telemetry.current_trace(),
-            quiet=(quiet := self._quiet(message)),
-            most=max(quiet, self._app.bounds.burst_seconds) if quiet else 0,
-            take=vacancy.open and not vacancy.lease,
+            quiet=quiet,
+            most=max(quiet, config.bounds.burst_seconds) if quiet else 0,
+            take=self._slot.free,
         )
-        vacancy.lease = vacancy.lease or taken
-        return message if message.tap or not known.paused else None
+        if message.tap:
+            self._taps.append(message)
+        elif quiet and not known.paused:
+            self._waiting.append(message)
 
-    async def _note(self, tx: Session, channel: Channel, receipt: Receipt) -> None:
-        chat = receipt.chat
+    async def _receipt(self, receipt: Receipt) -> None:
+        tx, chat = self._tx, receipt.chat
         if receipt.status == "failed" and await inbox.first_sight(
             tx, chat.channel, chat.account, "failed", receipt.id
         ):
-            known = await conversations.open_chat(tx, chat, channel.platform)
+            known = await conversations.open_chat(tx, chat, self._channel.platform)
             # A moment's wait, since a receipt can overtake the answer to the send itself.
-            await inbox.add(tx, known.id, receipt, quiet=1, most=1)
+            await inbox.add(tx, known, receipt, quiet=1, most=1)
         await outbox.note_status(tx, receipt.id, receipt.status)
 
-    def _quiet(self, message: Message) -> float:
-        if message.tap or command_in(self._app, message):
-            return 0
-        return max(self._app.burst_window, ALBUM_SECONDS if message.album else 0)
-
-    def _acknowledge(self, channel: Channel, message: Message) -> None:
-        if message.tap and (taps := feature(channel, Taps)):
-            self._background.start(taps.acknowledge(message))
-        elif self._quiet(message) and (types := feature(channel, Types)):
-            self._background.start(types.typing(message))
+    async def _echo(self, echo: Echo) -> None:
+        known = await conversations.open_chat(self._tx, echo.chat, self._channel.platform)
+        await conversations.pause(self._tx, known.id, self._runtime.config.bounds.handoff_seconds)
+        # Through the inbox, so that it enters the history after what it answers.
+        await inbox.add(self._tx, known, echo)
 
 
 async def _is_new(tx: Session, event: Message | Echo) -> bool:

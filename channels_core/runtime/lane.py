@@ -7,13 +7,16 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
+from channels_core.background import finish
 from channels_core.calling import stray_cancellation
 from channels_core.errors import StoreUnavailable
-from channels_core.runtime.background import finish
 from channels_core.store import Database, jobs, nap
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 RENEW_SECONDS = 2.0
 BATCH = 16
@@ -23,32 +26,38 @@ POLL_SECONDS = 1.0
 
 
 @dataclass(slots=True)
-class Vacancy:
-    """A place that is kept for a job which the caller is about to create."""
+class Slot(Generic[T]):
+    """Room for a job that the caller is about to create, so that it needs no claim."""
 
-    open: bool = False
-    lease: jobs.Lease | None = None
+    free: bool = False
+    taken: jobs.Taken[T] | None = None
 
 
-class Lane:
+class Lane(Generic[T]):
+    """Runs up to `capacity` jobs at once.
+
+    `handle` gets the lease and, if this process has just written the job's work, that work too.
+    """
+
     def __init__(
         self,
         db: Database,
-        name: jobs.Lane,
+        name: jobs.LaneName,
         capacity: int,
-        handle: Callable[[jobs.Lease], Awaitable[None]],
+        handle: Callable[[jobs.Lease, T | None], Awaitable[None]],
     ) -> None:
         self._db, self._name, self._capacity, self._handle = db, name, capacity, handle
         self.active: dict[asyncio.Task[None], jobs.Lease] = {}
         self._claimed: set[asyncio.Task[None]] = set()
-        self._kept = 0
+        self._reserved = 0
         self._claiming = asyncio.Lock()
         self._renewed = time.monotonic()
         self._outage_at: float | None = None
 
     @property
     def room(self) -> int:
-        return self._capacity - len(self._claimed) - self._kept
+        """How many more jobs may be claimed."""
+        return self._capacity - len(self._claimed) - self._reserved
 
     @property
     def accepts(self) -> bool:
@@ -57,18 +66,19 @@ class Lane:
         return len(self.active) - len(self._claimed) < 4 * self._capacity
 
     @contextmanager
-    def vacancy(self) -> Iterator[Vacancy]:
-        """Around a transaction. The job that it leaves in the vacancy starts once it commits."""
-        vacancy = Vacancy(kept := self.room > BATCH and self._kept < BATCH)
-        self._kept += kept
+    def slot(self) -> Iterator[Slot[T]]:
+        """Around a transaction. The job that it leaves in the slot starts once it commits."""
+        slot: Slot[T] = Slot(free=self.room > BATCH and self._reserved < BATCH)
+        self._reserved += slot.free
         try:
-            yield vacancy
+            yield slot
         finally:
-            self._kept -= kept
-        if vacancy.lease:
-            self._claimed.add(self.start(vacancy.lease))
+            self._reserved -= slot.free
+        if slot.taken:
+            self._claimed.add(self.start(*slot.taken))
 
     async def run(self) -> None:
+        """Claim jobs as they fall due, and renew their leases, until cancelled."""
         with self._db.listen(self._name) as news:
             while True:
                 try:
@@ -81,13 +91,15 @@ class Lane:
                 if wait:
                     await nap(news, wait)
 
-    def start(self, lease: jobs.Lease) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._work(lease), context=contextvars.Context())
+    def start(self, lease: jobs.Lease, known: T | None = None) -> asyncio.Task[None]:
+        """Run a job whose lease this process holds."""
+        task = asyncio.create_task(self._work(lease, known), context=contextvars.Context())
         self.active[task] = lease
         task.add_done_callback(self._done)
         return task
 
     async def drain(self, seconds: float) -> None:
+        """Claim no more, wait for the running jobs, and hand back those that take longer."""
         async with self._claiming:
             self._capacity = 0
         await finish(list(self.active), seconds=max(seconds, 0))
@@ -117,10 +129,10 @@ class Lane:
         self._claimed.update(map(self.start, leases))
         return 0 if leases else 0.02
 
-    async def _work(self, lease: jobs.Lease) -> None:
+    async def _work(self, lease: jobs.Lease, known: T | None) -> None:
         try:
             with stray_cancellation():
-                await self._handle(lease)
+                await self._handle(lease, known)
         except jobs.LeaseLost:
             logger.info("Conversation %s has passed to another worker", lease.conversation)
         except (asyncio.CancelledError, StoreUnavailable):

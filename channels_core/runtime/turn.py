@@ -1,31 +1,101 @@
-"""The Turn that an agent is given, and the journal under its tool calls."""
+"""A turn of the agent: the `Turn` that it is given, and the journal under its tool calls."""
 
 import asyncio
 import hashlib
+import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
-from channels_core.agents import Command
-from channels_core.calling import call
+from channels_core.calling import call, stray_cancellation
 from channels_core.catalog import Catalog, Component
-from channels_core.errors import ToolError, UnknownTool
-from channels_core.events import ToolCalled, ToolReturned
+from channels_core.errors import AgentError, StoreUnavailable, ToolError, UnknownTool
+from channels_core.events import Finished, ToolCalled, ToolReturned
 from channels_core.history import Entry, ToolCall, clip
-from channels_core.messages import Attachment, File, Message
+from channels_core.messages import Actor, File, Message
+from channels_core.output import Output
 from channels_core.proposal import Proposal
-from channels_core.runtime import approvals, runner
-from channels_core.runtime.channel_outlet import ChannelOutlet
-from channels_core.runtime.exchange import Exchange
-from channels_core.store import codec
+from channels_core.runtime import approvals, media, tools
+from channels_core.runtime.incoming import ForAgent
+from channels_core.runtime.job import Job
+from channels_core.runtime.outcome import Outcome
+from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
 from channels_core.tools import Context, Effect, Question, Tool
 from channels_core.tools.ui import ui_tools
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 PROPOSED = "The person is being asked to approve this. It has not run."
+
+
+async def run(
+    job: Job, actor: Actor, heard: Sequence[Entry], words: ForAgent, output: Output
+) -> Outcome:
+    """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
+    turn, finished, bounds = None, Finished(), job.config.bounds
+    async with output.presence():
+        try:
+            async with job.stop.limit(bounds.turn_seconds):
+                opened = await media.open_files(job, heard)
+                heard = opened.heard
+                # The agent's turn must end with the person's words, not with our notice.
+                say = output.aside if opened.readable else output.say
+                for problem in opened.problems:
+                    await say(problem, megabytes=f"{bounds.media_bytes / 2**20:.3g}")
+                if opened.readable:
+                    catalog = await tools.catalog_of(job.config, actor)
+                    turn = AgentTurn(job, actor, opened, words, catalog, output)
+                    await turn.equip()
+                    await _answer(job, turn, output)
+        except (jobs.LeaseLost, StoreUnavailable):
+            raise
+        except Exception as error:
+            finished = await _fail(job, turn, output, error)
+    forgets = words.command is not None and words.command.name == "new"
+    return Outcome(
+        actor, heard, counts=True, by_agent=True, forgets=forgets, finished=finished, turn=turn
+    )
+
+
+async def _answer(job: Job, turn: "AgentTurn", output: Output) -> None:
+    for hook in job.config.hooks.before_turn:
+        if (instead := await call(hook, turn)) is not None:
+            await output.tell(instead)
+            return
+    agent = job.config.commands.get(turn.command.name, job.agent) if turn.command else job.agent
+    if (answer := await call(agent, turn)) is None:
+        return
+    if isinstance(answer, AsyncIterable):
+        with stray_cancellation():
+            async for text in answer:
+                output.write(_text(text))
+    else:
+        output.write(_text(answer))
+    await output.flush()
+    if not (output.spoke or turn.ended):
+        raise AgentError("The agent's answer was empty.")
+
+
+def _text(answer: object) -> str:
+    if not isinstance(answer, str):
+        raise AgentError(f"An agent answers with text or None, not {type(answer).__name__}.")
+    return answer
+
+
+async def _fail(job: Job, turn: "AgentTurn | None", output: Output, error: Exception) -> Finished:
+    output.abandon()
+    if job.stop.requested:
+        output.withdraw()
+        return Finished("cancelled")
+    logger.error("A turn failed in conversation %s", job.conversation.id, exc_info=error)
+    await output.say("failed")
+    if turn:
+        await job.runtime.notify(job.config.hooks.on_error, turn, error)
+    return Finished("failed", output.texts("failed"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +103,7 @@ class Result:
     """A finished tool call, as it is journaled."""
 
     text: str
-    failure: runner.Failure | None = None
+    failure: tools.Failure | None = None
     effects: tuple[Effect, ...] = ()
     proposal: Proposal | None = None
     output: str | None = None
@@ -41,69 +111,68 @@ class Result:
 
 
 class AgentTurn:
-    """See `Turn` for what each member means."""
+    """The runtime's `Turn`, which says what each member means."""
 
-    def __init__(self, x: Exchange, history: Sequence[Entry], catalog: Catalog) -> None:
-        self._x = x
-        self._catalog = catalog
+    def __init__(
+        self,
+        job: Job,
+        actor: Actor,
+        opened: media.Opened,
+        words: ForAgent,
+        catalog: Catalog,
+        output: Output,
+    ) -> None:
+        self._job, self._heard, self._catalog, self._output = job, opened.heard, catalog, output
         self._calls: Counter[str] = Counter()
         self._client_tools: set[str] = set()
         self._awaits_client = False
-        said = [entry for entry in x.outlet.entries if entry.role == "user"]
-        self.text = "\n".join(entry.text for entry in said if entry.text)
+        said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
-        self.text = self.text or self.prompt
-        self.actor, self.history = x.actor, history
-        self.messages: Sequence[Message] = x.messages
-        self.conversation, self.channel, self.texts = x.conversation.id, x.via, x.outlet.texts
-        self.attachments: Sequence[Attachment] = ()
-        self.command: Command | None = None
-        self.answer: Any = None
-        self.instructions, self.steps = "", x.app.bounds.steps
+        self.text = "\n".join(entry.text for entry in said if entry.text) or self.prompt
+        self.actor, self.attachments = actor, opened.attachments
+        self.history, self.command, self.answer = words.history, words.command, words.answer
+        self.messages: Sequence[Message] = job.messages
+        self.conversation, self.channel, self.texts = job.conversation.id, job.via, output.texts
+        self.instructions, self.steps = "", job.config.bounds.steps
         self.tools: Mapping[str, Tool] = {}
 
-    @classmethod
-    async def open(cls, x: Exchange, history: Sequence[Entry]) -> Self:
-        app, outlet = x.app, x.outlet
-        turn = cls(x, history, catalog := await runner.catalog_of(app, x.actor))
-        text = app.instructions
-        turn.instructions = text if isinstance(text, str) else await call(text, x.actor)
-        tools = [tool for tool in app.tools.values() if await runner.may_use(tool, x.actor)]
-        if app.ui_tools:
-            capabilities = outlet.capabilities
-            if app.channel_ui and isinstance(outlet, ChannelOutlet):
-                capabilities = app.renderers.drawable(outlet.names)
-            tools += ui_tools(catalog.negotiate(capabilities), app.ui_tools, outlet.texts)
-        ours = {tool.name: tool for tool in tools}
+    async def equip(self) -> None:
+        """Ask the app which instructions and tools this actor gets."""
+        config, request = self._job.config, self._job.request
+        text = config.instructions
+        self.instructions = text if isinstance(text, str) else await call(text, self.actor)
+        offered = [each for each in config.tools.values() if await tools.may_use(each, self.actor)]
+        if config.ui_tools:
+            drawable = self._catalog.negotiate(self._output.drawable(on_channels=config.channel_ui))
+            offered += ui_tools(drawable, config.ui_tools, self.texts)
+        ours = {tool.name: tool for tool in offered}
         theirs = {
             each.name: _declared(each)
-            for each in (x.request.tools if x.request else ())
-            if each.name not in ours and each.name not in app.tools
+            for each in (request.tools if request else ())
+            if each.name not in ours and each.name not in config.tools
         }
-        turn.tools, turn._client_tools = ours | theirs, set(theirs)
-        return turn
+        self.tools, self._client_tools = ours | theirs, set(theirs)
 
     @property
     def entries(self) -> Sequence[Entry]:
-        return self._x.outlet.entries
+        return [*self._heard, *self._output.entries]
 
     @property
     def streaming(self) -> bool:
-        return self._x.outlet.streaming
+        return self._output.streaming
 
     @property
     def ended(self) -> bool:
-        x = self._x
-        return bool(x.proposals or x.question or x.handovers or self._awaits_client)
+        return self._output.ended or self._awaits_client
 
     def write(self, text: str) -> None:
-        self._x.outlet.write(text)
+        self._output.write(text)
 
     def recall(self, step: str, kind: type[T]) -> T | None:
-        return self._x.journal.recall(step, kind)
+        return self._job.journal.recall(step, kind)
 
     async def remember(self, step: str, value: Any) -> None:
-        await self._x.journal.remember(step, value)
+        await self._job.journal.remember(step, value)
 
     async def emit_ui(self, component: Component) -> None:
         await self._apply(Context.emit_ui, component)
@@ -154,30 +223,30 @@ class AgentTurn:
 
     async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
         context = self._context(call.id)
-        output = await runner.present(output, context, self.texts)
-        text = clip(runner.as_text(output), self._x.app.bounds.tool_output)
-        failure = runner.Failure(text, deliberate=False) if failed else None
+        output = await tools.present(output, context, self.texts)
+        text = clip(tools.as_text(output), self._job.config.bounds.tool_output)
+        failure = tools.Failure(text, deliberate=False) if failed else None
         await self._announce([call])
         await self._record(call, Result(text, failure, tuple(context.effects)))
 
     async def _apply(self, method: Callable[[Context, T], Awaitable[None]], argument: T) -> None:
         await method(context := self._context(""), argument)
-        await self._x.apply(context.effects[0])
+        await self._output.apply(context.effects[0])
 
     def _context(self, key: str) -> Context:
         return Context(self.actor, key, self._catalog, self.conversation)
 
     def _key(self, name: str, arguments: object) -> str:
         """Names a call by what it is, so that it is found again if calls come in another order."""
-        self._calls[what := f"{name} {runner.as_text(arguments)}"] += 1
-        unique = ascii((self._x.id, what, self._calls[what]))
+        self._calls[what := f"{name} {tools.as_text(arguments)}"] += 1
+        unique = ascii((self._job.id, what, self._calls[what]))
         return hashlib.sha256(unique.encode()).hexdigest()[:32]
 
     async def _announce(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         """Returns the calls that are ours to run."""
-        await self._x.outlet.flush(tuple(calls))
+        await self._output.flush(tuple(calls))
         for made in calls:
-            self._x.outlet.emit(ToolCalled(made.id, made.name, made.arguments))
+            self._output.emit(ToolCalled(made.id, made.name, made.arguments))
         ours = [made for made in calls if made.name not in self._client_tools]
         self._awaits_client |= len(ours) < len(calls)
         return ours
@@ -185,32 +254,38 @@ class AgentTurn:
     async def _run(
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
     ) -> tuple[Result, Any]:
-        x, limit = self._x, self._x.app.bounds.tool_output
-        context = self._context(key)
+        context, output = self._context(key), None
+        failure: tools.Failure | None
         try:
             if (tool := self.tools.get(made.name)) is None:
                 raise UnknownTool(f"Unknown tool: {made.name}.")
             if isinstance(arguments, str):
                 raise ToolError("The arguments must be a JSON object.")
             if tool.approval:
-                asked = await approvals.propose(x, tool, tool.approval, context, made.id, arguments)
+                drawn = self._output.capabilities
+                asked = await approvals.propose(
+                    tool, context, arguments, call_id=made.id, capabilities=drawn
+                )
                 return Result(PROPOSED, proposal=asked), PROPOSED
-            output = await runner.execute(tool, context, tool.validate(arguments), self.texts)
         except Exception as error:
-            failure = runner.failure(made.name, error)
-            return Result(clip(failure.reason, limit), failure, tuple(context.effects)), None
-        return Result(clip(runner.as_text(output), limit), effects=tuple(context.effects)), output
+            failure = tools.failure(made.name, error)
+        else:
+            ran = await tools.attempt(tool, context, arguments, self.texts)
+            output, failure = ran.output, ran.failure
+        text = failure.reason if failure else tools.as_text(output)
+        limit = self._job.config.bounds.tool_output
+        return Result(clip(text, limit), failure, tuple(context.effects)), output
 
     async def _record(self, made: ToolCall, result: Result) -> Entry:
         """Enter a result in the history and show its effects. Returns it as the model reads it."""
-        x, failed = self._x, result.failure is not None
-        x.outlet.entries.append(entry := Entry("tool", result.text, id=made.id, failed=failed))
+        output, failed = self._output, result.failure is not None
+        output.entries.append(entry := Entry("tool", result.text, id=made.id, failed=failed))
         hidden = result.failure and not result.failure.deliberate
         shown = self.texts("action_failed") if hidden else result.text
-        x.outlet.emit(ToolReturned(made.id, made.name, shown, failed))
+        output.emit(ToolReturned(made.id, made.name, shown, failed))
         if result.proposal:
-            x.proposals[result.proposal.key] = result.proposal
-        notes = [await x.apply(effect, made.id) for effect in result.effects]
+            output.proposals[result.proposal.key] = result.proposal
+        notes = [await output.apply(effect, made.id) for effect in result.effects]
         return replace(entry, text="\n\n".join([entry.text, *filter(None, notes)]))
 
 

@@ -4,68 +4,108 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from channels_core.agents import Agent
+from channels_core.agents import Agent, resolve
+from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import StoreUnavailable
-from channels_core.runtime.app import App
-from channels_core.runtime.background import Background, finish
-from channels_core.runtime.delivery import CONCURRENT_SENDS, Delivery
-from channels_core.runtime.intake import Intake
+from channels_core.runtime import delivery, intake, work
+from channels_core.runtime.job import Stop, take
 from channels_core.runtime.lane import Lane
-from channels_core.runtime.turns import Turns
-from channels_core.store import jobs, upkeep
+from channels_core.runtime.runtime import Lanes, Runtime
+from channels_core.store import inbox, jobs, nap, upkeep
+from channels_core.store.inbox import Inbox
 
 logger = logging.getLogger(__name__)
 
+CONCURRENT_SENDS = 250
 PURGE_SECONDS = 600
 
 
-class Worker:
-    def __init__(self, app: App, agent: Agent, intake: Intake, background: Background) -> None:
-        self._app, self._intake = app, intake
-        self.sends = Lane(app.db, "send", CONCURRENT_SENDS, Delivery(app).deliver)
-        self._turns = Turns(app, agent, self.sends, background)
-        self.turns = Lane(app.db, "turn", app.bounds.concurrent_turns, self._turns.take)
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        app = self._app
-        chores = [_forever(partial(upkeep.purge, app.db, app.retention), PURGE_SECONDS)]
-        for channel in app.channels.values():
+@asynccontextmanager
+async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
+    """Run turns, send replies, poll and purge. On the way out, finish what can be finished."""
+    config, db = runtime.config, runtime.db
+    async with AsyncExitStack() as stack:
+        agent = resolve(config.agent)
+        if isinstance(agent, AbstractAsyncContextManager):
+            await stack.enter_async_context(agent)
+        taker = _Taker(runtime, agent)
+        lanes = Lanes(
+            turns=Lane(db, "turn", config.bounds.concurrent_turns, taker.run),
+            sends=Lane(db, "send", CONCURRENT_SENDS, partial(delivery.deliver, runtime)),
+        )
+        chores = [_forever(partial(upkeep.purge, db, config.retention), PURGE_SECONDS)]
+        for channel in runtime.accounts:
             if isinstance(channel, Polls) and channel.polling:
-                chores.append(_forever(partial(self._poll, channel, channel), 1))
-        side = [asyncio.create_task(each) for each in chores]
-        main = [
-            asyncio.create_task(each)
-            for each in (self.turns.run(), self.sends.run(), self._turns.watch_for_stops())
-        ]
-        app.turns = self.turns
+                chores.append(_forever(partial(_poll, runtime, channel, channel), 1))
+        loops = (lanes.turns.run(), lanes.sends.run(), taker.watch_for_stops())
+        stack.push_async_callback(finish, [*map(asyncio.create_task, loops)], seconds=0)
+        stack.push_async_callback(_drain, runtime, lanes)
+        stack.push_async_callback(finish, [*map(asyncio.create_task, chores)], seconds=0)
+        yield lanes
+
+
+class _Taker:
+    """Turns each lease of the turn lane into a running job, which a stop can reach."""
+
+    def __init__(self, runtime: Runtime, agent: Agent) -> None:
+        self._runtime, self._agent = runtime, agent
+        self._stops: dict[str, Stop] = {}
+        self._suspects, self._isolated = asyncio.Semaphore(16), asyncio.Semaphore(1)
+
+    async def run(self, lease: jobs.Lease, known: Inbox | None) -> None:
+        if lease.crashes < jobs.SUSPECT:
+            await self._run(lease, known)
+            return
+        # A crash takes every running turn with it. Suspects run a few at a time, and then alone,
+        # so that only the culprit goes on collecting crashes.
+        async with self._suspects if lease.crashes == jobs.SUSPECT else self._isolated:
+            await self._runtime.db.insist(lambda tx: jobs.suspect(tx, lease))
+            await self._run(lease, known)
+
+    async def watch_for_stops(self) -> None:
+        db = self._runtime.db
+        with db.listen("stop") as news:
+            while True:
+                await nap(news, 1)
+                with suppress(StoreUnavailable):
+                    for conversation, id in await inbox.stopped(db) if self._stops else ():
+                        if stop := self._stops.get(conversation):
+                            stop.request(id)
+
+    async def _run(self, lease: jobs.Lease, known: Inbox | None) -> None:
+        db, id = self._runtime.db, lease.conversation
+        if (found := known or await inbox.read(db, id)) is None:
+            await db.insist(lambda tx: jobs.release(tx, lease))
+            return
+        job = take(self._runtime, self._agent, lease, found)
+        self._stops[id] = job.stop
         try:
-            yield
+            await work.run(job)
         finally:
-            app.turns = None
-            await finish(side, seconds=0)
-            await self._drain()
-            await finish(main, seconds=0)
+            if self._stops.get(id) is job.stop:
+                del self._stops[id]
 
-    async def _drain(self) -> None:
-        """Start no more turns, but send what is ready, for as long as shutdown allows."""
-        until = time.monotonic() + self._app.bounds.drain_seconds
-        await self.turns.drain(until - time.monotonic())
-        with suppress(StoreUnavailable):
-            while time.monotonic() < until:
-                due = await jobs.next_due(self._app.db, "send")
-                if not self.sends.active and (due is None or due > 0):
-                    break
-                await asyncio.sleep(0.01)
-        await self.sends.drain(until - time.monotonic())
 
-    async def _poll(self, channel: Channel, source: Polls) -> None:
-        async for events in source.poll():
-            await self._intake.accept(channel, events)
+async def _drain(runtime: Runtime, lanes: Lanes) -> None:
+    """Start no more turns, but send what is ready, for as long as shutdown allows."""
+    until = time.monotonic() + runtime.config.bounds.drain_seconds
+    await lanes.turns.drain(until - time.monotonic())
+    with suppress(StoreUnavailable):
+        while time.monotonic() < until:
+            due = await jobs.next_due(runtime.db, "send")
+            if not lanes.sends.active and (due is None or due > 0):
+                break
+            await asyncio.sleep(0.01)
+    await lanes.sends.drain(until - time.monotonic())
+
+
+async def _poll(runtime: Runtime, channel: Channel, source: Polls) -> None:
+    async for events in source.poll():
+        await intake.accept(runtime, channel, events)
 
 
 async def _forever(chore: Callable[[], Awaitable[None]], pause: float) -> None:

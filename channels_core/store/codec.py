@@ -16,6 +16,11 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(Optional[kind], config=_CONFIG)  # noqa: UP045
 
 
+@cache
+def _members(union: Any) -> dict[str, Any]:
+    return {kind.__name__: kind for kind in get_args(union)}
+
+
 def dump(value: Any, kind: Any = None, *, lean: bool = False) -> str:
     """`lean` leaves defaults out, which makes them part of the stored format."""
     kind = kind or type(value)
@@ -28,6 +33,7 @@ def dump(value: Any, kind: Any = None, *, lean: bool = False) -> str:
 
 
 def load(text: str | bytes, kind: Any) -> Any:
+    """The value of type `kind` that `dump` wrote."""
     return _adapter(kind).validate_json(text)
 
 
@@ -37,8 +43,14 @@ def dump_tagged(value: Any) -> str:
 
 
 def load_tagged(text: str, union: Any) -> Any:
+    """The member of `union` that `dump_tagged` wrote."""
     tag, _, body = text.partition(" ")
-    return load(body, next(kind for kind in get_args(union) if kind.__name__ == tag))
+    return load(body, _members(union)[tag])
+
+
+def load_plain(text: str) -> Any:
+    """Stored JSON, tagged or not, as dicts, lists, numbers and text."""
+    return json.loads(text.partition(" ")[2] if text[0].isupper() else text)
 
 
 def plain(value: Any) -> Any:

@@ -7,16 +7,20 @@ from dataclasses import dataclass, replace
 from channels_core.messages import Chat
 from channels_core.store import codec, jobs
 from channels_core.store.database import Reader, Row, Session
+from channels_core.store.schema import TABLES
 
-COLUMNS = """c.id AS conversation, c.person, c.actor, c.chat, c.thread, c.language,
-    c.paused_until > :now AS paused, :now - c.heard_at AS silence,
-    CASE WHEN c.hour_from > :now - 3600 THEN c.hour_turns ELSE 0 END AS turns"""
-
-_MOVABLE = ("aliases", "inbox", "outbox", "dead_letters", "proposals")
+_FIELDS = """person, actor, chat, thread, language, paused_until > :now AS paused,
+    :now - heard_at AS silence,
+    CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END AS turns"""
+COLUMNS = f"c.id AS conversation, {_FIELDS}"
+"""Of `conversations c`, for `from_row`."""
+_RETURNING = f"RETURNING id AS conversation, {_FIELDS}"
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """One chat on one account, one topic of a group, or one web thread."""
+
     id: str
     person: str
     """The default actor id of whoever it is with. It outlasts changes of number and user id."""
@@ -32,13 +36,23 @@ class Conversation:
     turns: int
     """In the current hour."""
 
+    @property
+    def group(self) -> bool:
+        """Whether several people write in it."""
+        return bool(self.chat and self.chat.group)
 
-def from_row(row: Row) -> Conversation:
+    def speaker(self, actor: str) -> str | None:
+        """What marks this actor's rows: in a group their id, and otherwise nothing."""
+        return actor if self.group else None
+
+
+def from_row(row: Row, chat: Chat | None = None) -> Conversation:
+    """From `COLUMNS`. A caller that knows the `chat` saves its decoding."""
     return Conversation(
         row["conversation"],
         row["person"],
         row["actor"],
-        row["chat"] and codec.load(row["chat"], Chat),
+        chat or (row["chat"] and codec.load(row["chat"], Chat)),
         row["thread"],
         row["language"],
         bool(row["paused"]),
@@ -48,6 +62,7 @@ def from_row(row: Row) -> Conversation:
 
 
 async def get(db: Reader, id: str, *, lock: bool = False) -> Conversation | None:
+    """By its id. With `lock`, no other transaction writes to it until this one ends."""
     sql = f"SELECT {COLUMNS} FROM conversations c WHERE c.id = :id {'FOR UPDATE' if lock else ''}"
     return next(map(from_row, await db.execute(sql, id=id)), None)
 
@@ -67,19 +82,21 @@ def thread_id(actor: str, thread: str) -> str:
     return "t" + hashlib.sha256(f"{thread}/{actor}".encode()).hexdigest()[:32]
 
 
-async def open_thread(tx: Session, actor: str, thread: str) -> str:
-    id = thread_id(actor, thread)
-    await tx.execute(
-        """INSERT INTO conversations (id, person, thread, created_at)
-        VALUES (:id, :actor, :thread, :now) ON CONFLICT (id) DO UPDATE SET thread = :thread""",
-        id=id,
+async def open_thread(tx: Session, actor: str, thread: str) -> Conversation:
+    """The thread's conversation, locked, and new if need be."""
+    (row,) = await tx.execute(
+        f"""INSERT INTO conversations (id, person, thread, created_at)
+        VALUES (:id, :actor, :thread, :now) ON CONFLICT (id) DO UPDATE SET thread = :thread
+        {_RETURNING}""",
+        id=thread_id(actor, thread),
         actor=actor,
         thread=thread,
     )
-    return id
+    return from_row(row)
 
 
 async def find(db: Reader, chat: Chat) -> Conversation | None:
+    """The chat's conversation, if it has one."""
     return (await _named(db, chat, chat.id, chat.id)).get(chat.id)
 
 
@@ -100,22 +117,35 @@ async def open_chat(tx: Session, chat: Chat, platform: str) -> Conversation:
     return await _locked(tx, id)
 
 
-async def hear(tx: Session, known: Conversation, chat: Chat, at: float) -> float:
-    """Note when the person wrote, and from where. Returns how long they have been silent."""
+async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversation:
+    """`open_chat`, noting that the person wrote from there at the time `at`."""
+    heard = "heard_at = greatest(heard_at, least(:at, :now))"
+    # Nearly always they write from where they wrote last.
+    if rows := await tx.execute(
+        f"""UPDATE conversations SET {heard}
+        WHERE id = (SELECT conversation FROM aliases WHERE name = :name) AND chat = :chat
+        {_RETURNING}""",
+        name=_alias(chat, chat.id),
+        chat=codec.dump(chat),
+        at=at,
+    ):
+        return from_row(rows[0], chat)
+    known = await open_chat(tx, chat, platform)
     if known.chat and chat.id == chat.phone:
         chat = replace(chat, id=known.chat.id)
-    ((silence,),) = await tx.execute(
-        """UPDATE conversations SET heard_at = greatest(heard_at, least(:at, :now)),
-            chat = CASE WHEN :at >= heard_at THEN :chat ELSE chat END
-        WHERE id = :id RETURNING :now - heard_at""",
+    (row,) = await tx.execute(
+        f"""UPDATE conversations
+        SET {heard}, chat = CASE WHEN :at >= heard_at THEN :chat ELSE chat END
+        WHERE id = :id {_RETURNING}""",
         id=known.id,
         chat=codec.dump(chat),
         at=at,
     )
-    return float(silence)
+    return from_row(row)
 
 
 async def move(tx: Session, old: Chat, new: Chat) -> None:
+    """Have a conversation go on under the chat's new id."""
     found = await _named(tx, old, old.id, new.id)
     if (known := found.get(old.id)) is None:
         return
@@ -135,16 +165,22 @@ async def pause(tx: Session, id: str, seconds: float) -> None:
     )
 
 
-async def count_turn(tx: Session, id: str) -> bool:
-    """Returns whether the bot is paused."""
+async def advance(tx: Session, id: str, size: int, *, counts: bool) -> tuple[Conversation, int]:
+    """Lock the conversation, and make room in its history. Also returns where that now ends.
+
+    With `counts`, this is one more turn in the hour.
+    """
+    counted = """, hour_turns = CASE WHEN hour_from > :now - 3600 THEN hour_turns + 1 ELSE 1 END,
+        hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END"""
     rows = await tx.execute(
-        """UPDATE conversations SET
-            hour_turns = CASE WHEN hour_from > :now - 3600 THEN hour_turns + 1 ELSE 1 END,
-            hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END
-        WHERE id = :id RETURNING paused_until > :now""",
+        f"""UPDATE conversations SET history_to = history_to + :size {counted if counts else ""}
+        WHERE id = :id {_RETURNING}, history_to""",
         id=id,
+        size=size,
     )
-    return bool(rows and rows[0][0])
+    if not rows:  # It was erased, or merged into another.
+        raise jobs.LeaseLost
+    return from_row(rows[0]), rows[0]["history_to"]
 
 
 async def identify(tx: Session, known: Conversation, actor: str | None, language: str) -> None:
@@ -230,12 +266,6 @@ async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversat
         two=two.id,
     )
     ids = {"kept": kept["id"], "gone": gone["id"]}
-    for table in ("jobs", "journal"):
-        await tx.execute(f"DELETE FROM {table} WHERE conversation = :gone", **ids)
-    for table in _MOVABLE:
-        await tx.execute(
-            f"UPDATE {table} SET conversation = :kept WHERE conversation = :gone", **ids
-        )
     await tx.execute(
         """UPDATE history SET conversation = :kept, position = position + :shift
         WHERE conversation = :gone""",
@@ -251,7 +281,12 @@ async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversat
         paused=gone["paused_until"],
         **ids,
     )
-    await tx.execute("DELETE FROM conversations WHERE id = :gone", **ids)
+    for table in TABLES:
+        if table.owner and table.merged:
+            sql = f"UPDATE {table.name} SET {table.owner} = :kept WHERE {table.owner} = :gone"
+            await tx.execute(sql, **ids)
+        elif table.owner:
+            await tx.execute(f"DELETE FROM {table.name} WHERE {table.owner} = :gone", **ids)
     await jobs.want_turn(tx, kept["id"])
     await jobs.want_send(tx, kept["id"])
     return await _locked(tx, kept["id"])

@@ -22,15 +22,19 @@ ERASED = "erased"
 
 
 class Reader(Protocol):
-    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]: ...
+    """A database, or a transaction in one."""
+
+    async def execute(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        """Run one statement, and return its rows."""
 
 
 class Session(Reader, Protocol):
     """An open transaction."""
 
-    async def execute_many(self, sql: str, rows: Iterable[Mapping[str, Any]], /) -> None: ...
+    async def execute_many(self, sql: str, rows: Iterable[Mapping[str, Any]], /) -> None:
+        """Run one statement for each of `rows`."""
 
-    async def execute_large(self, sql: str, /, **values: Any) -> None:
+    async def execute_large(self, sql: str, /, **values: Any) -> Sequence[Row]:
         """For a statement that moves megabytes."""
 
     def signal(self, topic: str) -> None:

@@ -11,6 +11,8 @@ from channels_core.store.inbox import Work
 
 @dataclass(frozen=True, slots=True)
 class DeadLetter:
+    """Something that the bot gave up on, kept until it is retried or discarded."""
+
     id: int
     conversation: str
     reason: str
@@ -22,11 +24,12 @@ class DeadLetter:
 async def add(
     tx: Session,
     conversation: str,
-    dead: outbox.Outgoing | Work,
+    dead: outbox.StoredPart | Work,
     reason: str,
     speaker: str | None = None,
 ) -> int:
-    part = dead.id if isinstance(dead, outbox.Outgoing) else None
+    """Keep a part or a piece of work, and return the letter's id."""
+    part = dead.id if isinstance(dead, outbox.StoredPart) else None
     if part:
         await outbox.mark(tx, part, "dead")
     ((id,),) = await tx.execute(
@@ -46,27 +49,23 @@ _SELECT = """SELECT d.id, d.conversation, reason, d.at, work, o.body
 
 
 async def after(db: Reader, id: int, limit: int) -> list[DeadLetter]:
+    """Oldest first, beginning after the letter `id`."""
     sql = f"{_SELECT} WHERE d.id > :id ORDER BY d.id LIMIT :limit"
     return [_from_row(row) for row in await db.execute(sql, id=id, limit=limit)]
-
-
-async def of_conversation(db: Reader, conversation: str) -> list[DeadLetter]:
-    sql = f"{_SELECT} WHERE d.conversation = :id ORDER BY d.id"
-    return [_from_row(row) for row in await db.execute(sql, id=conversation)]
 
 
 async def settle(tx: Session, id: int, *, retry: bool) -> bool:
     """Put a letter back in its queue, or drop it. False if there is none."""
     sql = "DELETE FROM dead_letters WHERE id = :id RETURNING conversation, part, work"
     for conversation, part, work in await tx.execute(sql, id=id):
-        await conversations.get(tx, conversation, lock=True)
+        home = await conversations.get(tx, conversation, lock=True)
         if part and retry:
             await outbox.mark(tx, part, "pending")
             await jobs.want_send(tx, conversation)
         elif part:
             await outbox.remove(tx, part)
-        elif retry:
-            await inbox.add(tx, conversation, codec.load_tagged(work, Work))
+        elif retry and home:
+            await inbox.add(tx, home, codec.load_tagged(work, Work))
         return True
     return False
 

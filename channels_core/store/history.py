@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 from channels_core.history import Entry, clip
 from channels_core.store import codec
-from channels_core.store.database import Reader, Row, Session
-from channels_core.store.jobs import LeaseLost
+from channels_core.store.database import Reader, Session
 
 Entries = tuple[Entry, ...]
 
+_KEPT = 8_000_000
+"""Characters of history that a process keeps decoded."""
 _OVERHEAD = 50
 _LARGEST = 20_000
 """The most that one entry counts for, so that one long table doesn't push out all the rest."""
@@ -22,34 +23,84 @@ _LARGEST = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Past:
+    """The recent part of a history."""
+
     entries: list[Entry]
     at: float = 0
     """When the last entry was stored."""
 
 
-async def recent(db: Reader, conversation: str, size: int, viewer: str | None = None) -> Past:
-    """In a group, the `viewer` sees what was said to others, but not what their tools returned."""
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    entries: Entries
+    speaker: str | None
+    length: int
+    """Of its JSON."""
+
+
+_Turns = dict[tuple[int, float], _Turn]
+"""By position and time, which together name a row that never changes."""
+
+
+class Histories:
+    """Reads recent history, and keeps it decoded for the conversation's next turn.
+
+    The database still says which rows there are, so nothing that was erased is ever returned.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[str, _Turns] = {}
+        self._length = 0
+
+    async def recent(self, db: Reader, conversation: str, size: int, viewer: str | None) -> Past:
+        """In a group, the `viewer` sees what was said to others, but not their tools' output."""
+        rows = await _window(db, conversation, size, self._kept.get(conversation, {}))
+        self._keep(conversation, rows)
+        if not rows:
+            return Past([])
+        turns = [
+            t.entries if t.speaker in (None, viewer) else _spoken(t.entries) for t in rows.values()
+        ]
+        (first, _), (last, at) = next(iter(rows)), next(reversed(rows))
+        # The oldest turn ends after the cut, but it may begin any distance before it.
+        if size_of(turns[0]) > size - (last - first):
+            turns = turns[1:] or [_squeezed(turns[0], size)]
+        return Past([entry for turn in turns for entry in turn], at)
+
+    def _keep(self, conversation: str, rows: _Turns) -> None:
+        self._length += _length(rows) - _length(self._kept.pop(conversation, {}))
+        if rows:
+            self._kept[conversation] = rows
+        while self._length > _KEPT:
+            self._length -= _length(self._kept.pop(next(iter(self._kept))))
+
+
+async def _window(db: Reader, conversation: str, size: int, known: _Turns) -> _Turns:
     # The cut moves in steps, so that most turns share their prefix for the provider's cache.
     rows = await db.execute(
-        """SELECT body, speaker, position, at FROM history
+        """SELECT position, at, speaker, CASE WHEN position > :known THEN body END FROM history
         WHERE conversation = :conversation AND position > (
             SELECT greatest(history_from, (history_to - :size + :step) / :step * :step - 1)
             FROM conversations WHERE id = :conversation)
         ORDER BY position""",
         conversation=conversation,
+        known=next(reversed(known), (0, 0))[0],
         size=size,
         step=max(size // 4, 1),
     )
-    if not rows:
-        return Past([])
-    turns: list[Sequence[Entry]] = []
-    for body, speaker, _, _ in rows:
-        turn = codec.load(body, Entries)
-        turns.append(turn if speaker in (None, viewer) else _spoken(turn))
-    # The oldest turn ends after the cut, but it may begin any distance before it.
-    if sum(map(_size, turns[0])) > size - (rows[-1]["position"] - rows[0]["position"]):
-        turns = turns[1:] or [_squeezed(turns[0], size)]
-    return Past([entry for turn in turns for entry in turn], rows[-1]["at"])
+    turns = {}
+    for position, at, speaker, body in rows:
+        if body:
+            turns[position, at] = _Turn(codec.load(body, Entries), speaker, len(body))
+        elif turn := known.get((position, at)):
+            turns[position, at] = turn
+        else:  # A thread of the same name, begun again.
+            return await _window(db, conversation, size, {})
+    return turns
+
+
+def _length(turns: _Turns) -> int:
+    return sum(turn.length for turn in turns.values())
 
 
 def _spoken(turn: Sequence[Entry]) -> list[Entry]:
@@ -61,37 +112,29 @@ def _squeezed(turn: Sequence[Entry], size: int) -> list[Entry]:
 
 
 async def everything(db: Reader, conversation: str) -> list[Entry]:
+    """All of it, oldest first."""
     sql = "SELECT body FROM history WHERE conversation = :conversation ORDER BY position"
-    return await _load_all(await db.execute(sql, conversation=conversation))
+    entries: list[Entry] = []
+    for number, (body,) in enumerate(await db.execute(sql, conversation=conversation), 1):
+        entries += codec.load(body, Entries)
+        if number % 500 == 0:
+            await asyncio.sleep(0)
+    return entries
 
 
-async def spoken_by(db: Reader, speaker: str) -> list[Entry]:
-    """One person's turns in groups."""
-    sql = "SELECT body FROM history WHERE speaker = :speaker ORDER BY at"
-    return await _load_all(await db.execute(sql, speaker=speaker))
-
-
-async def append(
-    tx: Session, conversation: str, entries: Sequence[Entry], *, speaker: str | None = None
+async def add(
+    tx: Session, conversation: str, position: int, entries: Entries, *, speaker: str | None
 ) -> None:
-    """`speaker` marks one person's turns in a group."""
+    """`position` is from `conversations.advance`. `speaker` marks one person's turns in a group."""
     if not entries:
         return
-    rows = await tx.execute(
-        """UPDATE conversations SET history_to = history_to + :size WHERE id = :id
-        RETURNING history_to""",
-        id=conversation,
-        size=sum(map(_size, entries)),
-    )
-    if not rows:
-        raise LeaseLost
     await tx.execute(
         """INSERT INTO history (conversation, position, speaker, body, at)
         VALUES (:conversation, :position, :speaker, :body, :now)""",
         conversation=conversation,
-        position=rows[0][0],
+        position=position,
         speaker=speaker,
-        body=codec.dump(tuple(entries), Entries, lean=True),
+        body=codec.dump(entries, Entries, lean=True),
     )
 
 
@@ -101,13 +144,9 @@ async def restart(tx: Session, conversation: str) -> None:
     await tx.execute(sql, id=conversation)
 
 
-async def _load_all(rows: Sequence[Row]) -> list[Entry]:
-    entries: list[Entry] = []
-    for number, (body,) in enumerate(rows, 1):
-        entries += codec.load(body, Entries)
-        if number % 500 == 0:
-            await asyncio.sleep(0)
-    return entries
+def size_of(entries: Sequence[Entry]) -> int:
+    """How much of a history's bound they take."""
+    return sum(map(_size, entries))
 
 
 def _size(entry: Entry) -> int:

@@ -63,6 +63,8 @@ Work = Message | Request | Receipt | Echo | Decided | Handover
 
 @dataclass(frozen=True, slots=True)
 class Waiting:
+    """A row of the inbox."""
+
     id: int
     work: Work
     author: str
@@ -72,7 +74,9 @@ class Waiting:
 
 
 @dataclass(frozen=True, slots=True)
-class Backlog:
+class Inbox:
+    """A conversation with its oldest work, and what an interrupted attempt at that finished."""
+
     conversation: Conversation
     waiting: list[Waiting]
     journal: dict[str, bytes]
@@ -85,6 +89,7 @@ async def first_sight(tx: Session, *key: str) -> bool:
 
 
 async def has_seen(db: Reader, *key: str) -> bool:
+    """Whether `first_sight` has noted a key."""
     return bool(await db.execute("SELECT 1 FROM seen WHERE key = :key", key=_digest(key)))
 
 
@@ -95,29 +100,35 @@ def _digest(key: tuple[str, ...]) -> str:
 
 async def add(
     tx: Session,
-    conversation: str,
+    conversation: Conversation,
     work: Work,
     *,
     trace: str | None = None,
     quiet: float = 0,
     most: float = 0,
     take: bool = False,
-) -> jobs.Lease | None:
-    """The caller has locked the conversation, so ids are in the order of commits."""
-    body = codec.dump_tagged(work)
-    codec.load_tagged(body, Work)  # A row that can't be read back would block its chat for good.
-    await tx.execute(
+) -> jobs.Taken[Inbox] | None:
+    """Queue work for a turn, as `jobs.want_turn` times it. With `take`, the caller may get the job.
+
+    The caller has locked the conversation, so ids are in the order of commits.
+    """
+    body, author = codec.dump_tagged(work), _author(work)
+    work = codec.load_tagged(body, Work)  # A row that can't be read would block its chat for good.
+    ((id, at),) = await tx.execute(
         """INSERT INTO inbox (conversation, author, body, trace, at)
-        VALUES (:conversation, :author, :body, :trace, :now)""",
-        conversation=conversation,
-        author=_author(work),
+        VALUES (:conversation, :author, :body, :trace, :now) RETURNING id, at""",
+        conversation=conversation.id,
+        author=author,
         body=body,
         trace=trace,
     )
-    return await jobs.want_turn(tx, conversation, quiet=quiet, most=most, take=take)
+    # A job lasts as long as there is work, so a new one has only this.
+    if lease := await jobs.want_turn(tx, conversation.id, quiet=quiet, most=most, take=take):
+        return lease, Inbox(conversation, [Waiting(id, work, author, False, trace, at)], {})
+    return None
 
 
-async def backlog(db: Reader, conversation: str) -> Backlog | None:
+async def read(db: Reader, conversation: str) -> Inbox | None:
     """The oldest work: as much as one turn could take, and one more."""
     rows = await db.execute(
         f"""SELECT i.id, author, body, stopped, trace, at, {conversations.COLUMNS},
@@ -134,15 +145,17 @@ async def backlog(db: Reader, conversation: str) -> Backlog | None:
     ]
     steps = "SELECT step, body FROM journal WHERE conversation = :id"
     journal = await db.execute(steps, id=conversation) if rows[0]["resumed"] else ()
-    return Backlog(conversations.from_row(rows[0]), waiting, dict(map(tuple, journal)))
+    return Inbox(conversations.from_row(rows[0]), waiting, dict(map(tuple, journal)))
 
 
 async def everything(db: Reader, conversation: str) -> list[Work]:
+    """All the work that waits or is under way."""
     sql = "SELECT body FROM inbox WHERE conversation = :id ORDER BY id"
     return [codec.load_tagged(body, Work) for (body,) in await db.execute(sql, id=conversation)]
 
 
 async def remove(tx: Session, done: Iterable[Waiting]) -> None:
+    """Take finished work out."""
     await tx.execute_many("DELETE FROM inbox WHERE id = :id", [{"id": each.id} for each in done])
 
 
@@ -157,11 +170,13 @@ async def stop(tx: Session, conversation: str, author: str) -> None:
 
 
 async def stopped(db: Reader) -> list[tuple[str, int]]:
+    """The conversation and id of each row that was told to stop."""
     rows = await db.execute("SELECT conversation, id FROM inbox WHERE stopped")
     return [(conversation, id) for conversation, id in rows]
 
 
 async def record(tx: Session, conversation: str, steps: Mapping[str, bytes]) -> None:
+    """Add steps to the journal."""
     for step, body in steps.items():
         await (tx.execute_large if len(body) > LARGE else tx.execute)(
             """INSERT INTO journal (conversation, step, body) VALUES (:conversation, :step, :body)
@@ -173,6 +188,7 @@ async def record(tx: Session, conversation: str, steps: Mapping[str, bytes]) -> 
 
 
 async def clear_journal(tx: Session, conversation: str) -> None:
+    """Forget the steps of work that has ended."""
     await tx.execute_large("DELETE FROM journal WHERE conversation = :id", id=conversation)
 
 

@@ -7,12 +7,13 @@
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from channels_core.errors import ChannelsError
 from channels_core.store.database import Reader, Session
 
-Lane = Literal["turn", "send"]
+T = TypeVar("T")
+LaneName = Literal["turn", "send"]
 
 LEASE_SECONDS = 10.0
 SUSPECT = 2
@@ -25,16 +26,23 @@ class LeaseLost(ChannelsError):
     """The job has passed to another worker, so this one's writes are refused."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Lease:
+    """The right to work on one conversation in one lane. Every write checks its `fence`."""
+
     conversation: str
-    lane: Lane
+    lane: LaneName
     fence: int
     crashes: int = 0
 
     @property
     def values(self) -> dict[str, object]:
+        """As the parameters of a statement."""
         return {"conversation": self.conversation, "lane": self.lane, "lease": self.fence}
+
+
+Taken = tuple[Lease, T]
+"""A new job that is its creator's from the start, with its work, which needs no reading back."""
 
 
 async def want_turn(
@@ -54,7 +62,13 @@ async def want_send(tx: Session, conversation: str, *, take: bool = False) -> Le
 
 
 async def _want(
-    tx: Session, conversation: str, lane: Lane, update: str, take: bool, quiet: float, most: float
+    tx: Session,
+    conversation: str,
+    lane: LaneName,
+    update: str,
+    take: bool,
+    quiet: float,
+    most: float,
 ) -> Lease | None:
     """With `take`, a new job is the caller's from the start, which saves the commit of a claim."""
     fence = secrets.randbits(63) if take else None
@@ -75,7 +89,8 @@ async def _want(
     return None
 
 
-async def claim(tx: Session, lane: Lane, count: int, *, take_over: bool) -> list[Lease]:
+async def claim(tx: Session, lane: LaneName, count: int, *, take_over: bool) -> list[Lease]:
+    """Lease up to `count` jobs that are due. With `take_over`, lapsed leases count too."""
     fence = secrets.randbits(63)
     rows = await tx.execute(
         f"""WITH due AS MATERIALIZED (
@@ -95,7 +110,7 @@ async def claim(tx: Session, lane: Lane, count: int, *, take_over: bool) -> list
     return [Lease(conversation, lane, fence, crashes) for conversation, crashes in rows]
 
 
-async def next_due(db: Reader, lane: Lane) -> float | None:
+async def next_due(db: Reader, lane: LaneName) -> float | None:
     """Seconds until a job can be claimed; None if there is none."""
     (row,) = await db.execute("SELECT min(due_at) - :now FROM jobs WHERE lane = :lane", lane=lane)
     seconds: float | None = row[0]
@@ -109,6 +124,7 @@ async def idle_for(db: Reader) -> float | None:
 
 
 async def renew(tx: Session, leases: Iterable[Lease]) -> None:
+    """Extend the leases that are still held."""
     await tx.execute_many(
         f"""UPDATE jobs SET due_at = :now + {LEASE_SECONDS} WHERE lane = :lane
         AND conversation = (SELECT conversation FROM jobs WHERE {_HELD} FOR UPDATE SKIP LOCKED)""",

@@ -17,12 +17,14 @@ State = Literal["pending", "held", "sent", "dead"]
 _RANKS: tuple[Status, ...] = get_args(Status)
 _Label = tuple[str, str]
 
-COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
+_COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
     o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age"""
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
+class StoredPart:
+    """A row of the outbox."""
+
     id: int
     place: int
     kind: Kind
@@ -40,25 +42,20 @@ class Outgoing:
     age: float
 
 
-Head = tuple[Conversation, Outgoing, bool]
-"""The next part to send, and whether another follows it."""
+@dataclass(frozen=True, slots=True)
+class Head:
+    """The next part to send in a conversation."""
+
+    conversation: Conversation
+    part: StoredPart
+    more: bool
+    """Whether another follows it."""
 
 
-def from_row(row: Row) -> Outgoing:
-    return Outgoing(
-        row["part"],
-        row["place"],
-        row["kind"],
-        row["state"],
-        codec.load(row["body"], Part),
-        row["file"] and codec.load(row["file"], _Label),
-        row["attempts"],
-        row["unconfirmed"],
-        row["platform_id"],
-        row["trace"],
-        row["at"],
-        row["age"],
-    )
+def _stored(row: Row) -> StoredPart:
+    id, place, kind, state, body, file, *rest = tuple(row)[:12]
+    label = file and codec.load(file, _Label)
+    return StoredPart(id, place, kind, state, codec.load(body, Part), label, *rest)
 
 
 async def add(
@@ -71,72 +68,83 @@ async def add(
     place: int | None = None,
     speaker: str | None = None,
     trace: str | None = None,
-) -> None:
+) -> list[StoredPart]:
     """`place` puts the parts where an earlier one stood, and not at the end."""
+    added = []
     for part in parts:
         file = part.file
-        ((id,),) = await tx.execute(
+        body = codec.dump(replace(part, file=None) if file else part)
+        label = file and codec.dump((file.name, file.media_type), _Label)
+        ((id, at),) = await tx.execute(
             """INSERT INTO outbox (conversation, place, kind, state, speaker, body, file, trace, at)
             VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :trace, :now)
-            RETURNING id""",
+            RETURNING id, at""",
             conversation=conversation,
             place=place,
             kind=kind,
             state=state,
             speaker=speaker,
-            body=codec.dump(replace(part, file=None) if file else part),
-            file=file and codec.dump((file.name, file.media_type), _Label),
+            body=body,
+            file=label,
             trace=trace,
         )
         if file:
             execute = tx.execute_large if len(file.data) > LARGE else tx.execute
             await execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=file.data)
+        added.append(_stored((id, place or id, kind, state, body, label, 0, 0, None, trace, at, 0)))
+    return added
 
 
-async def pending(db: Reader, conversation: str) -> Head | None:
+async def head(db: Reader, conversation: str) -> Head | None:
+    """None if nothing is pending."""
     rows = await db.execute(
-        f"""SELECT {COLUMNS}, {conversations.COLUMNS}
+        f"""SELECT {_COLUMNS}, {conversations.COLUMNS}
         FROM outbox o JOIN conversations c ON c.id = o.conversation
         WHERE o.conversation = :id AND o.state = 'pending' ORDER BY 2, 1 LIMIT 2""",
         id=conversation,
     )
-    return (conversations.from_row(rows[0]), from_row(rows[0]), len(rows) > 1) if rows else None
+    return Head(conversations.from_row(rows[0]), _stored(rows[0]), len(rows) > 1) if rows else None
 
 
-async def whole(db: Database, outgoing: Outgoing) -> Part:
-    if not outgoing.file:
-        return outgoing.part
-    ((data,),) = await db.read_large("SELECT data FROM files WHERE id = :id", id=outgoing.id)
-    return replace(outgoing.part, file=File(data, *outgoing.file))
+async def whole(db: Database, stored: StoredPart) -> Part:
+    """The part with its file."""
+    if not stored.file:
+        return stored.part
+    ((data,),) = await db.read_large("SELECT data FROM files WHERE id = :id", id=stored.id)
+    return replace(stored.part, file=File(data, *stored.file))
 
 
-async def sent_as(db: Reader, conversation: str, platform_id: str) -> Outgoing | None:
+async def sent_as(db: Reader, conversation: str, platform_id: str) -> StoredPart | None:
+    """The part that the platform knows by this id."""
     rows = await db.execute(
-        f"""SELECT {COLUMNS} FROM outbox o WHERE conversation = :conversation AND state = 'sent'
+        f"""SELECT {_COLUMNS} FROM outbox o WHERE conversation = :conversation AND state = 'sent'
         AND platform_id = :platform_id ORDER BY id DESC LIMIT 1""",
         conversation=conversation,
         platform_id=platform_id,
     )
-    return next(map(from_row, rows), None)
+    return next(map(_stored, rows), None)
 
 
-async def last_said(db: Reader, conversation: str) -> Outgoing | None:
+async def last_said(db: Reader, conversation: str) -> StoredPart | None:
+    """The latest part of a reply, whether or not it has gone."""
     rows = await db.execute(
-        f"""SELECT {COLUMNS} FROM outbox o WHERE conversation = :id AND kind IN ('reply', 'plain')
+        f"""SELECT {_COLUMNS} FROM outbox o WHERE conversation = :id AND kind IN ('reply', 'plain')
         ORDER BY 2 DESC, 1 DESC LIMIT 1""",
         id=conversation,
     )
-    return next(map(from_row, rows), None)
+    return next(map(_stored, rows), None)
 
 
-async def listed(db: Reader, conversation: str) -> list[Outgoing]:
-    sql = f"SELECT {COLUMNS} FROM outbox o WHERE conversation = :id ORDER BY 2, 1"
-    return [from_row(row) for row in await db.execute(sql, id=conversation)]
+async def listed(db: Reader, conversation: str) -> list[StoredPart]:
+    """Every part that is kept, in order."""
+    sql = f"SELECT {_COLUMNS} FROM outbox o WHERE conversation = :id ORDER BY 2, 1"
+    return [_stored(row) for row in await db.execute(sql, id=conversation)]
 
 
 async def mark(
     tx: Session, id: int, state: State, platform_id: str | None = None, *, ago: float = 0
 ) -> None:
+    """Move a part to a state that it entered `ago` seconds ago."""
     await tx.execute(
         """UPDATE outbox SET state = :state, platform_id = coalesce(:platform_id, platform_id),
         attempts = 0, at = :now - :ago WHERE id = :id""",
@@ -148,6 +156,7 @@ async def mark(
 
 
 async def count_attempt(tx: Session, id: int, *, uncertain: bool) -> None:
+    """Note a failed send. `uncertain` means that it may have arrived."""
     await tx.execute(
         """UPDATE outbox SET attempts = attempts + 1, unconfirmed = unconfirmed + :uncertain
         WHERE id = :id""",
@@ -157,11 +166,13 @@ async def count_attempt(tx: Session, id: int, *, uncertain: bool) -> None:
 
 
 async def remove(tx: Session, id: int) -> None:
+    """Delete a part and its file."""
     for table in ("outbox", "files"):
         await tx.execute(f"DELETE FROM {table} WHERE id = :id", id=id)
 
 
 async def release_held(tx: Session, conversation: str) -> None:
+    """Send what waited for the person to write."""
     if await tx.execute(
         """UPDATE outbox SET state = 'pending', at = :now
         WHERE conversation = :id AND state = 'held' RETURNING 1""",
@@ -181,6 +192,7 @@ async def note_status(tx: Session, platform_id: str, status: Status) -> None:
 
 
 async def status(db: Reader, platform_id: str) -> Status:
+    """The furthest that the platform says a sent part has come."""
     rows = await db.execute("SELECT rank FROM receipts WHERE id = :id", id=platform_id)
     rank: int = rows[0][0] if rows else 0
     return _RANKS[rank]

@@ -63,6 +63,8 @@ async def _keep(connection: object) -> None:
 
 
 class PostgreSQL(Database):
+    """A pool of connections, and one more that trades signals with other processes."""
+
     def __init__(self, url: str) -> None:
         super().__init__()
         self._url = url
@@ -164,8 +166,8 @@ class _Session:
         if arguments := [[row[key] for key in names] for row in filled]:
             await self._connection.executemany(statement, arguments)
 
-    async def execute_large(self, sql: str, /, **values: Any) -> None:
-        await self.execute(sql, **values)
+    async def execute_large(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        return await self.execute(sql, **values)
 
     def signal(self, topic: str) -> None:
         self.topics.add(topic)

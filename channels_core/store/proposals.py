@@ -12,6 +12,7 @@ _COLUMNS = """body, conversation, decided_by, decided_via, decided_at,
 
 
 async def add(tx: Session, proposal: Proposal, seconds: float) -> None:
+    """Open a proposal for `seconds`, in place of any with the same key."""
     await tx.execute(
         """UPDATE proposals SET state = 'superseded'
         WHERE conversation = :conversation AND state = 'open' AND key = :key""",
@@ -31,6 +32,7 @@ async def add(tx: Session, proposal: Proposal, seconds: float) -> None:
 
 
 async def get(db: Reader, id: str) -> Proposal | None:
+    """By its id, which may be anything that a person typed."""
     if not id.isalnum():
         return None
     rows = await db.execute(f"SELECT {_COLUMNS} FROM proposals WHERE id = :id", id=id)
@@ -38,16 +40,13 @@ async def get(db: Reader, id: str) -> Proposal | None:
 
 
 async def of_conversation(db: Reader, conversation: str) -> list[Proposal]:
+    """In any state, oldest first."""
     sql = f"SELECT {_COLUMNS} FROM proposals WHERE conversation = :id ORDER BY expires_at"
     return [_from_row(row) for row in await db.execute(sql, id=conversation)]
 
 
-async def of_actor(db: Reader, actor: str) -> list[Proposal]:
-    sql = f"SELECT {_COLUMNS} FROM proposals WHERE actor = :actor ORDER BY expires_at"
-    return [_from_row(row) for row in await db.execute(sql, actor=actor)]
-
-
 async def still_open(db: Reader) -> list[Proposal]:
+    """In every conversation, oldest first."""
     rows = await db.execute(
         f"""SELECT {_COLUMNS} FROM proposals WHERE expires_at > :now AND state = 'open'
         ORDER BY expires_at"""
@@ -72,6 +71,7 @@ async def decide(tx: Session, id: str, approved: bool, *, by: str, via: str, tur
 
 
 async def advance(tx: Session, id: str, old: State, new: State) -> bool:
+    """False if it wasn't in the state `old`."""
     sql = "UPDATE proposals SET state = :new WHERE id = :id AND state = :old RETURNING 1"
     return bool(await tx.execute(sql, id=id, old=old, new=new))
 

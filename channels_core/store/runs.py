@@ -26,11 +26,13 @@ async def conversation_of(db: Reader, run: str, actor: str) -> str | None:
 
 
 async def length(db: Reader, run: str) -> int:
+    """How many events it has."""
     sql = "SELECT coalesce(max(number), 0) FROM frames WHERE run = :run"
     return int((await db.execute(sql, run=run))[0][0])
 
 
 async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> None:
+    """Store events, numbered from `after` + 1, and wake those who follow the run."""
     for number, event in enumerate(events, after + 1):
         # A file's bytes stand apart, since JSON would take a tenth of a second over 20 MB.
         data = event.file.data if isinstance(event, FileSent) else None
@@ -48,6 +50,7 @@ async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> 
 
 
 async def read(db: Database, run: str, after: int) -> list[tuple[int, Event]]:
+    """Up to a page of events, each with its number."""
     rows = await db.execute(
         f"""SELECT number, body FROM frames WHERE run = :run AND number > :after
         ORDER BY number LIMIT {PAGE}""",
@@ -65,6 +68,7 @@ async def read(db: Database, run: str, after: int) -> list[tuple[int, Event]]:
 
 
 async def is_over(db: Reader, run: str) -> bool:
+    """Whether it has ended, or is gone."""
     return not await db.execute("SELECT 1 FROM runs WHERE id = :run AND at IS NULL", run=run)
 
 

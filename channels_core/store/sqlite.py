@@ -30,6 +30,8 @@ def _translate(sql: str) -> str:
 
 
 class SQLite(Database):
+    """One file, which any number of processes on a machine may share."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
@@ -136,11 +138,11 @@ class SQLite(Database):
         except sqlite3.OperationalError as error:
             raise StoreUnavailable(f"SQLite: {error}") from None
 
-    async def _in_thread(self, sql: str, values: dict[str, Any]) -> None:
+    async def _in_thread(self, sql: str, values: dict[str, Any]) -> list[Row]:
         loop = asyncio.get_running_loop()
         running = loop.run_in_executor(self._thread, self._run, self._writer, sql, values)
         try:
-            await asyncio.shield(running)
+            return await asyncio.shield(running)
         except asyncio.CancelledError:  # The statement must not outlive its savepoint.
             await asyncio.wait([running])
             raise
@@ -178,8 +180,8 @@ class _Session:
         for row in rows:
             self._db._run(self._db._writer, sql, dict(row))
 
-    async def execute_large(self, sql: str, /, **values: Any) -> None:
-        await self._db._in_thread(sql, values)
+    async def execute_large(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        return await self._db._in_thread(sql, values)
 
     def signal(self, topic: str) -> None:
         self._db._topics.add(topic)

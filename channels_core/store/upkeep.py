@@ -1,19 +1,21 @@
-"""Deleting what is no longer needed, or no longer wanted, and counting what is left."""
+"""Work on all the tables at once, as `schema.py` describes them: count, purge, export, erase."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
-from channels_core.store import conversations
-from channels_core.store.database import ERASED, Database, Reader, Session
-
-DAY = 24 * 3600.0
-REDELIVERY = 8 * DAY
-"""Longer than any platform goes on redelivering a webhook."""
+from channels_core.store import codec, conversations
+from channels_core.store.database import ERASED, Database, Reader, Row, Session
+from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, Table
 
 _BATCH = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
+    """How much work is waiting."""
+
     turns: int
     sends: int
     overdue: float
@@ -22,6 +24,7 @@ class Backlog:
 
 
 async def backlog(db: Reader) -> Backlog:
+    """Count it."""
     (row,) = await db.execute(
         """SELECT (SELECT count(*) FROM jobs WHERE lane = 'turn'),
             (SELECT count(*) FROM jobs WHERE lane = 'send'),
@@ -34,68 +37,68 @@ async def backlog(db: Reader) -> Backlog:
 
 
 async def purge(db: Database, retention: float | None) -> None:
-    """In small transactions, so that other writers are never held up."""
-    kept = min(REDELIVERY, retention or REDELIVERY)
-    # The table, its key, which rows have expired, after how long, and the rows that hang on them.
-    rules = [
-        ("seen", "key", "at", REDELIVERY, None),
-        ("receipts", "id", "at", kept, None),
-        ("paces", "key", "at", 60, None),
-        ("outbox", "id", "state = 'sent' AND at", kept, "files WHERE id"),
-        ("runs", "id", "at", min(DAY, kept), "frames WHERE run"),
-    ]
-    if retention:
-        rules.append(("history", "conversation, position", "at", retention, None))
-        rules.append(("proposals", "id", "expires_at", retention, None))
-    for table, key, expired, seconds, dependents in rules:
-        sql = f"""DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table}
-            WHERE {expired} < :now - :seconds LIMIT {_BATCH}) RETURNING {key}"""
-        while True:
+    """Delete what has outlived its time, in transactions too small to hold others up."""
+    for table in TABLES:
+        if not (life := table.life):
+            continue
+        seconds = min(life.seconds, retention) if retention and life.personal else life.seconds
+        expired, more = f"{life.when} AND {life.column} < :now - :seconds", seconds < FOREVER
+        while more:
             async with db.transaction() as tx:
-                rows = await tx.execute(sql, seconds=seconds)
-                for row in rows if dependents else ():
-                    await tx.execute_large(f"DELETE FROM {dependents} = :id", id=row[0])
-            if len(rows) < _BATCH:
-                break
+                more = await _delete(tx, table, expired, seconds=seconds)
 
 
-async def erase(tx: Session, person: str) -> None:
-    """Dedupe keys stay: they are hashes, and a redelivery must not bring a message back."""
-    for conversation in await conversations.of_person(tx, person):
-        id = conversation.id
-        await tx.execute("DELETE FROM conversations WHERE id = :id", id=id)
-        await tx.execute("DELETE FROM jobs WHERE conversation = :id", id=id)
-        await _erase_outbox(tx, "conversation = :id", id)
-        await tx.execute_large(
-            "DELETE FROM frames WHERE run IN (SELECT id FROM runs WHERE conversation = :id)", id=id
-        )
-        for table in (
-            "aliases",
-            "inbox",
-            "journal",
-            "history",
-            "dead_letters",
-            "proposals",
-            "runs",
-        ):
-            await tx.execute_large(f"DELETE FROM {table} WHERE conversation = :id", id=id)
-    await _erase_outbox(
-        tx,
-        "speaker = :id AND conversation IN (SELECT conversation FROM history WHERE speaker = :id)",
-        person,
-    )
-    await tx.execute_large("DELETE FROM history WHERE speaker = :id", id=person)
-    await tx.execute("DELETE FROM dead_letters WHERE speaker = :id", id=person)
-    await tx.execute("DELETE FROM proposals WHERE actor = :id", id=person)
+async def export(db: Database, names: set[str]) -> dict[str, list[dict[str, Any]]]:
+    """What is stored of the person who has these ids, as JSON data, by table."""
+    found: dict[str, dict[tuple[object, ...], Row]] = {t.name: {} for t in TABLES if t.exported}
+    for table, condition, id in await _rows_of(db, names):
+        if table.exported:
+            sql = f"SELECT {table.key}, {table.exported} FROM {table.name} WHERE {condition}"
+            for row in await db.read_large(f"{sql} ORDER BY {table.key}", id=id):
+                key = tuple(row)[: table.key.count(",") + 1]
+                found[table.name][key] = {c: _shown(c, row[c]) for c in table.exported.split(", ")}
+    return {name: list(rows.values()) for name, rows in found.items()}
+
+
+async def erase(tx: Session, names: set[str]) -> None:
+    """Delete what is stored of the person who has these ids, and leave no copy."""
+    for table, condition, id in await _rows_of(tx, names):
+        while await _delete(tx, table, condition, id=id):
+            pass
     tx.signal(ERASED)
 
 
-async def _erase_outbox(tx: Session, condition: str, id: str) -> None:
-    parts = f"(SELECT id FROM outbox WHERE {condition})"
-    await tx.execute(
-        f"DELETE FROM receipts WHERE id IN (SELECT platform_id FROM outbox WHERE {condition})",
-        id=id,
+async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[Table, str, str]]:
+    """Each table that may hold the person's rows, with a condition on `:id`, and that id."""
+    own = {each.id for name in names for each in await conversations.of_person(db, name)}
+    return (
+        (table, f"{column} = :id", id)
+        for table in TABLES
+        for column, ids in ((table.owner, own), (table.speaker, names))
+        if column
+        for id in sorted(ids)
     )
-    await tx.execute(f"DELETE FROM dead_letters WHERE part IN {parts}", id=id)
-    await tx.execute_large(f"DELETE FROM files WHERE id IN {parts}", id=id)
-    await tx.execute_large(f"DELETE FROM outbox WHERE {condition}", id=id)
+
+
+async def _delete(tx: Session, table: Table, condition: str, **values: object) -> bool:
+    """Delete a batch of rows with their dependents. Returns whether there may be more."""
+    rows = await tx.execute_large(
+        f"""DELETE FROM {table.name} WHERE ({table.key}) IN
+            (SELECT {table.key} FROM {table.name} WHERE {condition} LIMIT {_BATCH})
+        RETURNING {", ".join(each.of for each in table.dependents) or 1}""",
+        **values,
+    )
+    for index, each in enumerate(table.dependents if rows else ()):
+        # Always as many parameters, so that it is one statement to prepare.
+        ids = {f"id{n}": rows[n % len(rows)][index] for n in range(_BATCH)}
+        sql = f"DELETE FROM {each.table} WHERE {each.column} IN (:{', :'.join(ids)})"
+        await tx.execute_large(sql, **ids)
+    return len(rows) == _BATCH
+
+
+def _shown(column: str, value: Any) -> Any:
+    if value is not None and column in JSON_COLUMNS:
+        return codec.load_plain(value)
+    if value is not None and (column == "at" or column.endswith("_at")):
+        return datetime.fromtimestamp(value, UTC).isoformat()
+    return value

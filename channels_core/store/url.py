@@ -8,6 +8,7 @@ from channels_core.store.sqlite import SQLite
 
 
 def open_database(url: str) -> Database:
+    """The database that a URL names, not yet connected."""
     scheme, _, rest = url.partition("://")
     dialect = scheme.partition("+")[0]
     if dialect == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):

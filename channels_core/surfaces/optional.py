@@ -36,7 +36,7 @@ def mcp_router(
     from channels_core.surfaces.mcp.router import router
     from channels_core.surfaces.mcp.server import Tools
 
-    tools = Tools(bot.runtime.app, actions=actions, apps=apps)
+    tools = Tools(bot.runtime, actions=actions, apps=apps)
     return router(bot, actor, tools.server(), list(origins))
 
 

@@ -21,7 +21,7 @@ from channels_core.errors import (
     WebhookError,
 )
 from channels_core.messages import Actor
-from channels_core.runtime.lifespan import Runtime
+from channels_core.runtime.runtime import Runtime
 from channels_core.surfaces.bodies import read_body
 
 M = TypeVar("M", bound=BaseModel)

@@ -9,7 +9,8 @@ from fastapi.responses import PlainTextResponse
 
 from channels_core.channel import Handshakes, Webhook
 from channels_core.errors import StoreUnavailable, WebhookError
-from channels_core.runtime.lifespan import Runtime
+from channels_core.runtime import intake
+from channels_core.runtime.runtime import Runtime
 from channels_core.surfaces.bodies import read_body
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ LARGEST_BODY = 4 * 2**20
 
 def webhook_router(runtime: Runtime) -> APIRouter:
     router = APIRouter(lifespan=runtime.lifespan, include_in_schema=False)
-    for name, channel in runtime.app.channels.items():
+    for name, channel in runtime.config.channels.items():
         methods = ["GET", "POST"] if isinstance(channel, Handshakes) else ["POST"]
         path, endpoint = f"/webhooks/{name}", _endpoint(runtime, name)
         router.add_api_route(path, endpoint, methods=methods, name=f"{name}_webhook")
@@ -34,15 +35,15 @@ def webhook_router(runtime: Runtime) -> APIRouter:
 
 def _endpoint(runtime: Runtime, name: str) -> Callable[[Request], Awaitable[Response]]:
     async def webhook(request: Request) -> Response:
-        runtime.app.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
+        runtime.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
+        channel = runtime.accounts.at(name)
         try:
             if request.method == "GET":
-                channel = cast(Handshakes, runtime.app.channels[name])
                 query = request.query_params
                 request.scope["query_string"] = b""  # Keeps the token out of the access log.
-                return PlainTextResponse(channel.handshake(query))
+                return PlainTextResponse(cast(Handshakes, channel).handshake(query))
             body = await read_body(request, LARGEST_BODY)
-            await runtime.intake.receive(name, Webhook(request.headers, body))
+            await intake.receive(runtime, channel, Webhook(request.headers, body))
         except WebhookError as error:
             logger.warning("Refused a request to the %s webhook: %s", name, error)
             return PlainTextResponse(str(error), error.status)

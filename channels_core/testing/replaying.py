@@ -10,7 +10,7 @@ from channels_core.bot import Bot
 from channels_core.channel import Webhook
 from channels_core.errors import NotFound, TooLarge
 from channels_core.messages import Inbound, Message
-from channels_core.runtime.outlet import OURS
+from channels_core.output import OURS
 from channels_core.surfaces.webhooks import LARGEST_BODY
 from channels_core.testing.simulator import Body, Simulator
 
@@ -31,7 +31,7 @@ class Replayer:
         text = json.dumps(body)
         if len(raw := text.encode()) > LARGEST_BODY:
             raise TooLarge(f"A body is over {LARGEST_BODY} bytes.")
-        channel = self._bot.runtime.app.channels[platform.name]
+        channel = self._bot.runtime.accounts.at(platform.name)
         with _skipped_items() as skipped:
             events = await channel.receive(Webhook(platform.sign(raw), raw))
         for event in events:
@@ -46,7 +46,7 @@ class Replayer:
             found = _TAPPED.fullmatch(message.tap.value)
             return found[1] if found else None
         found = _TYPED.fullmatch(message.text.strip())
-        texts = self._bot.runtime.app.languages[message.sender.language]
+        texts = self._bot.runtime.config.languages[message.sender.language]
         return found[2] if found and texts.verdict(found[1]) is not None else None
 
     async def _successor(self, old: str, message: Message, platform: Simulator, body: str) -> str:

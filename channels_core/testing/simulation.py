@@ -14,9 +14,11 @@ import aiohttp
 from fastapi import FastAPI
 
 from channels_core.bot import Bot
+from channels_core.channel import Channel
 from channels_core.errors import ConfigError, WebhookError
 from channels_core.store import jobs
 from channels_core.testing.fixtures import BadFixture, read_bodies
+from channels_core.testing.offline import Offline
 from channels_core.testing.replaying import Replayer
 from channels_core.testing.server import serve
 from channels_core.testing.simulator import Body, Call, Sent, Simulated, Simulator
@@ -65,6 +67,7 @@ class Phone:
 
     @property
     def url(self) -> str:
+        """The channel's webhook route."""
         simulation = self._simulation
         return simulation.url + simulation.app.url_path_for(f"{self.platform.name}_webhook")
 
@@ -79,17 +82,22 @@ class Simulation:
         self.log: list[str] = []
         self.url = ""
         self._server = AsyncExitStack()
+        self._returned = 0
         self._replayer = Replayer(bot)
 
     def __getitem__(self, channel: str) -> Phone:
+        if channel not in self.phones and channel in self.bot.runtime.config.channels:
+            raise ConfigError(f"The channel {channel} has no simulator, so nobody can write on it.")
         return self.phones[channel]
 
     @property
     def now(self) -> datetime:
-        return datetime.now(UTC) + timedelta(seconds=self.bot.runtime.app.db.skew)
+        """By the bot's clock."""
+        return datetime.now(UTC) + timedelta(seconds=self.bot.runtime.db.skew)
 
     @property
     def transcript(self) -> str:
+        """Everything that was written and sent, a line each."""
         return "\n".join(self.log)
 
     async def replay(self, path: str | Path, *, restart: bool = False) -> list[Sent]:
@@ -112,25 +120,27 @@ class Simulation:
         return sent
 
     async def settle(self, after: Awaitable[object] | None = None) -> list[Sent]:
-        """Wait until the bot has nothing left to do, and return what it sent meanwhile.
+        """Wait until the bot has nothing left to do, and return what it sent that is new.
 
-        Burst windows and pauses between retries are skipped by moving the bot's clock.
+        That is all that no earlier call returned. Burst windows and pauses between retries are
+        skipped by moving the bot's clock.
         """
-        runtime, already = self.bot.runtime, len(self.sent)
+        runtime, already = self.bot.runtime, self._returned
         if after:
             await after
         async with asyncio.timeout(SETTLE_SECONDS):
             while True:
-                idle_for = await jobs.idle_for(runtime.app.db)
+                idle_for = await jobs.idle_for(runtime.db)
                 if idle_for != 0 and not runtime.busy:
                     if idle_for is None:
+                        self._returned = len(self.sent)
                         return self.sent[already:]
                     self.advance(timedelta(seconds=idle_for))
                 await asyncio.sleep(0.001)
 
     def advance(self, time: timedelta) -> None:
         """Move the bot's clock forward, while it is idle."""
-        db = self.bot.runtime.app.db
+        db = self.bot.runtime.db
         db.skew += time.total_seconds()
         db.wake()
 
@@ -141,12 +151,15 @@ class Simulation:
         await self.start()
 
     async def start(self) -> None:
+        """Start the bot again after `stop`."""
         self.url = await self._server.enter_async_context(serve(self.app))
 
     async def stop(self) -> None:
+        """Stop the bot as a deploy would."""
         await self._server.aclose()
 
     def record(self, call: Call) -> None:
+        """Note a platform's API call in `sent` and the transcript, if it sent something."""
         if sent := call.sent:
             self.sent.append(sent)
             file = f"({sent.file.name}) " if sent.file else ""
@@ -178,32 +191,37 @@ async def simulate(
 
     `agent` stands in for the bot's own. `app` is an app that includes `bot.router`. `pace` keeps
     the waits that the platforms' rate limits and slow media call for. Nothing is recorded, except
-    in the folder `record`.
+    in the folder `record`. A channel with no simulator has no phone; what is sent on it is kept.
     """
-    settings = bot.runtime.app
-    if settings.connected:
+    runtime = bot.runtime
+    if runtime.connected:
         raise ConfigError("The bot is already running.")
     if app is None:
         (app := FastAPI()).include_router(bot.router)
-    swapped = ("agent", "channels", "database", "worker", "skew", "record")
-    real = {key: getattr(settings, key) for key in swapped}
     async with AsyncExitStack() as stack:
-        for key, value in real.items():
-            stack.callback(setattr, settings, key, value)
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        settings.record = record
-        settings.database = database or f"sqlite:///{folder}/bot.db"
-        settings.agent, settings.channels, settings.worker = agent or settings.agent, {}, True
         simulation = Simulation(bot, app, await stack.enter_async_context(aiohttp.ClientSession()))
-        for name, channel in real["channels"].items():
+        twins: dict[str, Channel] = {}
+        for name, channel in runtime.config.channels.items():
             if not isinstance(channel, Simulated):
-                raise ConfigError(f"The channel {name} has no simulator.")
+                twins[name] = Offline(channel, simulation.record)
+                continue
             platform = channel.simulator()
             platform.subscribe(simulation.record)
             twin = platform.channel_at(await stack.enter_async_context(serve(platform)), pace=pace)
             if not pace:
                 twin.limits = replace(twin.limits, media_lag=0)
-            settings.channels[name], simulation.phones[name] = twin, Phone(simulation, platform)
+            twins[name], simulation.phones[name] = twin, Phone(simulation, platform)
+        stack.callback(setattr, runtime, "skew", runtime.skew)
+        stack.enter_context(
+            runtime.configured(
+                agent=agent or runtime.config.agent,
+                channels=twins,
+                database=database or f"sqlite:///{folder}/bot.db",
+                record=record,
+                worker=True,
+            )
+        )
         stack.push_async_callback(simulation.stop)
         await simulation.start()
         try:

@@ -70,7 +70,7 @@ def test_an_error_is_one_line(cli, app, more, arguments, said):
 
 
 def test_chat_types_and_taps(cli, app, monkeypatch):
-    app("bot.runtime.app.allow = frozenset()")
+    app("bot.runtime.configure(allow=Bot(agent, allow=[]).runtime.config.allow)")
     monkeypatch.setattr(sys, "stdin", io.StringIO("hello\n\nrefund\napprove\n"))
     assert cli("chat", "app.py", "--channel", "whatsapp").out.splitlines() == [
         "bot > You said hello",

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from channels_core.cli.playground.reloading import Session
+from channels_core.cli.playground.options import Options
 from channels_core.cli.playground.server import playground
 from channels_core.testing import simulate
 from scripts.screenshot import open_page
@@ -47,7 +47,7 @@ class Handset:
 
 async def test_a_conversation_in_the_browser(app, folder):
     app(SHOWCASE)
-    async with playground(Session("app:bot", port=0)) as url, open_page() as page:
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
         asked, faults = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("pageerror", lambda error: faults.append(error))
@@ -134,7 +134,7 @@ async def test_a_conversation_in_the_browser(app, folder):
     ],
 )
 async def test_other_origins_are_refused(app, headers, status):
-    async with playground(Session("app:bot", port=0)) as url, aiohttp.ClientSession(url) as http:
+    async with playground(Options("app:bot", port=0)) as url, aiohttp.ClientSession(url) as http:
         said = {"channel": "telegram", "text": "hi"}
         async with http.post("/say", data=said, headers=headers) as response:
             assert response.status == status
@@ -143,7 +143,7 @@ async def test_other_origins_are_refused(app, headers, status):
 
 
 async def test_an_attached_page_is_only_ever_downloaded(app):
-    async with playground(Session("app:bot", port=0)) as url, aiohttp.ClientSession(url) as http:
+    async with playground(Options("app:bot", port=0)) as url, aiohttp.ClientSession(url) as http:
         form = aiohttp.FormData({"channel": "telegram"})
         form.add_field("file", b"<h1>Hello</h1>", filename="a.html", content_type="text/html")
         async with http.post("/say", data=form), http.get("/events") as events:

@@ -8,6 +8,7 @@ from pydantic_ai.messages import BinaryContent
 
 from channels_core import Bounds, Context, File
 from channels_core.errors import ConfigError
+from channels_core.runtime import intake
 from channels_core.testing import USER, ScriptedModel, serve, use_tool
 from channels_telegram import Telegram
 from tests.helpers import GROUP, OTHER, PNG, Recorder, collect, echo, make_bot, texts, until
@@ -147,7 +148,7 @@ async def test_the_agent_sees_what_was_quoted(run, channel):
 
 async def test_typing_is_renewed_until_the_reply_even_if_a_call_fails(run, channel):
     sim = await run(bot := make_bot(agent := Recorder(held=True), burst_window=0))
-    twin, phone = bot.runtime.app.channels[channel], sim[channel]
+    twin, phone = bot.runtime.config.channels[channel], sim[channel]
     twin.limits = replace(twin.limits, typing_seconds=0.02)
     phone.platform.fail(500, on="typing", skip=2)
     await phone.write("hi")
@@ -293,20 +294,19 @@ def test_an_unknown_language_or_sentence_is_an_error(options):
         make_bot(**options)
 
 
-async def test_polling_stores_an_update_before_confirming_it(tmp_path):
-    platform, stored = Telegram().simulator(), []
+async def test_polling_stores_an_update_before_confirming_it(tmp_path, monkeypatch):
+    platform, stored, accept = Telegram().simulator(), [], intake.accept
+
+    async def fail_once(runtime, channel, events):
+        stored.append(events[0].text)
+        if len(stored) == 1:
+            raise OSError("The disk is full.")
+        await accept(runtime, channel, events)
+
+    monkeypatch.setattr(intake, "accept", fail_once)
     async with serve(platform) as url:
         channels = [platform.channel_at(url, polling=True)]
         bot = make_bot(echo, channels=channels, database=f"sqlite:///{tmp_path}/bot.db", **PATIENT)
-        accept = bot.runtime.intake.accept
-
-        async def fail_once(channel, events):
-            stored.append(events[0].text)
-            if len(stored) == 1:
-                raise OSError("The disk is full.")
-            await accept(channel, events)
-
-        bot.runtime.intake.accept = fail_once
         async with bot:
             platform.queue(platform.message("/start"))
             await until(lambda: platform.sent)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from channels_core import Context, WindowClosed
+from channels_core import Bounds, Context, WindowClosed
 from channels_core.channel import Rate
 from channels_core.errors import NotFound
 from channels_core.testing import USER, ScriptedModel, use_tool
@@ -40,7 +40,7 @@ async def test_retry_after_holds_one_chat_and_the_agent_is_not_rerun(run, databa
     await phone.write("quick", user=OTHER)
     await until(lambda: sim.sent)
     assert texts(sim.sent) == ["You said quick"]
-    assert texts(await sim.settle()) == ["You said slow"]
+    assert texts(await sim.settle()) == ["You said quick", "You said slow"]
     assert sim.now - before >= timedelta(seconds=30)
     assert agent.texts == ["slow", "quick"]
 
@@ -135,9 +135,9 @@ async def test_a_group_that_became_a_supergroup_keeps_its_history(run, database)
 
 async def test_pacing_allows_a_burst_and_holds_only_its_own_chat(run, database):
     sim = await run(bot := make_bot(long_winded, burst_window=0), pace=True)
-    telegram = bot.runtime.app.channels["telegram"]
+    telegram = bot.runtime.config.channels["telegram"]
     telegram.limits = replace(telegram.limits, chat_rate=Rate(interval=3600, burst=2))
-    bot.runtime.app.bounds = replace(bot.runtime.app.bounds, drain_seconds=0.01)
+    bot.runtime.configure(bounds=Bounds(drain_seconds=0.01))
     await sim["telegram"].write("go")
     await until(lambda: len(sim.sent) == 2)
     await sim["telegram"].write("go", user=OTHER)
@@ -204,7 +204,7 @@ async def test_text_after_a_picture_waits_for_the_pictures_receipt(run):
         await ctx.send_file(PNG)
 
     sim = await run(bot, pace=True)
-    whatsapp, phone = bot.runtime.app.channels["whatsapp"], sim["whatsapp"]
+    whatsapp, phone = bot.runtime.config.channels["whatsapp"], sim["whatsapp"]
     whatsapp.limits = replace(whatsapp.limits, media_lag=3600)
     await phone.write("go")
     await until(lambda: sim.sent)

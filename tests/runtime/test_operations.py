@@ -18,7 +18,7 @@ TABLES += "proposals receipts runs"
 
 
 async def dump(bot, tables=TABLES):
-    db = bot.runtime.app.db
+    db = bot.runtime.db
     return {
         t: [tuple(row) for row in await db.execute(f"SELECT * FROM {t}")] for t in tables.split()
     }
@@ -33,7 +33,9 @@ async def test_no_secret_or_message_text_is_logged_or_stored_in_an_error(run, ch
     phone.platform.fail("refused", on="download")
     await phone.say("my private words", file=PNG)
     (letter,) = await bot.dead_letters.list()
-    shown = caplog.text + letter.reason + repr([bot, bot.runtime.app.channels, bot.runtime.app])
+    shown = (
+        caplog.text + letter.reason + repr([bot, bot.runtime.config.channels, bot.runtime.config])
+    )
     assert "failed" in caplog.text
     assert "private words" not in shown
     everything = shown + repr(await dump(bot)) + agent.turns[0].prompt
@@ -72,7 +74,7 @@ async def test_one_call_exports_a_person_and_one_erases_them(run, database):
 
 async def test_finished_work_is_purged_and_history_only_with_a_retention(run, database):
     sim = await run(bot := make_bot())
-    phone, db = sim["whatsapp"], bot.runtime.app.db
+    phone, db = sim["whatsapp"], bot.runtime.db
     body = phone.platform.message("hi")
     (sent,) = await phone.deliver(body)
     await phone.deliver(phone.platform.status(sent, "read"))
@@ -99,7 +101,7 @@ async def test_health_fails_when_nobody_works(tmp_path):
     async with bot:
         await bot.runs.start("hi", actor=ANA)
         assert (await bot.health()).ok
-        bot.runtime.app.db.skew += 301
+        bot.runtime.db.skew += 301
         health = await bot.health()
     assert (health.ok, health.backlog.turns) == (False, 1)
 
@@ -171,7 +173,7 @@ async def test_erasing_finds_a_person_who_was_since_turned_away_and_leaves_no_by
     await phone.say("confidential")
     await phone.say("hello?")
     await bot.conversations.erase("ana")
-    folder = Path(bot.runtime.app.database.removeprefix("sqlite:///")).parent
+    folder = Path(bot.runtime.config.database.removeprefix("sqlite:///")).parent
     # In another process, since closing a database file would drop this one's locks on it.
     found = subprocess.run(["grep", "-rl", "confidential", folder], capture_output=True)
     assert (found.returncode, found.stdout) == (1, b"")

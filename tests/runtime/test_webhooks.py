@@ -126,7 +126,7 @@ async def test_a_store_that_cannot_be_written_gets_503(run, monkeypatch):
     sim = await run(bot := make_bot())
     body = json.dumps(sim["telegram"].platform.message("hi")).encode()
     await sim["telegram"].say("warm")
-    with closing(sqlite3.connect(bot.runtime.app.database.removeprefix("sqlite:///"))) as other:
+    with closing(sqlite3.connect(bot.runtime.config.database.removeprefix("sqlite:///"))) as other:
         other.execute("BEGIN IMMEDIATE")
         assert await post(sim, "telegram", body) == 503
     assert await post(sim, "telegram", body) == 200

@@ -98,7 +98,7 @@ async def test_a_stalled_worker_cannot_answer_a_second_time(database):
     async with Bot(stalled, database=database) as one:
         run = await one.runs.start("hi", actor=ANA, thread="t")
         await until(lambda: stalled.turns)
-        (two := Bot(rescuer, database=database)).runtime.app.skew = 60
+        (two := Bot(rescuer, database=database)).runtime.skew = 60
         async with two:
             await two.runs.answer(run)
         stalled.go.set()

@@ -30,7 +30,7 @@ async def test_version_1_opens_with_its_history_proposal_queues_and_dead_letter(
     with closing(sqlite3.connect(tmp_path / "bot.db")) as raw:
         raw.executescript(Path(__file__).with_name("version_1.sql").read_text())
         ((written_at,),) = raw.execute("SELECT max(at) FROM inbox")
-    (bot := shop()).runtime.app.skew = written_at - time.time()
+    (bot := shop()).runtime.skew = written_at - time.time()
     async with simulate(bot, database=f"sqlite:///{tmp_path}/bot.db") as sim:
         await sim.settle()
         assert {(each.chat, each.text, each.file and each.file.data) for each in sim.sent} == {

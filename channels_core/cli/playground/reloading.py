@@ -7,28 +7,19 @@ import signal
 import sys
 import threading
 import webbrowser
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import watchfiles
 
 from channels_core.cli.locating import locate
+from channels_core.cli.playground.options import Options
 from channels_core.cli.sockets import listen
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
-    target: str
-    port: int
-    model: str | None = None
-    user: str | None = None
-    suggestions: tuple[str, ...] = ()
-    """First messages that an empty phone offers."""
-
-
-def watch(session: Session, *, browser: bool = True) -> None:
-    locate(session.target)
-    with listen("127.0.0.1", session.port) as listener:
+def watch(options: Options, *, browser: bool = True) -> None:
+    locate(options.target)
+    with listen("127.0.0.1", options.port) as listener:
         port = listener.getsockname()[1]
     # With no desktop, a text browser would take over the terminal.
     desktop = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
@@ -42,7 +33,7 @@ def watch(session: Session, *, browser: bool = True) -> None:
     watchfiles.run_process(
         Path.cwd(),
         target=_run,
-        args=(replace(session, port=port), opening),
+        args=(replace(options, port=port), opening),
         callback=changed,
         watch_filter=watchfiles.PythonFilter(extra_extensions=(".env", ".md")),
         ignore_permission_denied=True,
@@ -50,7 +41,7 @@ def watch(session: Session, *, browser: bool = True) -> None:
     )
 
 
-def _run(session: Session, opening: list[bool]) -> None:
+def _run(options: Options, opening: list[bool]) -> None:
     # A second save or Ctrl-C during the imports ends this process without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     from channels_core.cli.playground.server import playground
@@ -58,7 +49,7 @@ def _run(session: Session, opening: list[bool]) -> None:
     async def until_stopped() -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(stopping.set))
-        async with playground(session) as url:
+        async with playground(options) as url:
             print(f"The playground is at {url}. Ctrl-C stops it.", flush=True)
             if opening[0]:
                 threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

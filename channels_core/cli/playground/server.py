@@ -14,9 +14,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from channels_core.cli import project
-from channels_core.cli.main import complain
+from channels_core.cli.console import complain
 from channels_core.cli.playground.feed import Feed
-from channels_core.cli.playground.reloading import Session
+from channels_core.cli.playground.options import Options
 from channels_core.cli.playground.stage import Stage, open_stage
 from channels_core.errors import BadRequest, ChannelsError, NotFound
 from channels_core.messages import File
@@ -33,21 +33,21 @@ _PICTURES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
 
 @asynccontextmanager
-async def playground(session: Session) -> AsyncIterator[str]:
+async def playground(options: Options) -> AsyncIterator[str]:
     """Serve the page on loopback, and give its address. A bot that can't start is shown there."""
-    host = _Host(session)
+    host = _Host(options)
     try:
         await host.start_over()
-        async with serve(_OwnPage(_routes(host), _HEADERS), port=session.port) as url:
+        async with serve(_OwnPage(_routes(host), _HEADERS), port=options.port) as url:
             yield url
     finally:
         await host.close()
 
 
 class _Host:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, options: Options) -> None:
         self.feed = Feed()
-        self._session = session
+        self._options = options
         self._project: project.Project | None = None
         self._stage: Stage | None = None
         self._stack = AsyncExitStack()
@@ -60,15 +60,15 @@ class _Host:
         return self._stage
 
     async def start_over(self) -> None:
-        session = self._session
+        options = self._options
         async with self._lock:
             await self.close()
             try:
-                user = project.user_or_default(session.user)
+                user = project.user_or_default(options.user)
                 if not self._project:
                     # In a thread, since the module may run an event loop of its own.
-                    loaded = await asyncio.to_thread(project.load, session.target)
-                    self._project = loaded.rehearse(session.model)
+                    loaded = await asyncio.to_thread(project.load, options.target)
+                    self._project = loaded.rehearse(options.model)
                     loaded.app.add_middleware(_OwnPage)
                 opening = open_stage(self._project, self.feed, user)
                 self._stage = await self._stack.enter_async_context(opening)
@@ -78,13 +78,13 @@ class _Host:
                 detail = "" if known else _traced(error.__cause__ or error)
                 self.feed.begin("broken", summary=str(error), detail=detail)
             else:
-                agent = self._project.settings.agent
+                agent = self._project.config.agent
                 self.feed.begin(
                     "ready",
-                    bot=session.target,
+                    bot=options.target,
                     agent=agent if isinstance(agent, str) else getattr(agent, "__name__", None),
                     channels=self._stage.channels,
-                    suggestions=session.suggestions,
+                    suggestions=options.suggestions,
                 )
 
     async def close(self) -> None:

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from channels_core.agents import Turn
+from channels_core.background import Background
 from channels_core.cli.playground.feed import Feed
 from channels_core.cli.project import Project
 from channels_core.errors import BadRequest, NotFound
 from channels_core.history import Entry
 from channels_core.messages import File
-from channels_core.runtime.background import Background
 from channels_core.runtime.turn import PROPOSED
 from channels_core.testing import Body, Call, Phone, Sent, Simulation, simulate
 
@@ -28,16 +28,18 @@ _OUTCOME = re.compile(r"\[The action (\S+) is (\w+)\. ?(.*)\]", re.DOTALL)
 
 @asynccontextmanager
 async def open_stage(project: Project, feed: Feed, user: str) -> AsyncIterator["Stage"]:
-    hooks = project.settings.hooks
+    runtime, hooks = project.bot.runtime, project.config.hooks
     async with simulate(project.bot, app=project.app) as simulation:
         stage = Stage(simulation, feed, user)
-        hooks.after_turn.append(stage.turn_ended)
-        hooks.on_error.append(stage.turn_failed)
+        watched = replace(
+            hooks,
+            after_turn=(*hooks.after_turn, stage.turn_ended),
+            on_error=(*hooks.on_error, stage.turn_failed),
+        )
         try:
-            yield stage
+            with runtime.configured(hooks=watched):
+                yield stage
         finally:
-            hooks.after_turn.remove(stage.turn_ended)
-            hooks.on_error.remove(stage.turn_failed)
             await stage.background.close()
 
 
@@ -60,7 +62,8 @@ class Stage:
     def channels(self) -> list[dict[str, Any]]:
         return [
             {"name": name, "platform": each.platform, "typing": each.limits.typing_seconds}
-            for name, each in self._bot.runtime.app.channels.items()
+            for name, each in self._bot.runtime.config.channels.items()
+            if name in self._simulation.phones
         ]
 
     async def say(self, channel: str, text: str, file: File | None) -> None:

@@ -37,7 +37,7 @@ async def start(bot: Served, given: RunAgentInput, actor: Actor) -> list[Run]:
         with suppress(NotFound):
             thread = await runs.thread(given.thread_id, actor=actor)
     decisions = _decisions(given, thread)
-    results = _results(returned, thread, bot.runtime.app.tools)
+    results = _results(returned, thread, bot.runtime.config.tools)
     if not _up_to_date(given, thread):
         # With nothing else to go on, a message that we have is one to be answered again.
         said = _unheard(said, thread) or ([] if decisions or results else said[-1:])

@@ -11,7 +11,7 @@ from channels_core import events
 from channels_core.api.runs import Run, Runs
 from channels_core.catalog import Catalog
 from channels_core.proposal import Proposal
-from channels_core.runtime.runner import as_text
+from channels_core.runtime.tools import as_text
 from channels_core.surfaces import frames
 from channels_core.surfaces.ag_ui import a2ui
 from channels_core.text import parse_mrkdwn, to_plain

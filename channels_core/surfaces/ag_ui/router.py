@@ -22,14 +22,14 @@ LARGEST_BODY = 8 * 2**20
 
 
 def router(bot: Served, actor: ActorDependency) -> APIRouter:
-    router, app, who = agent_router(bot.runtime.lifespan), bot.runtime.app, caller_of(actor)
+    router, who = agent_router(bot.runtime.lifespan), caller_of(actor)
 
     @router.post("/ag-ui")
     async def run_agent(request: Request, caller: Annotated[Caller, who]) -> Response:
         given = await read_json(request, RunAgentInput, LARGEST_BODY)
         surfaces = a2ui.requested(forwarded(given))
         runs = await start(bot, given, caller.actor)
-        translator = Translator(given, app.catalog if surfaces else None)
+        translator = Translator(given, bot.runtime.config.catalog if surfaces else None)
         return caller.stream(runs[-1], translator.follow(bot.runs, runs))
 
     return router

@@ -38,14 +38,14 @@ def router(
 
     @router.post("/mcp")
     async def call_mcp(request: Request, caller: Annotated[Caller, who]) -> Response:
-        bot.runtime.app.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
+        bot.runtime.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
         request.state.agent_actor = caller.actor
-        return _Handover(managers[0], caller)
+        return _SdkResponse(managers[0], caller)
 
     return router
 
 
-class _Handover(Response):
+class _SdkResponse(Response):
     """Lets the SDK write the response."""
 
     def __init__(self, manager: StreamableHTTPSessionManager, caller: Caller) -> None:

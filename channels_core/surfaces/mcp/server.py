@@ -1,6 +1,5 @@
 """The bot's tools as an MCP server. No conversation is behind a call."""
 
-import asyncio
 import json
 import secrets
 from collections.abc import Iterator
@@ -14,8 +13,8 @@ from mcp.server import Server, ServerRequestContext
 from channels_core.calling import call
 from channels_core.catalog import Presentation
 from channels_core.messages import Actor, File
-from channels_core.runtime import approvals, runner
-from channels_core.runtime.app import App
+from channels_core.runtime import tools
+from channels_core.runtime.runtime import Runtime
 from channels_core.surfaces import frames
 from channels_core.surfaces.mcp import apps
 from channels_core.tools import Context, Effect, Handoff, Question, Tool
@@ -24,10 +23,13 @@ Request = ServerRequestContext[Any, Any]
 
 
 class Tools:
-    def __init__(self, app: App, *, actions: bool, apps: bool) -> None:
-        self._app, self._actions, self._apps = app, actions, apps
+    """Lists and calls the bot's tools for MCP callers."""
+
+    def __init__(self, runtime: Runtime, *, actions: bool, apps: bool) -> None:
+        self._runtime, self._actions, self._apps = runtime, actions, apps
 
     def server(self) -> Server[Any]:
+        """The SDK's server, with these handlers."""
         server: Server[Any] = Server(
             "agent-channels",
             version=version("agent-channels"),
@@ -40,40 +42,36 @@ class Tools:
 
     async def _list(self, request: Request, _: object) -> types.ListToolsResult:
         actor = _actor(request)
-        offered = [tool for tool in self._app.tools.values() if await self._offers(tool, actor)]
+        offered = [
+            tool for tool in self._runtime.config.tools.values() if await self._offers(tool, actor)
+        ]
         return types.ListToolsResult(tools=[self._describe(tool) for tool in offered])
 
     async def _call(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        app, actor = self._app, _actor(request)
-        tool, texts = app.tools.get(params.name), app.languages[actor.language]
+        config, actor = self._runtime.config, _actor(request)
+        tool, texts = config.tools.get(params.name), config.languages[actor.language]
         if tool is None or not await self._offers(tool, actor):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name:.64}.")
-        context = Context(actor, secrets.token_hex(16), await runner.catalog_of(app, actor))
-        apology = "action_failed"
-        try:
-            async with asyncio.timeout(app.bounds.turn_seconds):
-                values = tool.validate(params.arguments or {})
-                if tool.approval:
-                    await approvals.preflight(tool.approval, context, values)
-                    apology = "outcome_unknown"  # Only a ToolError says that nothing happened.
-                output = await runner.execute(tool, context, values, texts)
-        except Exception as error:
-            failure = runner.failure(tool.name, error)
-            reason = failure.reason if failure.deliberate else texts(apology)
+        context = Context(actor, secrets.token_hex(16), await tools.catalog_of(config, actor))
+        arguments, seconds = params.arguments or {}, config.bounds.turn_seconds
+        ran = await tools.attempt(tool, context, arguments, texts, seconds=seconds)
+        if failure := ran.failure:
+            apology = texts("outcome_unknown" if ran.state == "unknown" else "action_failed")
+            reason = failure.reason if failure.deliberate else apology
             return types.CallToolResult(content=[types.TextContent(text=reason)], is_error=True)
-        result: types.CallToolResult = await call(self._result, tool, output, context.effects)
+        result: types.CallToolResult = await call(self._result, tool, ran.output, context.effects)
         return result
 
     def _result(self, tool: Tool, output: object, effects: list[Effect]) -> types.CallToolResult:
-        text = runner.as_text(output)
+        text = tools.as_text(output)
         result = types.CallToolResult(content=[types.TextContent(text=text), *_besides(effects)])
         if not isinstance(output, str) and (fields := _object(text)) is not None:
             result.structured_content = fields
         if self._apps and apps.presents(tool):
             shown = [each for each in effects if isinstance(each, Presentation)]
-            result.meta = apps.result_meta(shown, self._app.catalog)
+            result.meta = apps.result_meta(shown, self._runtime.config.catalog)
         return result
 
     async def _offers(self, tool: Tool, actor: Actor) -> bool:
@@ -82,7 +80,7 @@ class Tools:
             approvers = tool.approval.approvers
             if not self._actions or (approvers and not await call(approvers, actor, actor)):
                 return False
-        return await runner.may_use(tool, actor)
+        return await tools.may_use(tool, actor)
 
     def _describe(self, tool: Tool) -> types.Tool:
         hints = types.ToolAnnotations(read_only_hint=not tool.approval)

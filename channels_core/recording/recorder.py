@@ -10,17 +10,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from channels_core.background import Background
 from channels_core.channel import read_json
 from channels_core.messages import Inbound
-from channels_core.runtime.background import Background
-from channels_core.runtime.disguise import disguise
+from channels_core.recording.disguise import disguise
 
 logger = logging.getLogger(__name__)
 
 MOST_WAITING = 32 * 2**20
 """Bytes of bodies that may wait for a slow disk."""
 
-Taken = tuple[Path, bytes, Sequence[Inbound]]
+_Line = tuple[Path, bytes, Sequence[Inbound]]
 
 
 class Recorder:
@@ -28,11 +28,12 @@ class Recorder:
 
     def __init__(self, background: Background) -> None:
         self._background = background
-        self._waiting: list[Taken] = []
+        self._waiting: list[_Line] = []
         self._size = 0
         self._writer: asyncio.Task[None] | None = None
 
     def add(self, file: Path, body: bytes, events: Sequence[Inbound]) -> None:
+        """Queue a body for the end of `file`. `events` are what the channel read in it."""
         if self._size + len(body) > MOST_WAITING:
             logger.warning("A webhook was not recorded: %s is not keeping up", file)
             return
@@ -47,7 +48,7 @@ class Recorder:
             await asyncio.to_thread(_append, batch)
 
 
-def _append(batch: list[Taken]) -> None:
+def _append(batch: list[_Line]) -> None:
     for file, body, events in batch:
         try:
             disguised = disguise(read_json(body), events, _key(file.parent))

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from channels_core.accounts import feature
 from channels_core.calling import call
 from channels_core.channel import Downloads
 from channels_core.errors import DeliveryError, RetryLater, TooLarge
 from channels_core.history import Entry, clip
-from channels_core.messages import Attachment, Message, Quote
-from channels_core.runtime.app import feature
-from channels_core.runtime.exchange import Exchange
-from channels_core.runtime.outlet import OURS, PICK
-from channels_core.runtime.runner import as_text
+from channels_core.messages import Actor, Attachment, Message, Quote
+from channels_core.output import OURS, PICK
+from channels_core.runtime.job import Job
+from channels_core.runtime.tools import as_text
 from channels_core.store import outbox
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _DOWNLOAD_PAUSES = (0.5, 2)
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class _File:
     """An attachment with its data and any words in it, or else the sentence that says why not."""
 
     attachment: Attachment
@@ -32,89 +32,100 @@ class Opened:
     problem: str | None = None
 
 
-async def describe(x: Exchange, history: Sequence[Entry]) -> list[Entry]:
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """What the person sent, once its files have been downloaded and transcribed."""
+
+    heard: Sequence[Entry]
+    attachments: Sequence[Attachment]
+    problems: Sequence[str] = ()
+    """The sentences that say what couldn't be read."""
+    readable: bool = True
+    """Whether anything is left for the agent."""
+
+
+async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Entry]:
     """An entry for each thing that was taken from the inbox. Nothing is downloaded."""
-    if request := x.request:
+    if request := job.request:
         results = [
-            Entry("tool", clip(text, x.app.bounds.tool_output), id=id)
+            Entry("tool", clip(text, job.config.bounds.tool_output), id=id)
             for id, text in request.results.items()
         ]
         said = Entry("user", request.text, " ".join(map(_attached, request.attachments)))
         return [*results, said] if said.content else results
     entries: list[Entry] = []
-    for message, waiting in zip(x.messages, x.taken, strict=True):
-        notes = _notes(x, message, waiting.at)
+    for message, waiting in zip(job.messages, job.taken, strict=True):
+        notes = _notes(job, actor, message, waiting.at)
         if quote := message.quote or _question_of(message):
-            notes.append(await _quoted(x, quote, [*history, *entries]))
+            notes.append(await _quoted(job, quote, [*history, *entries]))
         text = message.text or (message.tap.label if message.tap else "")
         entries.append(Entry("user", text, " ".join(notes), id=message.id))
     return entries
 
 
-async def open_attachments(x: Exchange) -> list[Attachment] | None:
-    """Download and transcribe, telling the person what failed. None if nothing is left to read."""
-    if x.request:
-        return list(x.request.attachments)
-    wanted = [(index, each) for index, m in enumerate(x.messages) for each in m.attachments]
-    opened = await asyncio.gather(*[_open(x, each) for _, each in wanted]) if wanted else []
-    entries = x.outlet.entries
-    for (index, _), each in zip(wanted, opened, strict=True):
-        text = "\n".join(filter(None, [entries[index].text, each.words]))
-        note = entries[index].note + (" [It could not be opened.]" if each.problem else "")
-        entries[index] = replace(entries[index], text=text, note=note)
-    problems = [each.problem for each in opened if each.problem]
-    problems += ["unreadable" for message in x.messages if _is_empty(message)]
-    attachments = [each.attachment for each in opened if not each.problem]
-    readable = attachments or any(m.text or m.details or m.tap for m in x.messages)
-    heard = list(entries)
-    for problem in dict.fromkeys(problems):
-        await x.outlet.say(problem, megabytes=f"{x.app.bounds.media_bytes / 2**20:.3g}")
-    if not readable:
-        return None
-    # The agent's turn must end with the person's words, not with our notice.
-    entries[:] = heard
-    return attachments
+async def open_files(job: Job, heard: Sequence[Entry]) -> Opened:
+    """Download and transcribe. `heard` is what `describe` gave."""
+    if job.request:
+        return Opened(heard, list(job.request.attachments))
+    wanted = [each for message in job.messages for each in message.attachments]
+    files = await asyncio.gather(*[_open(job, each) for each in wanted]) if wanted else []
+    rest = iter(files)
+    entries = [
+        _with(entry, [next(rest) for _ in message.attachments]) if message.attachments else entry
+        for entry, message in zip(heard, job.messages, strict=True)
+    ]
+    problems = [each.problem for each in files if each.problem]
+    problems += ["unreadable" for message in job.messages if _is_empty(message)]
+    attachments = [each.attachment for each in files if not each.problem]
+    readable = bool(attachments) or any(m.text or m.details or m.tap for m in job.messages)
+    return Opened(entries, attachments, list(dict.fromkeys(problems)), readable)
 
 
-async def fetch(x: Exchange, attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
+def _with(entry: Entry, files: Sequence[_File]) -> Entry:
+    text = "\n".join(filter(None, [entry.text, *(each.words for each in files)]))
+    failed = "".join(" [It could not be opened.]" for each in files if each.problem)
+    return replace(entry, text=text, note=entry.note + failed)
+
+
+async def fetch(job: Job, attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
     """With their data, where it can be had."""
     fetched = []
     for each in attachments:
         with suppress(TooLarge, DeliveryError):
-            each = each if each.data else replace(each, data=await _download(x, each))
+            each = each if each.data else replace(each, data=await _download(job, each))
         fetched.append(each)
     return tuple(fetched)
 
 
-async def _open(x: Exchange, attachment: Attachment) -> Opened:
+async def _open(job: Job, attachment: Attachment) -> _File:
     spoken = attachment.kind in ("voice", "audio")
-    transcribe = x.app.hooks.transcribe
+    transcribe = job.config.hooks.transcribe
     if spoken and not transcribe:
-        return Opened(attachment, problem="unheard")
+        return _File(attachment, problem="unheard")
     try:
-        attachment = replace(attachment, data=await _download(x, attachment))
+        attachment = replace(attachment, data=await _download(job, attachment))
     except TooLarge:
-        return Opened(attachment, problem="too_large")
+        return _File(attachment, problem="too_large")
     except DeliveryError as error:
-        logger.warning("A download on %s failed: %s", x.via, error)
-        return Opened(attachment, problem="download_failed")
+        logger.warning("A download on %s failed: %s", job.via, error)
+        return _File(attachment, problem="download_failed")
     if not (spoken and transcribe):
-        return Opened(attachment)
-    if (words := x.journal.recall(step := f"transcript {attachment.ref}", str)) is None:
+        return _File(attachment)
+    if (words := job.journal.recall(step := f"transcript {attachment.ref}", str)) is None:
         try:
             words = str(await call(transcribe, attachment) or "").strip()
         except Exception:
             logger.exception("Transcribing failed")
             words = ""
-        await x.journal.remember(step, words)
-    return Opened(attachment, words, None if words else "unheard")
+        await job.journal.remember(step, words)
+    return _File(attachment, words, None if words else "unheard")
 
 
-async def _download(x: Exchange, attachment: Attachment) -> bytes:
-    limit, chat = x.app.bounds.media_bytes, x.conversation.chat
+async def _download(job: Job, attachment: Attachment) -> bytes:
+    limit, chat = job.config.bounds.media_bytes, job.conversation.chat
     if (attachment.size or 0) > limit:
         raise TooLarge
-    if not (chat and (downloads := feature(x.app.channels[chat.channel], Downloads))):
+    if not (chat and (downloads := feature(job.channel, Downloads))):
         raise DeliveryError("The channel can't download files.")
     for pause in _DOWNLOAD_PAUSES:
         try:
@@ -124,8 +135,8 @@ async def _download(x: Exchange, attachment: Attachment) -> bytes:
     return await downloads.download(chat, attachment, limit)
 
 
-def _notes(x: Exchange, message: Message, arrived: float) -> list[str]:
-    notes = [f"[From {as_text([x.actor.name or x.actor.id])[1:-1]}]"] if x.group else []
+def _notes(job: Job, actor: Actor, message: Message, arrived: float) -> list[str]:
+    notes = [f"[From {as_text([actor.name or actor.id])[1:-1]}]"] if job.conversation.group else []
     if arrived - message.sent_at.timestamp() > LATE_SECONDS:
         notes.append(f"[Sent earlier, at {message.sent_at:%Y-%m-%d %H:%M %Z}]")
     if message.forwarded:
@@ -150,9 +161,9 @@ def _question_of(message: Message) -> Quote | None:
     return Quote(tap.message_id) if tap and tap.message_id and tap.value.startswith(PICK) else None
 
 
-async def _quoted(x: Exchange, quote: Quote, earlier: Sequence[Entry]) -> str:
+async def _quoted(job: Job, quote: Quote, earlier: Sequence[Entry]) -> str:
     text = quote.text or next((each.text for each in earlier if each.id == quote.id), None)
-    if not text and (sent := await outbox.sent_as(x.app.db, x.conversation.id, quote.id)):
+    if not text and (sent := await outbox.sent_as(job.db, job.conversation.id, quote.id)):
         text = sent.part.text
     return f'[In reply to: "{text}"]' if text else "[In reply to an earlier message]"
 

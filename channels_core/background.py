@@ -9,16 +9,20 @@ logger = logging.getLogger(__name__)
 
 
 class Background:
+    """Keeps such tasks alive until they end, or until shutdown."""
+
     def __init__(self) -> None:
         self.tasks: set[asyncio.Task[None]] = set()
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run `work` without waiting for it."""
         task = asyncio.create_task(work)
         self.tasks.add(task)
         task.add_done_callback(self._done)
         return task
 
     async def close(self) -> None:
+        """Give what is left a moment, and cancel the rest."""
         await finish(self.tasks, seconds=0.5)
 
     def _done(self, task: asyncio.Task[None]) -> None:

@@ -1,0 +1,86 @@
+"""What a bot was given. Nothing here changes: a new tool or hook makes a new `Config`."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from channels_core.agents import Agent
+from channels_core.allowing import AllowList
+from channels_core.catalog import Catalog, Component, Pictures, Renderers
+from channels_core.channel import Channel
+from channels_core.errors import ConfigError
+from channels_core.messages import Actor
+from channels_core.texts import Languages
+from channels_core.tools import Tool
+from channels_core.tools.ui import Mode
+
+Hook = Callable[..., Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bounds:
+    """Limits that keep one chat, tool or model from taking the whole bot."""
+
+    concurrent_turns: int = 200
+    """In each process."""
+    turns_per_hour: int = 100
+    """In each chat, against loops with other bots."""
+    steps: int = 10
+    """Model calls in a turn."""
+    turn_seconds: float = 120
+    tool_output: int = 20_000
+    """Characters of a tool's output that a model reads."""
+    history: int = 60_000
+    """Characters of earlier turns that an agent is given."""
+    media_bytes: int = 20 * 2**20
+    burst_seconds: float = 10
+    """The longest that a stream of messages can put off its turn."""
+    handoff_seconds: float = 24 * 3600
+    """How long the bot stays paused after the last word from staff."""
+    drain_seconds: float = 8
+    """How long shutdown waits for work under way. Container runtimes usually allow 10."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            if not getattr(self, each.name) > 0:
+                raise ConfigError(f"Bounds.{each.name} must be above zero.")
+
+
+@dataclass(frozen=True, slots=True)
+class Hooks:
+    """The app's functions that the bot calls. `Bot` has a decorator for each."""
+
+    identify: Hook | None = None
+    transcribe: Hook | None = None
+    before_turn: tuple[Hook, ...] = ()
+    after_turn: tuple[Hook, ...] = ()
+    on_error: tuple[Hook, ...] = ()
+    on_handoff: tuple[Hook, ...] = ()
+    on_alert: tuple[Hook, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Config:
+    """The arguments of `Bot`, checked, and what its decorators have added."""
+
+    agent: Any
+    instructions: str | Hook
+    channels: Mapping[str, Channel]
+    database: str
+    catalog: Catalog
+    catalog_for: Callable[[Actor], Iterable[type[Component]]] | None
+    pictures: Pictures | None
+    renderers: Renderers
+    ui_tools: Collection[Mode]
+    channel_ui: bool
+    languages: Languages
+    allow: AllowList | None
+    burst_window: float
+    retention: float | None
+    bounds: Bounds
+    worker: bool
+    record: Path | None
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    commands: Mapping[str, Agent] = field(default_factory=dict)
+    hooks: Hooks = Hooks()

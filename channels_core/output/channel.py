@@ -1,0 +1,185 @@
+"""An answer for a channel: collected as forms, then rendered as a whole into the fewest parts."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from channels_core import telemetry
+from channels_core.accounts import feature
+from channels_core.background import Background
+from channels_core.calling import call
+from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Renderers
+from channels_core.channel import Channel, Reopens, Reply, verbatim
+from channels_core.errors import WindowClosed
+from channels_core.events import Event, Finished
+from channels_core.history import Entry, Prompt
+from channels_core.messages import File, Message, Option, Part
+from channels_core.output.output import OURS, Output
+from channels_core.output.presence import Presence
+from channels_core.proposal import Proposal
+from channels_core.store import Session, conversations, jobs, outbox
+from channels_core.store.conversations import Conversation
+from channels_core.store.outbox import Head
+from channels_core.text import Document, Item, Items, parse_markdown
+from channels_core.texts import Texts
+from channels_core.tools import Question
+
+T = TypeVar("T")
+
+PICK = f"{OURS}pick:"
+"""Begins the value of a button that answers a question."""
+
+_QUICK = 5_000
+"""Characters that even the worst markdown gets through without holding up the event loop."""
+
+
+class ChannelOutput(Output):
+    """Nothing but typing and drafts reaches the person before the commit.
+
+    `answers` is the message that is being answered. `unprompted` is for when the app writes first,
+    which the platform's window may not allow.
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        renderers: Renderers,
+        background: Background,
+        texts: Texts,
+        *,
+        answers: Message | None = None,
+        unprompted: bool = False,
+    ) -> None:
+        super().__init__(texts)
+        self.capabilities, self.streaming = Capabilities(), False
+        self._channel, self._renderers, self._background = channel, renderers, background
+        self._answers, self._unprompted = answers, unprompted
+        self._names = (channel.name, channel.platform)
+        self._forms: list[Form] = []
+        self._parts: list[Part] = []
+
+    def drawable(self, *, on_channels: bool) -> Capabilities | None:
+        return self._renderers.drawable(self._names) if on_channels else self.capabilities
+
+    def presence(self) -> AbstractAsyncContextManager[None]:
+        if not self._answers:
+            return nullcontext()
+        presence = Presence(self._channel, self._answers, self._background, self._draft)
+        self.streaming = bool(presence.draft_interval)
+        return presence
+
+    def emit(self, event: Event) -> None:
+        """Nobody follows a turn on a channel."""
+
+    def withdraw(self) -> None:
+        """What is left is which tools ran."""
+        self._forms, self._parts, self.proposals, self.prompt = [], [], {}, Prompt(actor="")
+        self.entries = [
+            Entry("assistant", calls=entry.calls) if entry.calls else entry
+            for entry in self.entries
+            if entry.calls or entry.role != "assistant"
+        ]
+
+    async def settle(self) -> None:
+        """It writes nothing of its own."""
+
+    async def store(
+        self,
+        tx: Session,
+        conversation: Conversation,
+        finished: Finished,
+        *,
+        speaker: str | None,
+        take: bool,
+    ) -> jobs.Taken[Head] | None:
+        if not self._parts:
+            return None
+        window = self._channel.limits.window
+        held = self._unprompted and window is not None and conversation.silence >= window
+        if held and not await knock(tx, self._channel, conversation.id):
+            raise WindowClosed(
+                f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so "
+                f"only a template can reach them. Give {self._channel.name} a template=."
+            )
+        first, *rest = await outbox.add(
+            tx,
+            conversation.id,
+            self._parts,
+            state="held" if held else "pending",
+            speaker=speaker,
+            trace=telemetry.current_trace(),
+        )
+        lease = await jobs.want_send(tx, conversation.id, take=take and not held)
+        return (lease, Head(conversation, first, more=bool(rest))) if lease else None
+
+    async def _draft(self) -> Document:
+        text = "".join(self._unfinished)
+        return await _compute(len(text), parse_markdown, text)
+
+    async def _prose(self, markdown: str) -> bool:
+        document = await _compute(len(markdown), parse_markdown, markdown)
+        if document:
+            self._forms += await self._renderers.illustrate(document)
+        return bool(document)
+
+    async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
+        forms = await self._renderers.render(component, self._names)
+        self._forms += forms
+        for form in forms:
+            if isinstance(form, Buttons):
+                self.prompt = replace(self.prompt, options=tuple(form.options))
+        return " and ".join(dict.fromkeys(map(_described, forms))) or "nothing"
+
+    def _file(self, file: File) -> None:
+        self._forms.append(file)
+
+    def _card(self, card: Buttons, proposal: Proposal) -> None:
+        self._forms.append(card)
+
+    def _question(self, question: Question, text: str) -> None:
+        document = parse_markdown(question.text)
+        if question.kind == "choices":
+            items = [
+                Item(verbatim(each), number) for number, each in enumerate(question.choices, 1)
+            ]
+            self._forms.append(
+                (*document, Items(tuple(items)), *verbatim(self.texts("need_choices")))
+            )
+        elif question.kind == "boolean":
+            options = _options(self.texts("yes"), self.texts("no"))
+            self._forms.append(Buttons(document, options, self.texts("need_boolean")))
+        elif question.kind == "choice":
+            self._forms.append(Buttons(document, _options(*question.choices)))
+        else:
+            self._forms.append(document)
+
+    async def _finish(self) -> None:
+        if self._forms:
+            size = sum(len(entry.text) for entry in self.entries if entry.role == "assistant")
+            self._parts = await _compute(size, self._channel.render, Reply(self._forms, self.texts))
+
+
+async def knock(tx: Session, channel: Channel | None, conversation: str) -> bool:
+    """Ask the person to write, so that what is held for them can go. False with no template."""
+    reopens = feature(channel, Reopens)
+    if not (channel and reopens and (template := reopens.template())):
+        return False
+    if await conversations.claim_template(tx, conversation, channel.limits.window or 0):
+        await outbox.add(tx, conversation, [template], kind="template")
+    return True
+
+
+async def _compute(size: int, function: Callable[[Any], T], argument: object) -> T:
+    result: T = function(argument) if size <= _QUICK else await call(function, argument)
+    return result
+
+
+def _options(*labels: str) -> list[Option]:
+    return [Option(label, f"{PICK}{number}") for number, label in enumerate(labels, 1)]
+
+
+def _described(form: Form) -> str:
+    if isinstance(form, File):
+        return "a picture" if form.media_type.startswith("image/") else "a file"
+    return "a choice" if isinstance(form, Buttons) else "text"

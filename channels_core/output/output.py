@@ -1,0 +1,200 @@
+"""An answer as it is put together: what the history keeps, and what each surface must add."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+
+from channels_core.catalog import Buttons, Capabilities, Presentation
+from channels_core.events import Event, Finished
+from channels_core.history import Entry, Prompt, ToolCall, clip
+from channels_core.messages import File, Option
+from channels_core.proposal import Proposal
+from channels_core.store import Session, jobs
+from channels_core.store.conversations import Conversation
+from channels_core.store.outbox import Head
+from channels_core.text import escape, strip_reasoning
+from channels_core.texts import Texts
+from channels_core.tools import Effect, Handoff, Question
+
+OURS = "ac:"
+"""Begins the value of every button that the framework makes."""
+
+
+class Output(ABC):
+    """Collects an answer. It is written to, then closed, and then stored by the commit."""
+
+    capabilities: Capabilities | None
+    """The components that the person's client draws itself. None is all of them."""
+    streaming: bool
+    """Whether anything shows text before it is complete."""
+
+    def __init__(self, texts: Texts) -> None:
+        self.texts = texts
+        self.entries: list[Entry] = []
+        self.spoke = False
+        """Whether there is anything for the person to see."""
+        self.prompt = Prompt(actor="")
+        self.proposals: dict[str, Proposal] = {}
+        self.question: Question | None = None
+        self.handoff: Handoff | None = None
+        self._unfinished: list[str] = []
+
+    @property
+    def ended(self) -> bool:
+        """Whether the answer now waits for a person: an approval, an answer or staff."""
+        return bool(self.proposals or self.question or self.handoff)
+
+    def write(self, markdown: str) -> None:
+        """Add to the passage that is being written."""
+        self._unfinished.append(markdown)
+
+    async def flush(self, calls: tuple[ToolCall, ...] = ()) -> None:
+        """End the passage that is being written, with the tool calls that follow it."""
+        text = ""
+        if self._unfinished:
+            text = strip_reasoning("".join(self._unfinished)).strip("\n").rstrip()
+            self._end_passage()
+        if text and await self._prose(text):
+            self.spoke = True
+        if text or calls:
+            self.entries.append(Entry("assistant", text, calls=calls))
+
+    async def tell(self, markdown: str) -> None:
+        """A whole passage."""
+        await self.flush()
+        self.write(markdown)
+        await self.flush()
+
+    async def say(self, key: str, **values: object) -> None:
+        """One of the framework's own sentences."""
+        await self.tell(self.texts(key, **values))
+
+    async def aside(self, key: str, **values: object) -> None:
+        """As `say`, but kept out of the history."""
+        await self.flush()
+        kept = len(self.entries)
+        await self.say(key, **values)
+        del self.entries[kept:]
+
+    async def apply(self, effect: Effect, call_id: str | None = None) -> str:
+        """Carry out what a tool or the agent asked for. Returns a note of it for the model."""
+        match effect:
+            case Presentation():
+                await self.flush()
+                drawn = self.capabilities is None or self.capabilities.draws(effect)
+                self._add(Entry("assistant", effect.fallback_text, component=effect, drawn=drawn))
+                form = await self._component(effect, drawn, call_id)
+                gist = clip(effect.fallback_text, 500)
+                return (
+                    f"[The person gets {effect.name} as {form}. Don't repeat it. It says: {gist}]"
+                )
+            case File():
+                await self.flush()
+                self._add(Entry("assistant", effect.caption, f"[Sent the file {effect.name}.]"))
+                self._file(effect)
+                return f"[The person gets the file {effect.name}.]"
+            case Question():
+                self.question = effect
+            case Handoff():
+                self.handoff = effect
+        return ""
+
+    async def ask_again(self, question: Question) -> None:
+        """Say what kind of answer is needed, and repeat the question."""
+        if question.kind not in ("boolean", "choices"):  # Those come with their own hint.
+            await self.say(f"need_{question.kind}")
+        self.question, self.prompt = question, replace(self.prompt, repeated=True)
+
+    def abandon(self) -> None:
+        """The agent has failed: drop its half-written passage, and what it meant to ask."""
+        self._end_passage()
+        self.proposals, self.question = {}, None
+
+    async def close(self) -> None:
+        """End the answer. What waits for the person comes last, for their next message."""
+        await self.flush()
+        if self.handoff:
+            await self.say("handoff")
+        elif self.question:
+            self._ask(self.question)
+        for proposal in self.proposals.values():
+            self._propose(proposal)
+        await self._finish()
+
+    def _ask(self, question: Question) -> None:
+        numbered = [f"{number}. {escape(each)}" for number, each in enumerate(question.choices, 1)]
+        self._add(Entry("assistant", "\n".join([question.text, *numbered])))
+        self.prompt = replace(self.prompt, question=question)
+        self._question(question, self.entries[-1].text)
+
+    def _propose(self, proposal: Proposal) -> None:
+        options = [
+            Option(self.texts("approve"), f"{OURS}yes:{proposal.id}"),
+            Option(self.texts("reject"), f"{OURS}no:{proposal.id}"),
+        ]
+        self._add(Entry("assistant", proposal.text))
+        self.prompt = replace(self.prompt, proposals=(*self.prompt.proposals, proposal.id))
+        hint = self.texts("type_verdict", id=proposal.id)
+        self._card(Buttons(proposal.text, options, hint), proposal)
+
+    def _add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self.spoke = True
+
+    def _end_passage(self) -> None:
+        self._unfinished = []
+
+    # What each surface does in its own way.
+
+    @abstractmethod
+    def drawable(self, *, on_channels: bool) -> Capabilities | None:
+        """The components that the model's UI tools may offer. `on_channels` is `channel_ui`."""
+
+    @abstractmethod
+    def presence(self) -> AbstractAsyncContextManager[None]:
+        """Show the person, during the block, that an answer is coming."""
+
+    @abstractmethod
+    def emit(self, event: Event) -> None:
+        """Report a step to a client that follows the work."""
+
+    @abstractmethod
+    def withdraw(self) -> None:
+        """Drop whatever hasn't reached the person yet."""
+
+    @abstractmethod
+    async def settle(self) -> None:
+        """Wait for any write of its own that is under way."""
+
+    @abstractmethod
+    async def store(
+        self,
+        tx: Session,
+        conversation: Conversation,
+        finished: Finished,
+        *,
+        speaker: str | None,
+        take: bool,
+    ) -> jobs.Taken[Head] | None:
+        """Put the closed answer on its way. With `take`, the caller may get the job of sending."""
+
+    @abstractmethod
+    async def _prose(self, markdown: str) -> bool:
+        """Returns whether there was anything to see."""
+
+    @abstractmethod
+    async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
+        """Returns the form in which the person gets it."""
+
+    @abstractmethod
+    def _file(self, file: File) -> None: ...
+
+    @abstractmethod
+    def _card(self, card: Buttons, proposal: Proposal) -> None: ...
+
+    @abstractmethod
+    def _question(self, question: Question, text: str) -> None: ...
+
+    @abstractmethod
+    async def _finish(self) -> None:
+        """Do the slow part of storing, before the transaction begins."""

@@ -1,0 +1,147 @@
+"""An answer in a thread, for a web client or the app's own code: events, stored as they happen."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from itertools import count, groupby
+from typing import Any
+
+from channels_core.catalog import Buttons, Capabilities, Presentation
+from channels_core.events import Asked, Event, FileSent, Finished, Proposed, Restarted, Said, Shown
+from channels_core.messages import File
+from channels_core.output.output import Output
+from channels_core.proposal import Proposal
+from channels_core.store import Database, Session, jobs, runs
+from channels_core.store.conversations import Conversation
+from channels_core.store.inbox import Request
+from channels_core.text import ReasoningFilter
+from channels_core.texts import Texts
+from channels_core.tools import Question
+
+
+@dataclass(frozen=True, slots=True)
+class Followed:
+    """The run that an answer belongs to, and what is needed to store its events."""
+
+    db: Database
+    lease: jobs.Lease
+    request: Request
+    stored: int
+    """The events that an interrupted attempt at this run left."""
+
+
+class StreamOutput(Output):
+    """Events reach a client as they happen. With no `run`, the answer only enters the history."""
+
+    def __init__(self, texts: Texts, run: Followed | None = None) -> None:
+        super().__init__(texts)
+        self.capabilities = run.request.capabilities if run else Capabilities()
+        self.streaming = bool(run and run.request.stream)
+        self._run, self._stored = run, run.stored if run else 0
+        self._queue: list[Event] = [Restarted()] if self._stored else []
+        self._last: list[Event] = []
+        self._writer: asyncio.Task[None] | None = None
+        self._shown = count(1)
+        self._filter = ReasoningFilter()
+        self._gap = ""
+        self._open = False
+
+    def write(self, markdown: str) -> None:
+        super().write(markdown)
+        self._say(self._filter.feed(markdown))
+
+    def drawable(self, *, on_channels: bool) -> Capabilities | None:
+        return self.capabilities
+
+    def presence(self) -> AbstractAsyncContextManager[None]:
+        """The open stream says it."""
+        return nullcontext()
+
+    def emit(self, event: Event) -> None:
+        self._queue.append(event)
+        if self._run and (self._writer is None or self._writer.done()):
+            self._writer = asyncio.create_task(self._write(self._run))
+
+    def withdraw(self) -> None:
+        """It has all reached them."""
+
+    async def settle(self) -> None:
+        if self._writer:
+            await self._writer
+
+    async def store(
+        self,
+        tx: Session,
+        conversation: Conversation,
+        finished: Finished,
+        *,
+        speaker: str | None,
+        take: bool,
+    ) -> None:
+        """These are the events that must not be seen before the commit."""
+        if self._run:
+            events = [*self._queue, *self._last, finished]
+            await runs.append(tx, self._run.request.run, self._stored, events)
+
+    async def _write(self, run: Followed) -> None:
+        # Whatever arrives during one commit goes with the next.
+        while self._queue:
+            events, self._queue = _joined(self._queue), []
+
+            async def store(tx: Session, events: list[Event] = events) -> None:
+                await jobs.check(tx, run.lease)
+                await runs.append(tx, run.request.run, self._stored, events)
+
+            try:
+                await run.db.insist(store)
+            except jobs.LeaseLost:
+                return  # The turn's own commit is refused too.
+            self._stored += len(events)
+
+    def _say(self, text: str) -> None:
+        if not self._open and (text := text.lstrip("\n")):
+            text, self._gap, self._open = self._gap + text, "\n\n", True
+        if text:
+            self.emit(Said(text))
+
+    def _passage(self, text: str) -> None:
+        self._say(text)
+        self._open = False
+
+    def _end_passage(self) -> None:
+        super()._end_passage()
+        self._passage(self._filter.close())
+        self._filter = ReasoningFilter()
+
+    async def _prose(self, markdown: str) -> bool:
+        return True  # It was said as it was written.
+
+    async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
+        if drawn and self._run:
+            # The id is the same after a restart, so that a client replaces what it drew.
+            self.emit(Shown(f"{self._run.request.run}-ui{next(self._shown)}", component, call_id))
+            return "the component itself"
+        self._passage(component.fallback_text)
+        return "text"
+
+    def _file(self, file: File) -> None:
+        self.emit(FileSent(file))
+
+    def _card(self, card: Buttons, proposal: Proposal) -> None:
+        self._passage(proposal.text)
+        self._last.append(Proposed(proposal))
+
+    def _question(self, question: Question, text: str) -> None:
+        self._passage(text)
+        self._last.append(Asked(question))
+
+    async def _finish(self) -> None:
+        await self.settle()
+
+
+def _joined(events: list[Event]) -> list[Event]:
+    joined: list[Event] = []
+    for kind, group in groupby(events, type):
+        run: list[Any] = list(group)
+        joined += [Said("".join(each.text for each in run))] if kind is Said else run
+    return joined

@@ -1,0 +1,126 @@
+"""What came of a piece of work, and the one commit that stores it with its answer."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+
+from channels_core import telemetry
+from channels_core.agents import Turn
+from channels_core.config import Config
+from channels_core.events import Finished
+from channels_core.history import BY_STAFF, Entry
+from channels_core.messages import Actor
+from channels_core.output import Output
+from channels_core.runtime.job import Job
+from channels_core.runtime.runtime import Alert
+from channels_core.store import (
+    Session,
+    conversations,
+    dead_letters,
+    history,
+    inbox,
+    jobs,
+    proposals,
+)
+from channels_core.store.inbox import Handover
+from channels_core.store.outbox import Head
+
+_DONE = Finished()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What is to be stored besides the answer, which is in the `Output`."""
+
+    actor: Actor
+    heard: Sequence[Entry] = ()
+    """What enters the history ahead of the answer."""
+    _: KW_ONLY
+    admitted: bool = True
+    """Whether `actor` is who the app says wrote it, which the conversation then remembers."""
+    counts: bool = False
+    """Whether it counts against the chat's budget."""
+    by_agent: bool = False
+    """Whether the answer is withheld if staff have taken over meanwhile."""
+    by_staff: bool = False
+    forgets: bool = False
+    """Whether the agent starts afresh after this."""
+    for_staff: Handover | None = None
+    set_aside: str | None = None
+    """Why the work becomes a dead letter."""
+    finished: Finished = _DONE
+    alerts: Sequence[Alert] = ()
+    turn: Turn | None = None
+    """What the agent was given, for the `after_turn` hooks."""
+
+
+async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
+    """End a job: its work leaves the inbox as its history and answer are stored, or not at all.
+
+    Returns what the operator should be told.
+    """
+    id, lanes = job.conversation.id, job.runtime.lanes
+    written = max((each.sent_at.timestamp() for each in job.messages), default=0)
+    await output.close()
+
+    async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
+        take = bool(lanes and lanes.sends.accepts)
+        sending = await write(tx, job.config, id, outcome, output, written, take=take)
+        await jobs.release(tx, job.lease, again_in=0 if job.more else None)
+        await inbox.remove(tx, job.taken)
+        if job.journal.steps:
+            await inbox.clear_journal(tx, id)
+        alerts, speaker = list(outcome.alerts), job.conversation.speaker(outcome.actor.id)
+        if reason := outcome.set_aside:
+            for each in job.taken:
+                letter = await dead_letters.add(tx, id, each.work, reason, speaker)
+                alerts.append(Alert("dead_letter", id, reason, letter))
+        return sending, alerts
+
+    sending, alerts = await job.db.insist(store)
+    if sending and lanes:
+        lanes.sends.start(*sending)
+    return alerts
+
+
+async def write(
+    tx: Session,
+    config: Config,
+    conversation: str,
+    outcome: Outcome,
+    output: Output,
+    written: float = 0,
+    *,
+    take: bool = False,
+) -> jobs.Taken[Head] | None:
+    """Store an outcome and its closed output. Everything that is said goes through here.
+
+    `written` is when the message that led to it was sent, by the platform's clock.
+    """
+    size = history.size_of(outcome.heard) + history.size_of(output.entries)
+    # This locks the conversation, which every writer does before it touches the jobs.
+    now, position = await conversations.advance(tx, conversation, size, counts=outcome.counts)
+    if now.paused and outcome.by_agent:
+        output.withdraw()
+    speaker = now.speaker(outcome.actor.id)
+    said = [_by_staff(entry) if outcome.by_staff else entry for entry in output.entries]
+    if said and (prompt := output.prompt).asks:
+        said[-1] = replace(said[-1], prompt=replace(prompt, actor=outcome.actor.id, after=written))
+    await history.add(tx, now.id, position, (*outcome.heard, *said), speaker=speaker)
+    if outcome.forgets:
+        await history.restart(tx, now.id)
+    if outcome.admitted:
+        actor = None if now.group else outcome.actor.id
+        await conversations.identify(tx, now, actor, output.texts.language)
+    for proposal in output.proposals.values():
+        approval = config.tools[proposal.tool].approval
+        await proposals.add(tx, proposal, approval.expires_in if approval else 0)
+    if output.handoff or (outcome.by_staff and now.paused):
+        await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
+    paused = output.handoff and Handover(now.id, outcome.actor, output.handoff.reason)
+    if handover := paused or outcome.for_staff:
+        await inbox.add(tx, now, handover, trace=telemetry.current_trace())
+    return await output.store(tx, now, outcome.finished, speaker=speaker, take=take)
+
+
+def _by_staff(entry: Entry) -> Entry:
+    return replace(entry, role="staff", note=f"{BY_STAFF} {entry.note}".strip())
