@@ -84,10 +84,14 @@ async def test_the_mcp_view_shows_a_tools_component(web, page):
     async def report() -> str:
         return "One order."
 
-    async with mcp_client((await web(bot, apps=True)).site) as client:
+    site = (await web(bot, apps=True)).site
+    async with mcp_client(site) as client:
         (listed,) = (await client.list_resources()).resources
         (html,) = (await client.read_resource(listed.uri)).contents
         result = (await client.call_tool("report")).model_dump(mode="json", by_alias=True)
+    # A host has an address. Chromium aborts on a sandboxed frame in a tab that has never had one.
+    await page.route("**/host", lambda route: route.fulfill(content_type="text/html", body=""))
+    await page.goto(f"{site.url}/host")
     await page.evaluate(HOST, [html.text, result])
 
     view = page.frame_locator("iframe")
