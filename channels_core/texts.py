@@ -207,6 +207,7 @@ class Texts:
         return {"yes": True, "no": False}.get(self._word(message))
 
     def skips(self, message: str) -> bool:
+        """Whether the whole message declines to answer a question."""
         return self._word(message) == "skip"
 
     def _word(self, message: str) -> str:

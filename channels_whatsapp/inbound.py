@@ -26,9 +26,9 @@ from channels_whatsapp.updates import (
     Contact,
     Content,
     Echoed,
-    Incoming,
     Metadata,
-    Outcome,
+    Received,
+    StatusUpdate,
 )
 
 FIELDS = ("messages", "smb_message_echoes")
@@ -83,7 +83,7 @@ class _Number:
 
     def message(self, raw: Any) -> Iterator[Inbound]:
         """What a person sent, or the news that their id has changed."""
-        item = Incoming.model_validate(raw)
+        item = Received.model_validate(raw)
         if item.group_id:
             raise Ignored("a group message")
         if item.type == "system":
@@ -119,7 +119,7 @@ class _Number:
 
     def receipt(self, raw: Any) -> Iterator[Receipt]:
         """What became of a message that we sent."""
-        item = Outcome.model_validate(raw)
+        item = StatusUpdate.model_validate(raw)
         if item.status not in _STATUSES or item.recipient_type == "group":
             raise Ignored(f"the status {item.status}")
         chat, _ = self._chat(item.recipient_user_id, item.recipient_id)
@@ -127,7 +127,7 @@ class _Number:
         closed = any(each.code == WINDOW_CLOSED for each in item.errors)
         yield Receipt(item.id, chat, _STATUSES[item.status], reason, closed)
 
-    def _renumbered(self, item: Incoming) -> Moved:
+    def _renumbered(self, item: Received) -> Moved:
         change = item.system
         if not change or not (change.user_id or change.wa_id or change.new_wa_id):
             raise Ignored("a system message")
@@ -158,7 +158,7 @@ def form_detail(answers: str) -> Detail:
         return Detail("form", {"response": answers})
 
 
-def _content(item: Incoming | Echoed) -> Content:
+def _content(item: Received | Echoed) -> Content:
     """What the item says. Raises Ignored if it needs no answer."""
     if item.edit:
         return item.edit.message

@@ -104,7 +104,7 @@ class NumberChange(Shape):
     previous_user_id: str | None = None
 
 
-class Incoming(Content):
+class Received(Content):
     id: str = Field(min_length=1)
     timestamp: int
     phone: str | None = Field(None, alias="from")
@@ -121,12 +121,12 @@ class Echoed(Content):
     edit: Edit | None = None
 
 
-class Failure(Shape):
+class ErrorReport(Shape):
     code: int
     title: str = ""
 
 
-class Outcome(Shape):
+class StatusUpdate(Shape):
     """A status."""
 
     id: str
@@ -134,4 +134,4 @@ class Outcome(Shape):
     recipient_id: str | None = None
     recipient_user_id: str | None = None
     recipient_type: str = "individual"
-    errors: tuple[Failure, ...] = ()
+    errors: tuple[ErrorReport, ...] = ()

@@ -135,10 +135,12 @@ class Job:
 
     @property
     def config(self) -> Config:
+        """The bot's configuration, as it is now."""
         return self.runtime.config
 
     @property
     def db(self) -> Database:
+        """The bot's database."""
         return self.runtime.db
 
     @property

@@ -34,7 +34,7 @@ class Dependent:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class TableSpec:
     """One table, with the tables that hang on it."""
 
     name: str
@@ -54,25 +54,25 @@ class Table:
 
 
 TABLES = (
-    Table(
+    TableSpec(
         "conversations",
         "id",
         owner="id",
         merged=False,
         exported="id, person, actor, chat, thread, language, created_at",
     ),
-    Table("aliases", "name", exported="name"),
-    Table(
+    TableSpec("aliases", "name", exported="name"),
+    TableSpec(
         "history",
         "conversation, position",
         speaker="speaker",
         life=Life("at", FOREVER),
         exported="at, body",
     ),
-    Table("inbox", "id", exported="at, body"),
-    Table("jobs", "conversation, lane", merged=False),
-    Table("journal", "conversation, step", merged=False),
-    Table(
+    TableSpec("inbox", "id", exported="at, body"),
+    TableSpec("jobs", "conversation, lane", merged=False),
+    TableSpec("journal", "conversation, step", merged=False),
+    TableSpec(
         "outbox",
         "id",
         speaker="speaker",
@@ -84,19 +84,19 @@ TABLES = (
         ),
         exported="at, state, body, file",
     ),
-    Table("dead_letters", "id", speaker="speaker", exported="at, reason, work"),
-    Table(
+    TableSpec("dead_letters", "id", speaker="speaker", exported="at, reason, work"),
+    TableSpec(
         "proposals",
         "id",
         speaker="actor",
         life=Life("expires_at", FOREVER),
         exported="state, body, decided_by, decided_via, decided_at",
     ),
-    Table("runs", "id", life=Life("at", DAY), dependents=(Dependent("frames", "run"),)),
-    Table("receipts", "id", owner=None, life=Life("at", REDELIVERY)),
-    Table("paces", "key", owner=None, life=Life("at", 60, personal=False)),
+    TableSpec("runs", "id", life=Life("at", DAY), dependents=(Dependent("frames", "run"),)),
+    TableSpec("receipts", "id", owner=None, life=Life("at", REDELIVERY)),
+    TableSpec("paces", "key", owner=None, life=Life("at", 60, personal=False)),
     # Its keys are hashes, and stay after an erasure: a redelivery must not bring a message back.
-    Table("seen", "key", owner=None, life=Life("at", REDELIVERY, personal=False)),
+    TableSpec("seen", "key", owner=None, life=Life("at", REDELIVERY, personal=False)),
 )
 """The conversation comes first, since every writer locks it before anything else."""
 

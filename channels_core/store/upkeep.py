@@ -7,7 +7,7 @@ from typing import Any
 
 from channels_core.store import codec, conversations
 from channels_core.store.database import ERASED, Database, Reader, Row, Session
-from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, Table
+from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, TableSpec
 
 _BATCH = 200
 
@@ -68,7 +68,7 @@ async def erase(tx: Session, names: set[str]) -> None:
     tx.signal(ERASED)
 
 
-async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[Table, str, str]]:
+async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[TableSpec, str, str]]:
     """Each table that may hold the person's rows, with a condition on `:id`, and that id."""
     own = {each.id for name in names for each in await conversations.of_person(db, name)}
     return (
@@ -80,7 +80,7 @@ async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[Table, str, st
     )
 
 
-async def _delete(tx: Session, table: Table, condition: str, **values: object) -> bool:
+async def _delete(tx: Session, table: TableSpec, condition: str, **values: object) -> bool:
     """Delete a batch of rows with their dependents. Returns whether there may be more."""
     rows = await tx.execute_large(
         f"""DELETE FROM {table.name} WHERE ({table.key}) IN

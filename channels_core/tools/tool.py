@@ -45,6 +45,8 @@ def _placeholders(template: object) -> set[str]:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tool:
+    """One function that the bot offers, on every surface."""
+
     name: str
     description: str
     schema: dict[str, Any]

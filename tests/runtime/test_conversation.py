@@ -11,7 +11,7 @@ from channels_core.errors import ConfigError
 from channels_core.runtime import intake
 from channels_core.testing import USER, ScriptedModel, serve, use_tool
 from channels_telegram import Telegram
-from tests.helpers import GROUP, OTHER, PNG, Recorder, collect, echo, make_bot, texts, until
+from tests.helpers import ANA, GROUP, OTHER, PNG, Recorder, collect, echo, make_bot, texts, until
 
 VOICE = File(b"OggS voice", "voice.ogg", "audio/ogg; codecs=opus")
 PATIENT = {"burst_window": 60, "bounds": Bounds(burst_seconds=600)}
@@ -198,10 +198,22 @@ async def test_stop_interrupts_the_senders_own_turn(run, database):
     await until(lambda: agent.turns)
     await phone.write("/stop", group=GROUP, user=OTHER, mention=False)
     await phone.write("and another", group=GROUP)
-    await asyncio.sleep(0.1)
-    assert sim.sent == []
     await phone.say("/stop", group=GROUP, mention=False)
     assert (texts(sim.sent), agent.texts) == (["Stopped."] * 2, ["essay"])
+
+
+async def test_stop_spares_someone_elses_turn(run, database):
+    agent = Recorder(held=True)
+    sim = await run(make_bot(agent, burst_window=0))
+    phone = sim["telegram"]
+    await phone.write("essay", group=GROUP)
+    await phone.write("poem", user=OTHER)
+    await until(lambda: len(agent.turns) == 2)
+    await phone.write("/stop", group=GROUP, user=OTHER, mention=False)
+    await phone.write("/stop", user=OTHER)
+    await until(lambda: sim.sent)  # The later stop has worked, so the earlier had its chance.
+    agent.go.set()
+    assert texts(await sim.settle()) == ["Stopped.", "You said essay", "Stopped."]
 
 
 async def test_a_loop_with_another_bot_trips_the_budget(run, database):
@@ -338,3 +350,15 @@ async def test_in_a_group_a_whole_album_follows_its_mention_even_in_another_proc
         await phone.write(file=PNG, group=GROUP, album=album, mention=False)
     await sim.settle()
     assert [len(turn.attachments) for turn in agent.turns] == [2]
+
+
+async def test_a_thread_that_is_erased_and_begun_again_remembers_only_what_is_new(run, database):
+    agent = Recorder()
+    bot = make_bot(agent)
+    await run(bot)
+    for text in ("old 1", "old 2"):
+        await bot.ask(text, actor=ANA, thread="t")
+    await bot.conversations.erase(ANA.id)
+    await bot.send((await bot.runs.start("new 1", actor=ANA, thread="t")).conversation, "Hello")
+    await bot.ask("new 2", actor=ANA, thread="t")
+    assert sorted(texts(agent.turns[-1].history)) == ["Hello", "You said new 1", "new 1"]

@@ -7,6 +7,7 @@ import pytest
 from channels_core import Bounds, Context, WindowClosed
 from channels_core.channel import Rate
 from channels_core.errors import NotFound
+from channels_core.store import outbox
 from channels_core.testing import USER, ScriptedModel, use_tool
 from channels_whatsapp import Template, WhatsApp
 from tests.helpers import GROUP, OTHER, PNG, Recorder, collect, make_bot, texts, until
@@ -196,7 +197,9 @@ async def test_with_no_template_a_closed_window_is_an_error_and_nothing_is_kept(
     assert await bot.send(f"whatsapp:{USER}", "Shipped", key="order-1")
 
 
-async def test_text_after_a_picture_waits_for_the_pictures_receipt(run):
+async def test_text_after_a_picture_waits_for_the_pictures_receipt(run, monkeypatch):
+    looks, status = [], outbox.status
+    monkeypatch.setattr(outbox, "status", lambda *given: looks.append(given) or status(*given))
     bot = make_bot(ScriptedModel(use_tool("chart"), "\n\n".join(THREE_PARTS[:1])), burst_window=0)
 
     @bot.tool
@@ -208,7 +211,7 @@ async def test_text_after_a_picture_waits_for_the_pictures_receipt(run):
     whatsapp.limits = replace(whatsapp.limits, media_lag=3600)
     await phone.write("go")
     await until(lambda: sim.sent)
-    await asyncio.sleep(0.2)
+    await until(lambda: len(looks) > 1)
     (picture,) = sim.sent
     await phone.deliver(phone.platform.status(picture, "delivered"))
     assert "".join(texts(sim.sent)) == THREE_PARTS[0]
