@@ -1,0 +1,29 @@
+from channels_core.agents import VercelAgent
+from tests.docs.support import on_phones
+
+
+async def check(page):
+    code = await page.run("async def agent")
+    async with on_phones(code.bot) as simulation:
+        (answer,) = await simulation["telegram"].say("My orders?")
+    assert "shipped" in answer.text
+    assert answer.text.endswith("You have 1 order.")
+
+    # The next block starts the bot outside a simulation, where a channel would need an account.
+    code.bot.runtime.configure(channels={})
+    await page.run("bot.ask")
+    assert code.answer.components == []
+
+    await page.run("with_deps")
+    seen = []
+
+    @code.with_deps.instructions
+    def note_the_deps(context):
+        seen.append(context.deps)
+
+    async with code.bot:
+        await code.bot.ask("Hello", actor=code.Actor("ana"))
+    assert seen == ["ana"]
+
+    await page.run()
+    assert isinstance(code.bot.runtime.config.agent, VercelAgent)

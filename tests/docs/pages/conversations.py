@@ -1,0 +1,49 @@
+from types import SimpleNamespace
+
+from channels_core import File
+from channels_core.testing import USER, ScriptedModel, use_tool
+from tests.docs.support import on_phones
+from tests.helpers import OTHER, Recorder, texts
+
+
+async def speech_to_text(data, media_type):
+    return f"{data.decode()} in {media_type}"
+
+
+async def by_phone(phone):
+    ana = SimpleNamespace(id="customer-7", name="Ana", roles=("gold",))
+    return ana if phone.endswith(USER) else None
+
+
+async def check(page):
+    customers = SimpleNamespace(by_phone=by_phone)
+    code = await page.run("def order_shipped", speech_to_text=speech_to_text, customers=customers)
+    agent = Recorder()
+    async with on_phones(code.bot, agent=agent) as simulation:
+        phone = simulation["whatsapp"]
+        await phone.say(file=File(b"Hello", "note.ogg", "audio/ogg"))
+        assert texts(await phone.say("/hours")) == ["We are open from 9 to 5."]
+        assert len(await phone.say("Let me in", user=OTHER)) == 1
+        (turn,) = agent.turns
+        assert turn.text.startswith("Hello in audio/ogg")
+        assert (turn.actor.id, turn.actor.roles) == ("customer-7", ("gold",))
+
+        await code.order_shipped(f"+{USER}", "A1")
+        await code.order_shipped(f"+{USER}", "A1")
+        assert texts(await simulation.settle()) == ["Order *A1* has shipped."]
+
+    await page.run()
+    await each_person_reads_their_language(code.bot)
+
+
+async def each_person_reads_their_language(bot):
+    @bot.action(confirm="Pay?")
+    async def pay() -> str:
+        return "Paid."
+
+    async with on_phones(bot, agent=ScriptedModel(use_tool("pay"), RuntimeError())) as simulation:
+        phone = simulation["telegram"]
+        (card,) = await phone.say("Zahlen", language="de")
+        assert [option.label for option in card.options] == ["Freigeben", "Reject"]
+        assert texts(await phone.say("ja", language="de")) == ["Paid."]
+        assert texts(await phone.say("Olá", language="pt")) == ["Oops. Please try again."]

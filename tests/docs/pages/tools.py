@@ -1,0 +1,19 @@
+from channels_core.testing import ScriptedModel, use_tool
+from tests.docs.support import on_phones
+
+
+async def check(page):
+    code = await page.run()
+    calls = [use_tool("my_orders"), use_tool("my_orders", since="2027-01-03")]
+    model = ScriptedModel(*(step for call in [*calls, calls[0]] for step in (call, "There.")))
+    async with on_phones(code.bot, agent=model) as simulation:
+        phone = simulation["telegram"]
+        (table,) = await phone.say("My orders?", user="42", name="Ana")
+        assert "A-1001" in table.text
+        assert "You are helping Ana." in model.instructions[-1]
+
+        await phone.say("And since Sunday?", user="42")
+        assert model.read[-1].startswith("[]")
+
+        await phone.say("My orders?", user="43")
+        assert "This customer has no orders." in model.read[-1]
