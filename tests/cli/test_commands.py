@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -26,10 +27,13 @@ def test_a_new_project_passes_its_tests_with_no_key(cli, folder):
     assert cli("init", "shop").status == 0
     assert (folder / "shop/.env").stat().st_mode & 0o077 == 0
     assert ".env" in (folder / "shop/.gitignore").read_text().split()
-    assert "<random>" not in (folder / "shop/.env").read_text()
+    env = (folder / "shop/.env").read_text()
+    assert "<random>" not in env
+    assert len(set(re.findall(r"=([0-9a-f]{48})$", env, re.MULTILINE))) == 2
     ran = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=folder / "shop", capture_output=True, text=True
     )
+    assert ran.returncode == 0, ran.stdout
     assert "2 passed" in ran.stdout
 
 

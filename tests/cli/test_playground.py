@@ -67,7 +67,8 @@ async def test_a_conversation_in_the_browser(app, folder):
         await expect(telegram.screen.get_by_text("typing…")).to_be_visible()
         (folder / "go").touch()
         await telegram.shows("You said slow")
-        await expect(telegram.screen.get_by_text("typing…")).to_be_hidden()
+        # With no waiting, or the indicator's own timer would end it.
+        assert await telegram.screen.get_by_text("typing…").is_hidden()
 
         await telegram.type("refund")
         await expect(panel.get_by_text("awaits approval")).to_be_visible()

@@ -27,7 +27,7 @@ async def test_the_shop_refunds_once_across_a_restart(run, channel):
     phone = simulation[channel]
     (question,) = await phone.say("Refund A-1001")
     assert question.text.startswith("Refund order A-1001?")
-    assert "refunded" not in statuses()
+    assert statuses() == ["delivered", "shipped", "packing"]
     await simulation.restart()
     (answer,) = await (phone.tap("Approve") if channel == "telegram" else phone.say("yes"))
     assert answer.text.replace("*", "") == "Done. $49.00 is on its way back to you."

@@ -62,7 +62,9 @@ async def test_a_run_is_numbered_frames_and_reads_the_same_later(web, database):
 )
 async def test_only_an_omitted_or_exact_declaration_draws(web, declared, drawn):
     ana = await web(shop(ScriptedModel(use_tool("order", order_id="A1"), "Done.")))
-    assert bool(of_type(await ana.chat("A1?", **declared), "ui")) is drawn
+    frames = await ana.chat("A1?", **declared)
+    assert bool(of_type(frames, "ui")) is drawn
+    assert said(frames) == ("Done." if drawn else "*Order A1*: shipped\n\nDone.")
 
 
 async def test_malformed_capabilities_are_refused(web):
@@ -75,6 +77,7 @@ async def test_malformed_capabilities_are_refused(web):
             "POST", "/chat", json={"message": "Hi", "uiCapabilities": shape}
         )
         assert (status, body["detail"][:23]) == (400, "Invalid UI capabilities"), shape
+    await ana.site.settle()
     assert not agent.turns
 
 
@@ -175,7 +178,7 @@ async def test_only_a_plain_yes_approves(web):
 
 
 async def test_nobody_reaches_what_is_anothers(web):
-    model = ScriptedModel(*[use_tool("refund", order_id="A1")] * 2, "Hello.", "Hello.")
+    model = ScriptedModel(*[use_tool("refund", order_id="A1")] * 2, *["Hello."] * 3)
     ana = await web(bot := shop(model))
     meta, *frames = await ana.chat("Refund A1", threadId="t")
     await ana.site["telegram"].say("Refund A1")
@@ -196,18 +199,22 @@ async def test_nobody_reaches_what_is_anothers(web):
         assert (await other.json(method, path, json={"approved": True}))[0] == 404, path
     assert await other.json("GET", "/threads") == (200, {"threads": []})
     for thread in ("t", on_telegram.conversation):
-        await other.chat("yes", threadId=thread)
+        assert said(await other.chat("yes", threadId=thread)) == "Hello."
         assert len(model.requests[-1]) == 1
     await other.chat(f"yes #{on_web.id}")
     assert (len(await bot.proposals.open()), bot.ran) == (2, [])
 
 
 async def test_failures_reach_the_client_without_their_causes(web):
-    ana = await web(shop(ScriptedModel(use_tool("broken"), RuntimeError("the code is 4321"))))
+    model = ScriptedModel(use_tool("broken"), RuntimeError("the code is 4321"))
+    ana = await web(shop(model))
     frames = await ana.chat("Hi", threadId="t")
+    assert "vault" in model.read[-1]
     assert of_type(frames, "tool-result")[0]["failed"]
     assert frames[-1]["message"].startswith("Sorry")
-    assert "code is" not in f"{frames} {await ana.json('GET', '/threads/t')}"
+    _, thread = await ana.json("GET", "/threads/t")
+    assert "tool" in [each["role"] for each in thread["messages"]]
+    assert "code is" not in f"{frames} {thread}"
 
 
 async def test_files_and_questions_have_frames(web):
@@ -239,9 +246,9 @@ async def test_each_browser_is_an_actor_of_its_own(web):
     assert (first.language, cookie.value[:32] in first.id) == ("pt-BR", False)
 
     # A refused post from another site, which has no cookie, mustn't replace the visitor's.
-    for path in ("/chat", "/ag-ui", "/mcp"):
+    for path, status in (("/chat", 415), ("/ag-ui", 415), ("/mcp", 400)):
         async with browser.request("POST", path, data="{}") as response:
-            assert (response.ok, response.cookies) == (False, {})
+            assert (response.status, response.cookies) == (status, {})
 
 
 SERVER = """
@@ -291,5 +298,6 @@ async def test_a_file_of_megabytes_arrives_whole(web):
 
 async def test_a_thread_that_no_url_could_name_is_refused(web):
     ana = await web(shop(echo))
-    status, _ = await ana.json("POST", "/chat", json={"message": "Hi", "threadId": ".."})
+    status, reply = await ana.json("POST", "/chat", json={"message": "Hi", "threadId": ".."})
     assert status == 400
+    assert "thread id" in reply["detail"]
