@@ -18,6 +18,8 @@ class Said:
 
 @dataclass(frozen=True, slots=True)
 class ToolCalled:
+    """The agent called a tool."""
+
     id: str
     name: str
     arguments: Any
@@ -25,6 +27,8 @@ class ToolCalled:
 
 @dataclass(frozen=True, slots=True)
 class ToolReturned:
+    """The result of the `ToolCalled` with the same `id`."""
+
     id: str
     name: str
     output: str
@@ -42,6 +46,8 @@ class Shown:
 
 @dataclass(frozen=True, slots=True)
 class FileSent:
+    """A file for the person."""
+
     file: File
 
 
@@ -54,6 +60,8 @@ class Asked:
 
 @dataclass(frozen=True, slots=True)
 class Proposed:
+    """An action waits for a decision. Its text has been `Said` too."""
+
     proposal: Proposal
 
 

@@ -23,6 +23,8 @@ State = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
+    """A call to an action, stored with what the person was asked and what came of it."""
+
     id: str
     conversation: str
     tool: str

@@ -41,6 +41,7 @@ class Capabilities:
 
     @classmethod
     def of(cls, *components: type[Component]) -> Self:
+        """Those of a client that draws exactly these components."""
         return cls(frozenset((each.component_name, each.component_version) for each in components))
 
     def draws(self, presentation: Presentation) -> bool:

@@ -36,6 +36,7 @@ class Catalog:
         return iter(self._classes.values())
 
     def add(self, component: type[Component]) -> None:
+        """Take in a component. Raises ConfigError if another has its name."""
         if not (isinstance(component, type) and issubclass(component, Component)):
             raise ConfigError(f"A catalog holds subclasses of Component, not {component!r}.")
         if self._classes.setdefault(component.component_name, component) is not component:

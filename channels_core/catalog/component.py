@@ -57,6 +57,7 @@ class Component(BaseModel):
         return parse_mrkdwn(self.safe_fallback_text())
 
     def safe_fallback_text(self) -> str:
+        """`fallback_text`, or the props as JSON if that fails."""
         try:
             if isinstance(text := self.fallback_text(), str):
                 return text
@@ -90,6 +91,7 @@ class Container(Component):
     children: SkipJsonSchema[list[Child]] = Field(default=[], exclude=True)
 
     def walk(self) -> Iterator[Component]:
+        """This component, and then each child with all that is inside it."""
         yield self
         for child in self.children:
             yield from child.walk()

@@ -36,10 +36,14 @@ class _Open(Props):
 
 
 class WidgetColumn(_Open, Column):
+    """Shows the field `key` of each row."""
+
     model_config = _Open.model_config
 
 
 class WidgetSeries(_Open):
+    """One field of `data` to plot."""
+
     key: str
     label: str | None = None
     color: str | None = None
@@ -51,6 +55,8 @@ class WidgetSeries(_Open):
 
 
 class WidgetTable(_Open):
+    """Rows, which may be part of a larger set."""
+
     title: str | None = None
     columns: list[WidgetColumn]
     rows: list[dict[str, Any]]
@@ -59,6 +65,7 @@ class WidgetTable(_Open):
     truncated: bool | None = None
 
     def components(self, texts: Texts) -> Iterator[Component]:
+        """The table, and a note if rows are left out."""
         yield DataTable(
             title=self.title,
             columns=list(self.columns),
@@ -74,6 +81,8 @@ class WidgetTable(_Open):
 
 
 class WidgetChart(_Open):
+    """`xKey` and each `key` are fields of `data`."""
+
     type: Literal["bar", "line", "area"]
     title: str | None = None
     x_key: str
@@ -83,6 +92,7 @@ class WidgetChart(_Open):
     sampled: bool | None = None
 
     def components(self, texts: Texts) -> Iterator[Component]:
+        """The chart, and a note if it is a sample. With no data, an empty table."""
         if not self.data:
             yield DataTable(title=self.title, columns=[], rows=[], empty_text=texts("no_rows"))
             return
@@ -99,10 +109,13 @@ class WidgetChart(_Open):
 
 
 class WidgetAction(_Open):
+    """A link to more."""
+
     label: str
     href: str = Field(description="A full http(s) URL.")
 
     def component(self) -> Component:
+        """A link, or text if `href` is not a full URL."""
         if WEB_URL.fullmatch(self.href):
             return Link(text=self.label, url=self.href)
         # A path inside the app can't be opened from a chat, but it still says where to look.
@@ -110,6 +123,8 @@ class WidgetAction(_Open):
 
 
 class WidgetDisplay(_Open):
+    """What goes around the data."""
+
     title: str | None = None
     description: str | None = None
     primary_action: WidgetAction | None = None
@@ -132,6 +147,7 @@ class DataWidget(_Open):
         return self
 
     def components(self, texts: Texts) -> Iterator[Component]:
+        """The builtins that show this widget, in reading order."""
         display, parts = self.display or WidgetDisplay(), self._parts()
         if (title := display.title or self.title) and title != parts[0].title:
             yield Heading(text=title)

@@ -43,11 +43,14 @@ class Served(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """Who made a web request, and the headers that the response owes them."""
+
     actor: Actor
     headers: list[tuple[bytes, bytes]]
     """What dependencies set, such as a cookie. FastAPI drops these from a response of our own."""
 
     def stream(self, run: Run, frames: AsyncIterator[bytes]) -> Response:
+        """Answer with a run's frames as server-sent events, kept alive while it is quiet."""
         response = EventSourceResponse(
             frames,
             headers={"x-run-id": run.id},

@@ -14,6 +14,8 @@ from channels_core.tools.context import Context
 
 
 class Signature:
+    """A function's parameters, parted into those for a model and those that take a Context."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._signature = inspect.signature(function)
         # What a partial has bound is the app's, and not for a model to change.
@@ -28,6 +30,7 @@ class Signature:
 
     @property
     def returns(self) -> Any:
+        """The return type, or Any if it is missing or can't be resolved."""
         if (annotation := self._signature.return_annotation) is not inspect.Signature.empty:
             with suppress(NameError):
                 return self._resolve(annotation)

@@ -21,6 +21,8 @@ Words = Annotated[str, Field(pattern=r"\S")]
 
 
 class Props(BaseModel):
+    """Fields that are snake_case in Python and camelCase on the wire."""
+
     model_config = ConfigDict(extra="forbid", validate_by_name=True, alias_generator=to_camel)
 
 
@@ -28,11 +30,13 @@ class Builtin(Component, Props):
     """Builds its text as a document, so that no prop is ever read as markup."""
 
     @abstractmethod
-    def document(self) -> Document: ...
+    def document(self) -> Document:
+        """The component's text form, from which its fallback text is written."""
 
     def fallback_text(self) -> str:
+        """The document as mrkdwn."""
         return to_mrkdwn(self.document())
 
     def wire_props(self) -> dict[str, Any]:
-        # On the wire an optional prop is absent, never null.
+        """The props as JSON. An optional one is absent, never null."""
         return self._dump(exclude_defaults=True)

@@ -16,12 +16,15 @@ COLOR = r"^#([0-9a-fA-F]{3}){1,2}$"
 
 
 class Series(Props):
+    """One field of `data` to plot."""
+
     key: str
     label: str | None = None
     color: str | None = Field(default=None, pattern=COLOR)
 
     @property
     def name(self) -> str:
+        """What the legend calls it."""
         return self.label or label_of(self.key)
 
 
@@ -50,6 +53,7 @@ class Chart(Builtin):
         return self
 
     def labels(self) -> list[str]:
+        """The text of each point on the x axis."""
         return [write(point.get(self.x_key)) for point in self.data]
 
     def values(self, series: Series) -> list[Decimal | None]:
@@ -61,6 +65,7 @@ class Chart(Builtin):
         return MISSING if value is None else self.with_unit(grouped(value))
 
     def with_unit(self, digits: str) -> str:
+        """A written number, with a currency sign before it or any other unit after it."""
         unit = self.unit or ""
         if unit.endswith(tuple("$€£¥₹")):
             return f"-{unit}{digits[1:]}" if digits.startswith("-") else unit + digits

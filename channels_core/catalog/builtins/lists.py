@@ -19,6 +19,8 @@ def _line(*parts: tuple[str, Span]) -> Paragraph:
 
 
 class Kpi(Props):
+    """One key figure."""
+
     label: str
     value: Cell
     delta: Cell = Field(default=None, description="The change, such as +12%.")
@@ -27,10 +29,12 @@ class Kpi(Props):
 
     @property
     def figure(self) -> str:
+        """The value as text."""
         return write(self.value)
 
     @property
     def change(self) -> str:
+        """The trend's arrow and the delta, or nothing."""
         return f"{_ARROWS[self.trend]} {'' if self.delta is None else write(self.delta)}".strip()
 
 
@@ -54,6 +58,8 @@ class KpiCards(Builtin):
 
 
 class Source(Props):
+    """One page or document."""
+
     title: Words
     url: Url | None = None
     snippet: str | None = None
@@ -80,6 +86,8 @@ class SourceCards(Builtin):
 
 
 class Task(Props):
+    """One step."""
+
     label: Words
     done: bool = False
     note: str | None = None
@@ -103,12 +111,15 @@ class Checklist(Builtin):
 
 
 class TimelineEvent(Props):
+    """One event."""
+
     date: Cell = None
     title: Words
     description: str | None = None
 
     @property
     def when(self) -> str:
+        """The date as text, or nothing."""
         return "" if self.date is None else write(self.date)
 
 

@@ -20,6 +20,8 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)")
 
 
 class Column(Props):
+    """Shows the field `key` of each row."""
+
     key: str
     label: str
     align: Align | None = None
@@ -89,9 +91,11 @@ class DataTable(Builtin):
 
     @property
     def when_empty(self) -> str:
+        """What is said in place of no rows."""
         return self.empty_text or Texts()("no_rows")
 
     def table(self) -> Table:
+        """The header and the formatted cells, without the title."""
         return Table(
             header=tuple((Span(each.label),) for each in self.columns),
             rows=tuple(

@@ -10,6 +10,8 @@ from channels_core.messages import File
 
 
 class Feed:
+    """The playground's events. A page that opens late gets the earlier ones first."""
+
     def __init__(self) -> None:
         self._events: list[str] = []
         self._pages: set[asyncio.Queue[str]] = set()
@@ -20,6 +22,7 @@ class Feed:
         self.publish(kind, **fields)
 
     def publish(self, kind: str, **fields: Any) -> None:
+        """Keep an event, and send it to every open page."""
         event = json.dumps({"kind": kind, "at": time.time(), **fields}, default=_described)
         self._events.append(event)
         for page in self._pages:

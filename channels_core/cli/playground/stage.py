@@ -44,6 +44,8 @@ async def open_stage(project: Project, feed: Feed, user: str) -> AsyncIterator["
 
 
 class Stage:
+    """Plays the person's part in a simulation, and tells the feed what the bot does."""
+
     def __init__(self, simulation: Simulation, feed: Feed, user: str) -> None:
         self._simulation, self._bot, self._feed, self._user = simulation, simulation.bot, feed, user
         self.files: dict[str, File] = {}
@@ -60,6 +62,7 @@ class Stage:
 
     @property
     def channels(self) -> list[dict[str, Any]]:
+        """What a page needs to draw each phone."""
         return [
             {"name": name, "platform": each.platform, "typing": each.limits.typing_seconds}
             for name, each in self._bot.runtime.config.channels.items()
@@ -67,6 +70,7 @@ class Stage:
         ]
 
     async def say(self, channel: str, text: str, file: File | None) -> None:
+        """Send the person's message. The answer comes through the feed."""
         if not (text.strip() or file):
             raise BadRequest("There is nothing to send.")
         phone = self._phone(channel)
@@ -74,6 +78,7 @@ class Stage:
         await self._post(phone, body, text=text, file=self._keep(file))
 
     async def tap(self, channel: str, message: str, index: int) -> None:
+        """Press the option at `index` of the sent message whose id is `message`."""
         phone = self._phone(channel)
         sent = next((each for each in phone.platform.sent if each.id == message), None)
         if not sent or not 0 <= index < len(sent.options):
@@ -99,10 +104,12 @@ class Stage:
         return path
 
     async def turn_ended(self, turn: Turn) -> None:
+        """An `after_turn` hook: publish the turn's steps."""
         if turn.channel in self._read:
             await self._tell_steps(turn.channel)
 
     async def turn_failed(self, turn: Turn, error: Exception) -> None:
+        """An `on_error` hook: publish the traceback."""
         detail = "".join(traceback.format_exception(error))
         summary = f"{type(error).__name__}: {error}"
         self._feed.publish("failure", channel=turn.channel, summary=summary, detail=detail)

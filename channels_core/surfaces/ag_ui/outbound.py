@@ -24,6 +24,8 @@ _ANSWER = {
 
 
 class Translator:
+    """Writes the bot's events as one AG-UI run, in answer to one input."""
+
     def __init__(self, given: ag.RunAgentInput, surfaces: Catalog | None) -> None:
         """With `surfaces`, components go out as A2UI."""
         self._given, self._surfaces = given, surfaces
@@ -35,6 +37,7 @@ class Translator:
         self._finished = events.Finished("cancelled")  # Stands if the thread is erased meanwhile.
 
     async def follow(self, source: Runs, runs: Sequence[Run]) -> AsyncIterator[bytes]:
+        """The events of `runs` as SSE frames, between one start and one outcome."""
         given = self._given
         started = ag.RunStartedEvent(
             thread_id=given.thread_id, run_id=given.run_id, protocol_version=ag.PROTOCOL_VERSION
