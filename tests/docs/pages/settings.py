@@ -9,5 +9,5 @@ async def check(page):
 
     text = page.path.read_text()
     for name in ("concurrent_turns", "turns_per_hour", "steps", "turn_seconds", "history"):
-        stated = re.search(rf"`{name}` \| ([\d,]+)", text)[1]
-        assert stated == f"{getattr(Bounds(), name):,.0f}", name
+        default = f"{getattr(Bounds(), name):,.0f}"
+        assert re.search(rf"`{name}`.*\b{default}\b", text), f"{name} is {default} by default."
