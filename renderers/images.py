@@ -11,12 +11,16 @@ from channels_core.errors import ConfigError
 from channels_core.messages import File
 from channels_core.text import Document, Table, parse_mrkdwn
 from renderers.browser import Browser
+from renderers.spreadsheet import XLSX, spreadsheet
 from renderers.tab import Layout, Tab
 from renderers.theme import Theme
 from renderers.views import Views, title_of
 
 _MOST_PAGES = 4
 """More pictures than this would bury the chat, and on WhatsApp each one is billed."""
+_MOST_CELLS = 5_000
+_MOST_CHARACTERS = 200_000
+"""Past either, a table is dozens of pages that nobody reads, and the browser takes 20 kB a cell."""
 
 Subject = Component | Presentation | Table | Document
 T = TypeVar("T")
@@ -48,10 +52,12 @@ class Images:
         return issubclass(component, self._drawn)
 
     async def draw(self, subject: Subject) -> list[File]:
-        """What a chat gets: a few pictures, or else one PDF."""
+        """What a chat gets: a few pictures, or else one PDF, or for a vast table a spreadsheet."""
         shown = await asyncio.to_thread(self._resolve, subject)
         name = "-".join(re.findall(r"\w+", title_of(shown)))[:60]
         name = name or (shown.component_name if isinstance(shown, Component) else "Table")
+        if table := await asyncio.to_thread(self._vast_table, shown):
+            return [File(await asyncio.to_thread(spreadsheet, table), f"{name}.xlsx", XLSX)]
 
         async def files(tab: Tab, layout: Layout) -> list[File]:
             if not layout.pages:
@@ -88,6 +94,19 @@ class Images:
             case Table():
                 return (subject,)
         return subject
+
+    def _vast_table(self, shown: Component | Document) -> Table | None:
+        match shown:
+            # A template may hide what the rows hold.
+            case DataTable() if not self._views.has_template(shown):
+                table = shown.table()
+            case (Table() as table,):
+                pass
+            case _:
+                return None
+        texts = (span.text for row in table.rows for cell in row for span in cell)
+        many = len(table.rows) * len(table.header) > _MOST_CELLS
+        return table if many or sum(map(len, texts)) > _MOST_CHARACTERS else None
 
     async def _take(
         self,

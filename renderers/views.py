@@ -45,6 +45,9 @@ class Views:
         body = self._view(subject) if isinstance(subject, Component) else self._blocks(subject)
         return self._macro("text.html", "sheet", body, title_of(subject))
 
+    def has_template(self, component: Component) -> bool:
+        return isinstance(component, tuple(self._own))
+
     @cached_property
     def blank(self) -> str:
         return self._page(Markup(), "")
