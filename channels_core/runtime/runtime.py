@@ -156,12 +156,15 @@ class Runtime:
                 self.connected, self.skew = None, db.skew
 
     async def health(self) -> Health:
-        """Ask the database. This never raises."""
-        if self.connected is None:
+        """Try a write, and count the work that waits. This never raises."""
+        if (db := self.connected) is None:
             return Health(ok=False)
         try:
-            backlog = await upkeep.backlog(self.db)
-        except StoreUnavailable:
+            await db.probe()
+            backlog = await upkeep.backlog(db)
+        except Exception as error:
+            unexpected = not isinstance(error, StoreUnavailable)
+            logger.error("The health check failed: %s", error, exc_info=unexpected)
             return Health(ok=False)
         return Health(backlog.overdue < OVERDUE_SECONDS, backlog)
 

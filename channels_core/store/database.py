@@ -5,18 +5,23 @@ clock, in seconds.
 """
 
 import asyncio
+import secrets
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Any, Protocol, TypeVar
 
 from channels_core.errors import StoreUnavailable
+from channels_core.store.schema import TABLES
 
 T = TypeVar("T")
 Row = Any
 
 LARGE = 256_000
 """Bytes past which a statement should be an `execute_large`."""
+PATIENCE = 3.0
+"""Seconds after which a lock or a silence is an outage, so that a 503 comes within five."""
 ERASED = "erased"
 """The signal that deleted data should leave no copy behind."""
 
@@ -42,12 +47,13 @@ class Session(Reader, Protocol):
 
 
 class Database(ABC):
-    """Failures to reach it are raised as StoreUnavailable."""
+    """What waiting may cure is raised as StoreUnavailable, and a mistake as the driver's error."""
 
     def __init__(self) -> None:
         self.skew = 0.0
         """Seconds added to the clock, so that tests need not wait."""
         self._listeners: dict[str, set[asyncio.Event]] = {}
+        self._failed_at = self._probed_at = float("-inf")
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[object]:
@@ -74,6 +80,19 @@ class Database(ABC):
             except StoreUnavailable:
                 await asyncio.sleep(0.25)
 
+    async def probe(self) -> None:
+        """Raise whatever a write would raise now. It leaves nothing behind."""
+        began = time.monotonic()
+        # A disk that has refused a webhook may still have room for a few bytes, or for zeros.
+        data = secrets.token_bytes(LARGE) if self._failed_at > self._probed_at else bytes(16_000)
+        id = -1 - secrets.randbits(62)
+        async with self.transaction() as tx:
+            for table in TABLES:  # Each may be locked by itself.
+                await tx.execute(f"DELETE FROM {table.name} WHERE FALSE")
+            await tx.execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=data)
+            await tx.execute("DELETE FROM files WHERE id = :id", id=id)
+        self._probed_at = began
+
     @contextmanager
     def listen(self, topic: str) -> Iterator[asyncio.Event]:
         """An event that is set when `topic` may have news. Clear it, then look."""
@@ -91,6 +110,19 @@ class Database(ABC):
         for topic in self._listeners if topics is None else topics:
             for event in self._listeners.get(topic, ()):
                 event.set()
+
+    def _outage(self, reason: str) -> StoreUnavailable:
+        """Note an outage, and return the error to raise."""
+        self._failed_at = time.monotonic()
+        return StoreUnavailable(reason)
+
+    def _patience(self, queued_at: float) -> float:
+        """Seconds that a caller whose turn has come may wait for the database.
+
+        Its time in the queue counts only if an outage held the queue up. So in an outage waits
+        don't add up, and a long queue that is moving refuses nobody.
+        """
+        return PATIENCE - (time.monotonic() - queued_at if self._failed_at > queued_at else 0)
 
 
 async def nap(event: asyncio.Event, seconds: float) -> None:

@@ -18,15 +18,23 @@ from typing import Any
 from channels_core.calling import call
 from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.store.database import ERASED, Database, Row, Session
+from channels_core.store.migrations import migrate_sqlite
 
 BUSY_SECONDS = 10
 WATCH_SECONDS = 0.02
+SCRUB_SECONDS = 0.25
+_ABANDONED = "SQLite abandoned the transaction."
 
 
 @cache
 def _translate(sql: str) -> str:
     sql = re.sub(r"FOR UPDATE( OF \w+)?( SKIP LOCKED)?", "", sql)
     return sql.replace("least(", "min(").replace("greatest(", "max(")
+
+
+def _code(error: sqlite3.Error) -> int:
+    """The primary result code. An error of Python's own module has none."""
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
 
 
 class SQLite(Database):
@@ -36,8 +44,13 @@ class SQLite(Database):
         super().__init__()
         self._path = path
         self._lock = asyncio.Lock()
-        self._group: asyncio.Task[None] | None = None
+        self._session = _Session(self)
+        self._group: asyncio.Task[str | None] | None = None
         self._topics: set[str] = set()
+        self._erased = True  # The last process may have crashed right after an erasure.
+        self._scrub_at = 0.0
+        self._reminder = path.with_name(f"{path.name}-erased")
+        """Exists while a scrub is owed, since the process that erased may not stay to do it."""
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[None]:
@@ -49,6 +62,7 @@ class SQLite(Database):
             except (OSError, sqlite3.Error) as error:
                 raise ConfigError(f"Can't open the database {self._path}: {error}") from None
             self._thread = stack.enter_context(ThreadPoolExecutor(1))
+            await self._scrub()
             watcher = asyncio.create_task(self._watch())
             try:
                 yield
@@ -69,13 +83,14 @@ class SQLite(Database):
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:
+        queued_at = time.monotonic()
         async with self._lock:
-            group = self._group or await self._begin()
+            group = self._group or await self._begin(self._patience(queued_at))
             if not self._writer.in_transaction:
-                raise StoreUnavailable("SQLite abandoned the transaction.")
+                raise self._outage(_ABANDONED)
             self._writer.execute("SAVEPOINT one")
             try:
-                yield _Session(self)
+                yield self._session
             except BaseException:
                 # After a full disk, SQLite has rolled everything back, and the commit will fail.
                 if self._writer.in_transaction:
@@ -84,40 +99,61 @@ class SQLite(Database):
             finally:
                 if self._writer.in_transaction:
                     self._writer.execute("RELEASE one")
-        await asyncio.shield(group)
+        if failure := await asyncio.shield(group):
+            raise StoreUnavailable(failure)
 
-    async def _begin(self) -> asyncio.Task[None]:
-        deadline = time.monotonic() + BUSY_SECONDS
+    async def _begin(self, patience: float) -> asyncio.Task[str | None]:
+        deadline = time.monotonic() + patience
         while True:
             try:
                 self._writer.execute("BEGIN IMMEDIATE")
-            except sqlite3.Error as error:
-                busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-                if not busy or time.monotonic() > deadline:
-                    raise StoreUnavailable(f"SQLite: {error}") from None
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise self._outage(f"SQLite: {error}") from None
                 await asyncio.sleep(0.001)
             else:
                 self._group = asyncio.create_task(self._commit())
                 return self._group
 
-    async def _commit(self) -> None:
+    async def _commit(self) -> str | None:
+        """Returns why it failed, if it did: no transaction may be left to hear an exception."""
         for _ in range(3):  # A request that is already on a socket takes this long to get here.
             await asyncio.sleep(0)
         # The lock is fair, so every transaction that is already waiting joins this group.
         async with self._lock:
             topics, self._topics = self._topics, set()
             try:
+                if not self._writer.in_transaction:
+                    return _ABANDONED
                 await self._in_thread("COMMIT", {})
-            except StoreUnavailable:
+            except StoreUnavailable as error:
                 with suppress(sqlite3.Error):
                     self._writer.rollback()
-                raise
+                return str(error)
             finally:
                 self._group = None
             if ERASED in topics:
-                with suppress(StoreUnavailable):
-                    await self._in_thread("PRAGMA wal_checkpoint(TRUNCATE)", {})
+                self._erased, self._scrub_at = True, 0
+            await self._scrub()
         self.wake(topics)
+        return None
+
+    async def _scrub(self) -> None:
+        """Empty the log if it holds erased data. While others read it, that stays owed."""
+        if (now := time.monotonic()) < self._scrub_at:
+            return
+        self._scrub_at = now + SCRUB_SECONDS
+        with suppress(StoreUnavailable, OSError):
+            if self._erased or self._reminder.exists():
+                self._erased = True
+                try:
+                    # First, since another process may leave one as soon as the log is empty.
+                    self._reminder.unlink(missing_ok=True)
+                    ((busy, _, _),) = await self._in_thread("PRAGMA wal_checkpoint(TRUNCATE)", {})
+                    self._erased = bool(busy)
+                finally:
+                    if self._erased:
+                        self._reminder.touch(mode=0o600)
 
     async def _watch(self) -> None:
         """SQLite has no notifications, but it can tell that another process has committed."""
@@ -129,6 +165,8 @@ class SQLite(Database):
                     if version != seen:
                         seen = version
                         self.wake()
+                if not self._group:
+                    await self._scrub()
             await asyncio.sleep(WATCH_SECONDS)
 
     def _run(self, connection: sqlite3.Connection, sql: str, values: dict[str, Any]) -> list[Row]:
@@ -136,7 +174,9 @@ class SQLite(Database):
         try:
             return connection.execute(_translate(sql), values).fetchall()
         except sqlite3.OperationalError as error:
-            raise StoreUnavailable(f"SQLite: {error}") from None
+            if _code(error) == sqlite3.SQLITE_ERROR:  # The statement is at fault.
+                raise
+            raise self._outage(f"SQLite: {error}") from None
 
     async def _in_thread(self, sql: str, values: dict[str, Any]) -> list[Row]:
         loop = asyncio.get_running_loop()
@@ -159,8 +199,6 @@ class SQLite(Database):
         return connection
 
     def _prepare(self) -> None:
-        from channels_core.store.migrations import migrate_sqlite
-
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if not self._path.exists():
             self._path.touch(mode=0o600)

@@ -1,6 +1,8 @@
 import asyncio
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import AsyncExitStack, closing
 
 import pytest
@@ -159,3 +161,15 @@ async def test_a_database_from_a_newer_release_is_refused(tmp_path):
         raw.execute("UPDATE agent_channels_version SET version_num = '99'")
     with pytest.raises(ConfigError, match="newer"):
         await bot.__aenter__()
+
+
+def test_alembic_is_loaded_only_to_migrate(database):
+    code = f"""if True:
+        import asyncio, sys
+        from channels_core.store import open_database
+        async def main():
+            async with open_database({database!r}).connect(): pass
+        asyncio.run(main())
+        print(*sorted({{"alembic", "sqlalchemy"}} & sys.modules.keys()))"""
+    loaded = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(2)]
+    assert loaded == [[b"alembic", b"sqlalchemy"], []]
