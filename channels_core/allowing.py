@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from channels_core import phones
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor, Sender
 
@@ -17,8 +18,8 @@ class AllowList:
         """Whether the list has the sender under any of their names."""
         platform = actor.id.partition(":")[0]
         names = [actor.id, f"{platform}:{sender.id}"]
-        if sender.phone:
-            names += [f"+{sender.phone}", f"{platform}:{sender.phone}"]
+        for phone in phones.forms(sender.phone) if sender.phone else ():
+            names += [f"+{phone}", f"{platform}:{phone}"]
         if sender.username:
             names.append(f"@{sender.username.lower()}")
         return not self._names.isdisjoint(names)
@@ -31,7 +32,8 @@ def _normal(entry: object) -> str:
     if text.startswith("@"):
         return text.lower()
     if ":" in text:
-        return text
+        platform, _, id = text.partition(":")
+        return f"{platform}:{_normal(id)[1:]}" if id.startswith("+") else text
     raise ConfigError(
         f"allow= can't tell what {text!r} is. Write '+15550100', '@name' or 'telegram:123'."
     )

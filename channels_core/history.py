@@ -32,6 +32,8 @@ class Prompt:
     repeated: bool = False
     after: float = 0
     """By the platform's clock, when the message that led to it was sent."""
+    marks: tuple[str, ...] | None = None
+    """What the choices' lines began with. None is 1, 2, 3; buttons and lists have no marks."""
 
     @property
     def asks(self) -> bool:
@@ -55,6 +57,8 @@ class Entry:
     drawn: bool = False
     """Whether a web client got the component itself, and not its text."""
     prompt: Prompt | None = None
+    typed: str = ""
+    """The person's own words, where `text` has the choice that they stand for, or a transcript."""
 
     @property
     def content(self) -> str:

@@ -115,6 +115,13 @@ class Message:
     """An album item in a group with no mention. It counts only if an earlier item had one."""
     forwarded: bool = False
     edited: bool = False
+    reaction: str = ""
+    """An emoji that was put on the message in `quote`. No agent is given one."""
+
+    @property
+    def empty(self) -> bool:
+        """Whether it has no content that we can read."""
+        return not (self.text or self.attachments or self.details or self.tap or self.reaction)
 
 
 Status = Literal["sent", "delivered", "read", "failed"]
@@ -138,6 +145,16 @@ class Echo:
     key: str
     chat: Chat
     text: str
+    sent_at: datetime | None = None
+    """None is now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Deleted:
+    """The person took back the message with this id."""
+
+    id: str
+    chat: Chat
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +165,7 @@ class Moved:
     new: Chat
 
 
-Inbound = Message | Receipt | Echo | Moved
+Inbound = Message | Receipt | Echo | Deleted | Moved
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,9 +22,9 @@ from channels_core.messages import (
 from channels_core.text import to_plain
 from channels_telegram.entities import Edit, covered, spell_out
 from channels_telegram.rich import unrich
-from channels_telegram.updates import Media, Place, Post, Press, Update, User
+from channels_telegram.updates import Media, Place, Post, Press, Reacted, Update, User
 
-UPDATE_KINDS = ("message", "edited_message", "callback_query")
+UPDATE_KINDS = ("message", "edited_message", "callback_query", "message_reaction")
 
 # In order of precedence: an animation also comes as a document.
 _MEDIA: dict[
@@ -70,6 +70,8 @@ class Reader:
         update = Update.model_validate(raw)
         if update.callback_query:
             yield self._tap(update.callback_query)
+        elif update.message_reaction:
+            yield self._reaction(update.message_reaction, update.update_id)
         elif post := update.message:
             chat = self._chat(post)
             if post.migrate_to_chat_id:
@@ -109,6 +111,20 @@ class Reader:
             sender=_sender(press.author),
             sent_at=datetime.now(UTC),
             tap=Tap(press.data, label, ref=press.id, message_id=holder),
+        )
+
+    def _reaction(self, reacted: Reacted, update_id: int) -> Message:
+        if not (reacted.user and reacted.new_reaction):
+            raise Ignored("a reaction that was removed, or is anonymous")
+        post = Post(message_id=reacted.message_id, date=reacted.date, chat=reacted.chat)
+        return Message(
+            key=f"reaction:{update_id}:{reacted.chat.id}",
+            id=f"reaction:{update_id}",
+            chat=self._chat(post),
+            sender=_sender(reacted.user),
+            sent_at=datetime.fromtimestamp(reacted.date, UTC),
+            quote=Quote(str(reacted.message_id)),
+            reaction=reacted.new_reaction[-1].emoji,
         )
 
     def _message(self, post: Post, chat: Chat, key: str) -> Message:

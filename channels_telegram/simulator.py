@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from channels_core.messages import File, Option
-from channels_core.testing import Body, Call, CallKind, Refusal, Sent, Simulator, Written
+from channels_core.testing import USER, Body, Call, CallKind, Refusal, Sent, Simulator, Written
 from channels_core.text import to_plain
 from channels_telegram import rules
 from channels_telegram.channel import Telegram
@@ -80,6 +80,13 @@ class TelegramSimulator(Simulator):
     def recognises(self, body: Body) -> bool:
         """Whether `body` is an update."""
         return "update_id" in body
+
+    def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
+        """An emoji that a person puts on one of the bot's messages."""
+        who = _user(user or (USER if sent.group else sent.chat), "Ana")
+        change = {"old_reaction": [], "new_reaction": [{"type": "emoji", "emoji": emoji}]}
+        place = _post(int(sent.id), sent.chat, sent.group) | {"user": who, "date": self._now()}
+        return {"update_id": next(self.ids), "message_reaction": place | change}
 
     def queue(self, update: Body) -> None:
         """Hold an update for a channel that polls, until it is confirmed."""

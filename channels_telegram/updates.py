@@ -52,7 +52,7 @@ class Post(BaseModel):
     message_id: int
     date: int
     chat: Place
-    author: User | None = Field(None, alias="from")
+    author: User | None = Field(default=None, alias="from")
     sender_chat: Place | None = None
     message_thread_id: int | None = None
     is_topic_message: bool = False
@@ -78,8 +78,25 @@ class Press(BaseModel):
     data: str | None = None
 
 
+class Emoji(BaseModel):
+    """One reaction. A custom or paid one has no `emoji`."""
+
+    emoji: str = "an emoji"
+
+
+class Reacted(BaseModel):
+    """A change in one person's reactions to a message."""
+
+    chat: Place
+    message_id: int
+    date: int
+    user: User | None = None
+    new_reaction: tuple[Emoji, ...] = ()
+
+
 class Update(BaseModel):
     update_id: int
     message: Post | None = None
     edited_message: Post | None = None
     callback_query: Press | None = None
+    message_reaction: Reacted | None = None

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import aiohttp
 
+from channels_core import phones
 from channels_core.channel import (
     Accepted,
     ApiChannel,
@@ -29,6 +30,7 @@ from channels_core.messages import Attachment, Chat, File, Inbound, Message, Par
 from channels_whatsapp import account, inbound, outbound
 from channels_whatsapp.api import Api
 from channels_whatsapp.client import phone_digits
+from channels_whatsapp.errors import NotListed
 from channels_whatsapp.outbound import Template
 
 _ORIGIN = "https://graph.facebook.com"
@@ -115,7 +117,13 @@ class WhatsApp(ApiChannel[_Connection]):
         if part.file:
             kind = body["type"]
             body[kind] = {**body[kind], "id": await self._upload(to, part.file, kind)}
-        answer = await self._live.api.call("POST", to.account, "/messages", json=body)
+        try:
+            answer = await self._live.api.call("POST", to.account, "/messages", json=body)
+        except NotListed:
+            if not (other := phones.forms(to.phone or "")[1:]):
+                raise
+            body["to"] = f"+{other[0]}"
+            answer = await self._live.api.call("POST", to.account, "/messages", json=body)
         with api_call("WhatsApp"):
             contact = (answer.get("contacts") or [{}])[0]
             alias = contact.get("wa_id") or contact.get("user_id")

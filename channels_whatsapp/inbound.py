@@ -10,6 +10,7 @@ from channels_core.errors import BadPayload
 from channels_core.messages import (
     Attachment,
     Chat,
+    Deleted,
     Detail,
     Echo,
     Inbound,
@@ -89,18 +90,25 @@ class _Number:
         if item.type == "system":
             yield self._renumbered(item)
             return
-        content = _content(item)
         chat, contact = self._chat(item.from_user_id, item.phone)
+        sender = Sender(chat.id, contact.profile.name, contact.profile.username, phone=chat.phone)
+        sent_at = datetime.fromtimestamp(item.timestamp, UTC)
+        if item.revoke:
+            yield Deleted(item.revoke.original_message_id, chat)
+            return
+        if item.reaction and item.reaction.emoji:
+            on, emoji = Quote(item.reaction.message_id), item.reaction.emoji
+            yield Message(item.id, item.id, chat, sender, sent_at, quote=on, reaction=emoji)
+            return
+        content = _content(item)
         context = content.context
         tap = _tap(content)
         yield Message(
             key=item.id,
             id=item.edit.original_message_id if item.edit else item.id,
             chat=chat,
-            sender=Sender(
-                chat.id, contact.profile.name, contact.profile.username, phone=chat.phone
-            ),
-            sent_at=datetime.fromtimestamp(item.timestamp, UTC),
+            sender=sender,
+            sent_at=sent_at,
             text=_text(content),
             attachments=tuple(_attachments(content)),
             details=tuple(_details(content)),
@@ -115,7 +123,8 @@ class _Number:
         item = Echoed.model_validate(raw)
         content = _content(item)
         chat, _ = self._chat(item.to_user_id, item.to)
-        yield Echo(item.id, chat, _text(content) or f"[{content.type}]")
+        sent_at = datetime.fromtimestamp(item.timestamp, UTC) if item.timestamp else None
+        yield Echo(item.id, chat, _text(content) or f"[{content.type}]", sent_at)
 
     def receipt(self, raw: Any) -> Iterator[Receipt]:
         """What became of a message that we sent."""

@@ -1,6 +1,7 @@
 """A stand-in for the Cloud API."""
 
 import hmac
+from datetime import datetime
 from typing import Any
 
 from starlette.requests import Request
@@ -38,6 +39,8 @@ class WhatsAppSimulator(Simulator):
         """The id of the business number that people write to. Set it to use a second one."""
         self.aliases: dict[str, str] = {}
         """Numbers that WhatsApp knows in another form, as it does many Brazilian ones."""
+        self.listed: set[str] | None = None
+        """Makes it a test number, which may write only to these, each in just this form."""
         self.token_names_business = True
         """Whether the token's permissions list the business account. Not all real ones do."""
         self.number_names_business = True
@@ -77,11 +80,20 @@ class WhatsAppSimulator(Simulator):
             item["errors"] = [{"code": code or 131026, "title": "Simulated failure"}]
         return _webhook(sent.account, "messages", statuses=[item])
 
-    def echo(self, text: str, *, user: str = USER) -> Body:
+    def echo(self, text: str, *, user: str = USER, sent_at: datetime | None = None) -> Body:
         """A message that the owner typed to `user` in the Business app."""
         item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
-        content = {"timestamp": str(self._now()), "type": "text", "text": {"body": text}}
+        content = {"timestamp": str(self._now(sent_at)), "type": "text", "text": {"body": text}}
         return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])
+
+    def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
+        """An emoji that a person puts on one of the bot's messages."""
+        return self._about(user or sent.chat, "reaction", message_id=sent.id, emoji=emoji)
+
+    def deletion(self, message: Body) -> Body:
+        """The person's deleting, for everyone, of what `message` built."""
+        id = message["entry"][0]["changes"][0]["value"]["messages"][0]["id"]
+        return self._about(self._authors[id], "revoke", original_message_id=id)
 
     def new_number(self, number: str, *, user: str = USER, hide_phone: bool = False) -> Body:
         """The notice that `user` now has `number`, and with it a new user id."""
@@ -124,6 +136,10 @@ class WhatsAppSimulator(Simulator):
             "interactive": {"type": kind, kind: {"id": option.value, "title": option.label}},
         }
         return self._from(sent.account, user, "Ana", item, "recipient" in sent.payload)
+
+    def _about(self, user: str, kind: str, **content: str) -> Body:
+        item = {"timestamp": str(self._now()), "type": kind, kind: content}
+        return self._from(self.number, user, "Ana", item, hide_phone=False)
 
     def _from(self, number: str, user: str, name: str, item: Body, hide_phone: bool) -> Body:
         user_id = _USER_ID + user if user.isdigit() else user
@@ -174,6 +190,8 @@ class WhatsAppSimulator(Simulator):
     def _send(self, call: Call) -> Body:
         params, chat = call.params, call.chat or ""
         require(params["messaging_product"] == "whatsapp" and chat, "Invalid parameter", 100)
+        allowed = self.listed is None or params.get("to", "").removeprefix("+") in self.listed
+        require(allowed, "Recipient phone number not in allowed list", 131030)
         kind = params["type"]
         content = params[kind]
         file, link = None, None

@@ -104,6 +104,17 @@ class NumberChange(Shape):
     previous_user_id: str | None = None
 
 
+class Reaction(Shape):
+    """With no `emoji`, it was removed."""
+
+    message_id: str
+    emoji: str = ""
+
+
+class Revoke(Shape):
+    original_message_id: str
+
+
 class Received(Content):
     id: str = Field(min_length=1)
     timestamp: int
@@ -112,10 +123,13 @@ class Received(Content):
     group_id: str | None = None
     edit: Edit | None = None
     system: NumberChange | None = None
+    reaction: Reaction | None = None
+    revoke: Revoke | None = None
 
 
 class Echoed(Content):
     id: str = Field(min_length=1)
+    timestamp: int | None = None
     to: str | None = None
     to_user_id: str | None = None
     edit: Edit | None = None

@@ -64,8 +64,9 @@ class Conversations:
         self, address: Address, *, reason: str = "", seconds: float | None = None
     ) -> None:
         """Keep the bot silent, and tell the handoff hooks."""
+        found = await self._find(address)
         async with self._runtime.db.transaction() as tx:
-            known = await self._lock(tx, address)
+            known = await self._lock(tx, found.id if found else address)
             await conversations.pause(
                 tx, known.id, seconds or self._runtime.config.bounds.handoff_seconds
             )
@@ -114,7 +115,7 @@ class Conversations:
         self, chat: Chat | None, language: str | None, content: Sequence[Content]
     ) -> Output:
         runtime, config = self._runtime, self._runtime.config
-        texts = config.languages[language]
+        texts = config.languages.pick(language, chat.phone if chat else None)
         output: Output = StreamOutput(texts)
         if chat:
             channel, background = self._channel(chat), runtime.background
@@ -141,7 +142,8 @@ class Conversations:
 
     async def _find(self, address: Address) -> Conversation | None:
         if chat := self._chat(address):
-            return await conversations.find(self._runtime.db, chat)
+            db, exact = self._runtime.db, isinstance(address, Chat) or not chat.phone
+            return await (conversations.find if exact else conversations.find_number)(db, chat)
         return await conversations.get(self._runtime.db, str(address))
 
     async def _lock(self, tx: Session, address: Address) -> Conversation:

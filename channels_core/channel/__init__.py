@@ -1,7 +1,7 @@
 """The seam between core and a platform, and what every channel would otherwise write again."""
 
 from channels_core.channel.base import ApiChannel
-from channels_core.channel.compose import Outgoing, compose, verbatim
+from channels_core.channel.compose import Outgoing, compose, marked_lines, marks_shown, verbatim
 from channels_core.channel.http import (
     api_call,
     check_size,
@@ -61,6 +61,8 @@ __all__ = [
     "download",
     "http_session",
     "hush",
+    "marked_lines",
+    "marks_shown",
     "passing_fault",
     "read_at_most",
     "read_each",

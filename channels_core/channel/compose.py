@@ -22,6 +22,7 @@ from channels_core.text import (
     utf16_length,
 )
 from channels_core.texts import Texts
+from channels_core.words import marks_for
 
 T = TypeVar("T")
 FileKind = Literal["image", "audio", "video", "document"]
@@ -63,6 +64,38 @@ def compose(
 def verbatim(text: str) -> Document:
     """A document that shows `text` as it is."""
     return (Paragraph((Span(text),)),) if text.strip() else ()
+
+
+def marks_shown(form: Buttons, limits: Limits, texts: Texts) -> tuple[str, ...]:
+    """What `compose` begins each option's line with. Nothing, if they aren't lines."""
+    lines = not form.hint and _control(form, limits, texts) is None
+    return marks_for([each.label for each in form.options]) if lines else ()
+
+
+def marked_lines(lines: Sequence[Document], marks: Sequence[str]) -> Items:
+    """A list whose items begin with `marks`."""
+    numbered = enumerate(zip(lines, marks, strict=True), 1)
+    return Items(
+        tuple(
+            Item(line, n, label="" if mark == str(n) else f"{mark}.")
+            for n, (line, mark) in numbered
+        )
+    )
+
+
+def _control(form: Buttons, limits: Limits, texts: Texts) -> Choice | None:
+    """The list or the buttons that hold a choice, if either does."""
+    options, buttons, menu = form.options, limits.buttons, limits.menu
+    if menu and utf16_length(texts("choose")) > (buttons or menu).label:
+        menu = None
+    prefer_menu = isinstance(form, Menu) or not (buttons and _fit(options, buttons))
+    if menu and prefer_menu and _fit(options, menu):
+        return menu
+    return buttons if buttons and _fit(_bare(options), buttons) else None
+
+
+def _bare(options: Sequence[Option]) -> list[Option]:
+    return [replace(each, description="") for each in options]
 
 
 class _Layout(Generic[T]):
@@ -133,20 +166,16 @@ class _Layout(Generic[T]):
 
     def _choice(self, form: Buttons) -> None:
         body, options = _document(form.text), form.options
-        buttons, menu, choose = self.limits.buttons, self.limits.menu, self.texts("choose")
-        bare = [replace(each, description="") for each in options]
-        if menu and utf16_length(choose) > (buttons or menu).label:
-            menu = None
-        prefer_menu = isinstance(form, Menu) or not (buttons and _fit(options, buttons))
+        room, choose = _control(form, self.limits, self.texts), self.texts("choose")
         if not options:
             self.text += body
-        elif menu and prefer_menu and _fit(options, menu):
-            self._with_body(body, menu, choose, Outgoing(None, options=options, opener=choose))
-        elif buttons and _fit(bare, buttons):
+        elif room and room is self.limits.menu:
+            self._with_body(body, room, choose, Outgoing(None, options=options, opener=choose))
+        elif room:
             # Buttons have no place for descriptions, so the text takes them.
             if notes := tuple(Item(_line(each)) for each in options if each.description):
                 body += (Items(notes),)
-            self._with_body(body, buttons, choose, Outgoing(None, options=bare))
+            self._with_body(body, room, choose, Outgoing(None, options=_bare(options)))
         else:
             self.text += body
             if self._pieces(self.text) is None:
@@ -154,8 +183,9 @@ class _Layout(Generic[T]):
             if form.hint:
                 self.text += verbatim(form.hint)
             else:
-                lines = tuple(Item(_line(each), number) for number, each in enumerate(options, 1))
-                self.text += (Items(lines), *verbatim(self.texts("type_number")))
+                marks = marks_shown(form, self.limits, self.texts)
+                how = self.texts("type_number" if marks[0] == "1" else "type_letter", mark=marks[0])
+                self.text += (marked_lines([*map(_line, options)], marks), *verbatim(how))
 
     def _link(self, form: LinkButton) -> None:
         body, room = _document(form.text), self.limits.link

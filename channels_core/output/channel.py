@@ -1,5 +1,6 @@
 """An answer for a channel: collected as forms, then rendered as a whole into the fewest parts."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
@@ -10,7 +11,7 @@ from channels_core.accounts import feature
 from channels_core.background import Background
 from channels_core.calling import call
 from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Renderers
-from channels_core.channel import Channel, Reopens, Reply, verbatim
+from channels_core.channel import Channel, Reopens, Reply, marked_lines, marks_shown, verbatim
 from channels_core.errors import WindowClosed
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt
@@ -21,7 +22,7 @@ from channels_core.proposal import Proposal
 from channels_core.store import Session, conversations, jobs, outbox
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
-from channels_core.text import Document, Item, Items, parse_markdown
+from channels_core.text import Document, parse_markdown
 from channels_core.texts import Texts
 from channels_core.tools import Question
 
@@ -129,6 +130,7 @@ class ChannelOutput(Output):
         for form in forms:
             if isinstance(form, Buttons):
                 self.prompt = replace(self.prompt, options=tuple(form.options))
+                self._note_marks(form)
         return " and ".join(dict.fromkeys(map(_described, forms))) or "nothing"
 
     def _file(self, file: File) -> None:
@@ -140,19 +142,24 @@ class ChannelOutput(Output):
     def _question(self, question: Question, text: str) -> None:
         document = parse_markdown(question.text)
         if question.kind == "choices":
-            items = [
-                Item(verbatim(each), number) for number, each in enumerate(question.choices, 1)
-            ]
+            marks = self.prompt.marks or ()
+            key = "need_choices" if marks[0] == "1" else "need_letters"
+            lines = marked_lines([*map(verbatim, question.choices)], marks)
             self._forms.append(
-                (*document, Items(tuple(items)), *verbatim(self.texts("need_choices")))
+                (*document, lines, *verbatim(self.texts(key, marks=", ".join(marks[:2]))))
             )
         elif question.kind == "boolean":
-            options = _options(self.texts("yes"), self.texts("no"))
+            options = _options(question, self.texts("yes"), self.texts("no"))
             self._forms.append(Buttons(document, options, self.texts("need_boolean")))
         elif question.kind == "choice":
-            self._forms.append(Buttons(document, _options(*question.choices)))
+            self._forms.append(form := Buttons(document, _options(question, *question.choices)))
+            self._note_marks(form)
         else:
             self._forms.append(document)
+
+    def _note_marks(self, form: Buttons) -> None:
+        marks = marks_shown(form, self._channel.limits, self.texts)
+        self.prompt = replace(self.prompt, marks=marks)
 
     async def _finish(self) -> None:
         if self._forms:
@@ -175,8 +182,20 @@ async def _compute(size: int, function: Callable[[Any], T], argument: object) ->
     return result
 
 
-def _options(*labels: str) -> list[Option]:
-    return [Option(label, f"{PICK}{number}") for number, label in enumerate(labels, 1)]
+def picked(question: Question, value: str) -> str | bool | None:
+    """What a button of `question` stands for. None if `value` isn't one of its buttons'."""
+    answers: tuple[str | bool, ...] = question.choices or (True, False)
+    values = (_value(question, number) for number in range(1, len(answers) + 1))
+    return dict(zip(values, answers, strict=True)).get(value)
+
+
+def _options(question: Question, *labels: str) -> list[Option]:
+    return [Option(label, _value(question, number)) for number, label in enumerate(labels, 1)]
+
+
+def _value(question: Question, number: int) -> str:
+    """It names the question too, since a button can be pressed long after others were sent."""
+    return f"{PICK}{number}:{zlib.crc32(ascii((question.text, question.choices)).encode()):x}"
 
 
 def _described(form: Form) -> str:

@@ -1,6 +1,7 @@
 """An answer as it is put together: what the history keeps, and what each surface must add."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from channels_core.store.outbox import Head
 from channels_core.text import escape, strip_reasoning
 from channels_core.texts import Texts
 from channels_core.tools import Effect, Handoff, Question
+from channels_core.words import marks_for
 
 OURS = "ac:"
 """Begins the value of every button that the framework makes."""
@@ -99,11 +101,19 @@ class Output(ABC):
                 self.handoff = effect
         return ""
 
-    async def ask_again(self, question: Question) -> None:
-        """Say what kind of answer is needed, and repeat the question."""
-        if question.kind not in ("boolean", "choices"):  # Those come with their own hint.
+    async def ask_again(self, question: Question, readings: Sequence[str]) -> None:
+        """Name the `readings` of an answer that had two, or else the kind needed, and ask again."""
+        if readings:
+            await self.say("two_readings", one=readings[0], other=readings[1])
+        elif question.kind not in ("boolean", "choices"):  # Those come with their own hint.
             await self.say(f"need_{question.kind}")
         self.question, self.prompt = question, replace(self.prompt, repeated=True)
+
+    async def show_again(self, proposals: Sequence[Proposal]) -> None:
+        """Say how to decide, and repeat cards that are already stored."""
+        await self.say("how_to_decide")
+        for proposal in proposals:
+            self._propose(proposal)
 
     def abandon(self) -> None:
         """The agent has failed: drop its half-written passage, and what it meant to ask."""
@@ -122,9 +132,12 @@ class Output(ABC):
         await self._finish()
 
     def _ask(self, question: Question) -> None:
-        numbered = [f"{number}. {escape(each)}" for number, each in enumerate(question.choices, 1)]
-        self._add(Entry("assistant", "\n".join([question.text, *numbered])))
-        self.prompt = replace(self.prompt, question=question)
+        marks = marks_for(question.choices)
+        lines = [
+            f"{mark}. {escape(each)}" for mark, each in zip(marks, question.choices, strict=True)
+        ]
+        self._add(Entry("assistant", "\n".join([question.text, *lines])))
+        self.prompt = replace(self.prompt, question=question, marks=marks)
         self._question(question, self.entries[-1].text)
 
     def _propose(self, proposal: Proposal) -> None:

@@ -61,7 +61,7 @@ class _Disguise:
                 return 0.0
             case int() if _IDENTIFIES.search(name) and name not in _COUNTERS:
                 return int(self._identity(str(value)))
-            case str() if name.endswith("_json"):  # A form's answers, with its token.
+            case str() if name.endswith(("_json", "Json")):  # A form's answers, with its token.
                 with suppress(ValueError):
                     return json.dumps(self.value(json.loads(value), ""), ensure_ascii=False)
                 return self._identity(value)

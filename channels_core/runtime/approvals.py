@@ -20,7 +20,7 @@ from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
 from channels_core.runtime import tools
-from channels_core.runtime.incoming import Verdict
+from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
@@ -203,7 +203,7 @@ async def _carry_out(job: Job, proposal: Proposal, actor: Actor, texts: Texts) -
     if not (tool and tool.approval):
         return Conclusion("failed", output="The action no longer exists.")
 
-    catalog = await tools.catalog_of(config, actor)
+    catalog = await tools.catalog_of(config, actor, texts)
     context = Context(actor, f"proposal-{proposal.id}", catalog, proposal.conversation)
     ran = await tools.attempt(
         tool,

@@ -7,15 +7,17 @@ from typing import assert_never
 from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
-from channels_core.messages import Echo, Inbound, Message, Moved, Receipt
+from channels_core.messages import Deleted, Echo, Inbound, Message, Moved, Receipt
 from channels_core.runtime.job import command_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations, inbox, outbox
+from channels_core.store import Session, conversations, inbox, outbox, proposals
 from channels_core.store.inbox import Inbox
 
 ALBUM_SECONDS = 1.0
 """An album has no end marker, so its items wait for each other even with no burst window."""
+PLACEHOLDER_SECONDS = 5.0
+"""A message with no content waits this long, in case the content follows under the same id."""
 _EVENTS_PER_COMMIT = 100
 
 
@@ -53,12 +55,16 @@ class _Batch:
     async def store(self, event: Inbound) -> None:
         tx = self._tx
         match event:
+            case Message() if event.reaction:
+                await self._reaction(event)
             case Message():
                 if await _is_for_us(tx, event):
                     new = await _is_new(tx, event)
                     telemetry.received.add(1, {"channel": self._channel.name, "duplicate": not new})
                     if new:
                         await self._message(event)
+            case Deleted():
+                await self._deleted(event)
             case Receipt():
                 await self._receipt(event)
             case Echo():
@@ -87,8 +93,8 @@ class _Batch:
             await outbox.release_held(tx, known.id)
         if (command := command_in(config, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
-        quiet = max(config.burst_window, ALBUM_SECONDS if message.album else 0)
-        quiet = 0 if message.tap or command else quiet
+        least = PLACEHOLDER_SECONDS if message.empty else ALBUM_SECONDS if message.album else 0
+        quiet = 0 if message.tap or command else max(config.burst_window, least)
         self._slot.taken = await inbox.add(
             tx,
             known,
@@ -103,6 +109,21 @@ class _Batch:
         elif quiet and not known.paused:
             self._waiting.append(message)
 
+    async def _reaction(self, message: Message) -> None:
+        """Only one on a card gets an answer, so most cost no turn."""
+        tx = self._tx
+        known = await conversations.find(tx, message.chat)
+        if known and await proposals.open_in(tx, known.id) and await _is_new(tx, message):
+            await inbox.add(tx, known, message)
+
+    async def _deleted(self, deleted: Deleted) -> None:
+        tx, chat, config = self._tx, deleted.chat, self._runtime.config
+        # The deletion may overtake its message, which will then count as seen.
+        await inbox.first_sight(tx, chat.channel, chat.account, deleted.id)
+        if known := await conversations.find(tx, chat):
+            quiet, most = config.burst_window, config.bounds.burst_seconds
+            await inbox.add(tx, known, deleted, quiet=quiet, most=most)
+
     async def _receipt(self, receipt: Receipt) -> None:
         tx, chat = self._tx, receipt.chat
         if receipt.status == "failed" and await inbox.first_sight(
@@ -114,14 +135,18 @@ class _Batch:
         await outbox.note_status(tx, receipt.id, receipt.status)
 
     async def _echo(self, echo: Echo) -> None:
-        known = await conversations.open_chat(self._tx, echo.chat, self._channel.platform)
-        await conversations.pause(self._tx, known.id, self._runtime.config.bounds.handoff_seconds)
-        # Through the inbox, so that it enters the history after what it answers.
-        await inbox.add(self._tx, known, echo)
+        tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds
+        known = await conversations.open_chat(tx, echo.chat, self._channel.platform)
+        if await conversations.hear_staff(tx, known.id, echo.sent_at, seconds):
+            # Through the inbox, so that it enters the history after what it answers.
+            await inbox.add(tx, known, echo)
 
 
 async def _is_new(tx: Session, event: Message | Echo) -> bool:
-    return await inbox.first_sight(tx, event.chat.channel, event.chat.account, event.key)
+    key = (event.chat.channel, event.chat.account, event.key)
+    if isinstance(event, Message) and event.empty:  # A placeholder must not use up the key.
+        return not await inbox.has_seen(tx, *key) and await inbox.first_sight(tx, *key, "empty")
+    return await inbox.first_sight(tx, *key)
 
 
 async def _is_for_us(tx: Session, message: Message) -> bool:

@@ -12,11 +12,11 @@ from typing import Any, TypeVar, cast
 from channels_core.agents import Agent, Command
 from channels_core.channel import Channel
 from channels_core.config import Config
-from channels_core.messages import Actor, File, Message
+from channels_core.messages import Actor, Deleted, File, Message
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Database, Session, codec, inbox, jobs
+from channels_core.store import Database, Session, codec, history, inbox, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.inbox import Inbox, Request, Waiting
+from channels_core.store.inbox import Inbox, Request, Waiting, Work
 from channels_core.texts import Texts
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ T = TypeVar("T")
 BUILT_IN = ("start", "new", "stop")
 
 _COMMAND = re.compile(r"/(\w{1,32})(?:\s+(.*))?", re.DOTALL)
-_TYPED_VERDICT = re.compile(r"(.{1,60}?)\s*#(\w{8})[.!]*")
+_NAMED = re.compile(r"(.{1,60}?)\s*#(\w{8})[.!]*")
 _TAKEN = "taken"
 """The step that lists the inbox rows which the journal is about."""
 
@@ -37,11 +37,10 @@ def command_in(config: Config, message: Message) -> Command | None:
     return None
 
 
-def typed_verdict(text: str, texts: Texts) -> tuple[str, bool] | None:
-    """The id and the verdict of a message such as "yes #k3f7m2pq"."""
-    found = _TYPED_VERDICT.fullmatch(text.strip()) if "#" in text else None
-    verdict = texts.verdict(found[1]) if found else None
-    return None if not found or verdict is None else (found[2].lower(), verdict)
+def named_proposal(text: str, texts: Texts) -> tuple[str, str] | None:
+    """The id and the word of a message such as "yes #k3f7m2pq"."""
+    found = _NAMED.fullmatch(text.strip()) if "#" in text else None
+    return (found[2].lower(), found[1]) if found and texts.vocabulary.kinds(found[1]) else None
 
 
 class Journal:
@@ -170,11 +169,59 @@ class Job:
         """Who it is from, or about, before the app has had its say."""
         known = self.conversation
         if not self.messages:
-            request = self.request
-            return request.actor if request else Actor(known.person, language=known.language)
+            phone = known.chat.phone if known.chat else None
+            default = Actor(known.person, language=known.language, phone=phone)
+            return self.request.actor if self.request else default
         sender, platform = self.messages[0].sender, known.person.partition(":")[0]
         id = f"{platform}:{sender.id}" if known.group else known.person
         return Actor(id, sender.name, sender.language, sender.phone)
+
+    def texts(self, actor: Actor) -> Texts:
+        """The framework's sentences for this actor, who is the sender as the app knows them."""
+        language, phone = actor.language, actor.phone
+        if not language:
+            language, phone = (sender := self.sender).language, phone or sender.phone
+        return self.config.languages.pick(language, phone)
+
+
+async def discard_void(db: Database, lease: jobs.Lease, found: Inbox) -> bool:
+    """Remove what needs no turn after all. Returns whether there was any.
+
+    That is a message that was deleted, a placeholder whose content has come, and an edit that
+    changes nothing, which is how Telegram may report a reaction.
+    """
+    begun, void = _interrupted(found), []
+    for index, each in enumerate(found.waiting):
+        match work := each.work:
+            case Deleted():
+                void.append(each)
+            case Message() if each not in begun and (found.waiting[1:] or work.edited):
+                before, after = (
+                    [other.work for other in rows if getattr(other.work, "id", None) == work.id]
+                    for rows in (found.waiting[:index], found.waiting[index + 1 :])
+                )
+                deleted = any(isinstance(other, Deleted) for other in (*before, *after))
+                same = work.edited and work.text == await _text_before(db, found, work, before)
+                if deleted or same or (work.empty and after):
+                    void.append(each)
+
+    async def remove(tx: Session) -> None:
+        await jobs.check(tx, lease)
+        await inbox.remove(tx, void)
+
+    if void:
+        await db.insist(remove)
+    return bool(void)
+
+
+async def _text_before(
+    db: Database, found: Inbox, edit: Message, earlier: list[Work]
+) -> str | None:
+    for each in reversed(earlier):
+        if isinstance(each, Message):
+            return each.text
+    entry = await history.entry_of(db, found.conversation.id, edit.id)
+    return (entry.typed or entry.text) if entry else None
 
 
 def take(runtime: Runtime, agent: Agent, lease: jobs.Lease, found: Inbox) -> Job:
@@ -207,9 +254,8 @@ def _burst(config: Config, found: Inbox) -> list[Waiting]:
     def joins(each: Waiting) -> bool:
         if not isinstance(message := each.work, Message) or each.author != first.author:
             return False
-        return not (
-            message.tap or typed_verdict(message.text, texts) or command_in(config, message)
-        )
+        alone = message.tap or message.reaction or named_proposal(message.text, texts)
+        return not (alone or command_in(config, message))
 
     return (
         list(takewhile(joins, found.waiting[: inbox.BURST_MESSAGES])) if found.waiting[1:] else []

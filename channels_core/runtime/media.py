@@ -75,7 +75,7 @@ async def open_files(job: Job, heard: Sequence[Entry]) -> Opened:
         for entry, message in zip(heard, job.messages, strict=True)
     ]
     problems = [each.problem for each in files if each.problem]
-    problems += ["unreadable" for message in job.messages if _is_empty(message)]
+    problems += ["unreadable" for message in job.messages if message.empty]
     attachments = [each.attachment for each in files if not each.problem]
     readable = bool(attachments) or any(m.text or m.details or m.tap for m in job.messages)
     return Opened(entries, attachments, list(dict.fromkeys(problems)), readable)
@@ -84,7 +84,8 @@ async def open_files(job: Job, heard: Sequence[Entry]) -> Opened:
 def _with(entry: Entry, files: Sequence[_File]) -> Entry:
     text = "\n".join(filter(None, [entry.text, *(each.words for each in files)]))
     failed = "".join(" [It could not be opened.]" for each in files if each.problem)
-    return replace(entry, text=text, note=entry.note + failed)
+    typed = entry.text if text != entry.text else ""
+    return replace(entry, text=text, typed=typed, note=entry.note + failed)
 
 
 async def fetch(job: Job, attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
@@ -139,13 +140,15 @@ def _notes(job: Job, actor: Actor, message: Message, arrived: float) -> list[str
     notes = [f"[From {as_text([actor.name or actor.id])[1:-1]}]"] if job.conversation.group else []
     if arrived - message.sent_at.timestamp() > LATE_SECONDS:
         notes.append(f"[Sent earlier, at {message.sent_at:%Y-%m-%d %H:%M %Z}]")
+    if message.reaction:
+        notes.append(f"[Reacted with {message.reaction}]")
     if message.forwarded:
         notes.append("[Forwarded]")
     if message.edited:
         notes.append("[An edit of an earlier message]")
     if (tap := message.tap) and tap.value != tap.label and not tap.value.startswith(OURS):
         notes.append(f"[Chose the option {tap.value}]")
-    if _is_empty(message):
+    if message.empty:
         notes.append("[A kind of message that can't be read]")
     notes += [f"[{each.kind}: {as_text(dict(each.fields))}]" for each in message.details]
     return notes + [_attached(each) for each in message.attachments]
@@ -166,7 +169,3 @@ async def _quoted(job: Job, quote: Quote, earlier: Sequence[Entry]) -> str:
     if not text and (sent := await outbox.sent_as(job.db, job.conversation.id, quote.id)):
         text = sent.part.text
     return f'[In reply to: "{text}"]' if text else "[In reply to an earlier message]"
-
-
-def _is_empty(message: Message) -> bool:
-    return not (message.text or message.attachments or message.details or message.tap)

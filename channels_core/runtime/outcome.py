@@ -21,6 +21,7 @@ from channels_core.store import (
     jobs,
     proposals,
 )
+from channels_core.store.conversations import Repeats
 from channels_core.store.inbox import Handover
 from channels_core.store.outbox import Head
 
@@ -39,6 +40,7 @@ class Outcome:
     """Whether `actor` is who the app says wrote it, which the conversation then remembers."""
     counts: bool = False
     """Whether it counts against the chat's budget."""
+    repeats: Repeats | None = None
     by_agent: bool = False
     """Whether the answer is withheld if staff have taken over meanwhile."""
     by_staff: bool = False
@@ -98,7 +100,9 @@ async def write(
     """
     size = history.size_of(outcome.heard) + history.size_of(output.entries)
     # This locks the conversation, which every writer does before it touches the jobs.
-    now, position = await conversations.advance(tx, conversation, size, counts=outcome.counts)
+    now, position = await conversations.advance(
+        tx, conversation, size, counts=outcome.counts, repeats=outcome.repeats
+    )
     if now.paused and outcome.by_agent:
         output.withdraw()
     speaker = now.speaker(outcome.actor.id)

@@ -40,7 +40,9 @@ REPEAT_SECONDS = 600
 class Alert:
     """Something that the operator should know. It holds no message text."""
 
-    kind: Literal["dead_letter", "account", "over_budget", "outcome_unknown", "delivery_failed"]
+    kind: Literal[
+        "dead_letter", "account", "over_budget", "loop", "outcome_unknown", "delivery_failed"
+    ]
     conversation: str
     reason: str
     dead_letter: int | None = None
@@ -51,7 +53,7 @@ class Health:
     """Whether the bot can do its work, and how much of it is waiting."""
 
     ok: bool
-    """The database answers, and no job has waited five minutes for a worker."""
+    """The database takes writes, and no job has waited five minutes for a worker."""
     backlog: upkeep.Backlog | None = None
 
 

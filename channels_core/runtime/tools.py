@@ -83,9 +83,9 @@ async def attempt(
         return Attempt("unknown" if begun and not why.deliberate else "failed", failure=why)
 
 
-async def catalog_of(config: Config, actor: Actor) -> Catalog:
+async def catalog_of(config: Config, actor: Actor, texts: Texts) -> Catalog:
     """The components that this actor may be shown, in their language."""
-    catalog = config.catalog.speaking(config.languages[actor.language])
+    catalog = config.catalog.speaking(texts)
     return catalog.only(await call(config.catalog_for, actor)) if config.catalog_for else catalog
 
 

@@ -17,7 +17,7 @@ from channels_core.messages import Actor, File, Message
 from channels_core.output import Output
 from channels_core.proposal import Proposal
 from channels_core.runtime import approvals, media, tools
-from channels_core.runtime.incoming import ForAgent
+from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome
 from channels_core.store import codec, jobs
@@ -32,10 +32,9 @@ T = TypeVar("T")
 PROPOSED = "The person is being asked to approve this. It has not run."
 
 
-async def run(
-    job: Job, actor: Actor, heard: Sequence[Entry], words: ForAgent, output: Output
-) -> Outcome:
+async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> Outcome:
     """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
+    actor, heard = received.actor, received.heard
     turn, finished, bounds = None, Finished(), job.config.bounds
     async with output.presence():
         try:
@@ -47,7 +46,7 @@ async def run(
                 for problem in opened.problems:
                     await say(problem, megabytes=f"{bounds.media_bytes / 2**20:.3g}")
                 if opened.readable:
-                    catalog = await tools.catalog_of(job.config, actor)
+                    catalog = await tools.catalog_of(job.config, actor, output.texts)
                     turn = AgentTurn(job, actor, opened, words, catalog, output)
                     await turn.equip()
                     await _answer(job, turn, output)
@@ -57,7 +56,14 @@ async def run(
             finished = await _fail(job, turn, output, error)
     forgets = words.command is not None and words.command.name == "new"
     return Outcome(
-        actor, heard, counts=True, by_agent=True, forgets=forgets, finished=finished, turn=turn
+        actor,
+        heard,
+        counts=True,
+        repeats=received.repeats,
+        by_agent=True,
+        forgets=forgets,
+        finished=finished,
+        turn=turn,
     )
 
 

@@ -14,7 +14,7 @@ from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry
 from channels_core.messages import Actor, Echo, Receipt
 from channels_core.output import ChannelOutput, Followed, Output, StreamOutput
-from channels_core.runtime import approvals, delivery, incoming, media, turn
+from channels_core.runtime import answers, approvals, delivery, incoming, media, turn
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome, commit
 from channels_core.runtime.runtime import Alert
@@ -42,24 +42,34 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
     actor, heard = received.actor, received.heard
     match meaning := received.meaning:
         case incoming.ForAgent():
-            return await turn.run(job, actor, heard, meaning, output)
-        case incoming.Verdict():
+            return await turn.run(job, received, meaning, output)
+        case answers.Verdict():
             alerts = await approvals.decide(job, actor, meaning, output)
             return Outcome(actor, heard, alerts=alerts)
-        case incoming.WhichProposal(prompt):
+        case answers.WhichProposal(prompt):
             await approvals.ask_which(job, prompt, output)
             return Outcome(actor, heard, counts=True)
-        case incoming.BadAnswer(question):
-            await output.ask_again(question)
+        case answers.Undecided(cards):
+            await output.show_again(cards)
+            return Outcome(actor, heard, counts=True)
+        case answers.BadAnswer(question, readings):
+            await output.ask_again(question, readings)
             return Outcome(actor, heard, counts=True)
         case incoming.Control(name):
             await output.say("new" if name == "new" else "stopped")
-            return Outcome(actor, heard, counts=True, forgets=name == "new")
+            return Outcome(
+                actor, heard, counts=True, repeats=received.repeats, forgets=name == "new"
+            )
         case incoming.ForStaff():
             handover = _handover(job, received)
             return Outcome(actor, heard, for_staff=handover, finished=Finished("paused"))
         case incoming.OverBudget():
             return Outcome(actor, heard, counts=True, alerts=await _over_budget(job, output))
+        case incoming.Looping(begins):
+            alerts = await _looping(job, output) if begins else []
+            return Outcome(actor, repeats=received.repeats, alerts=alerts)
+        case incoming.Passing():
+            return Outcome(actor, admitted=False)
         case incoming.Stranger():
             return await _turn_away(job, actor, output)
         case Decided(proposal):
@@ -108,8 +118,7 @@ async def _work_or_set_aside(job: Job) -> tuple[Outcome, list[Alert]]:
 
 
 async def _output(job: Job, actor: Actor) -> Output:
-    config = job.config
-    texts = config.languages[actor.language]
+    config, texts = job.config, job.texts(actor)
     if job.channel:
         last = job.messages[-1] if job.messages else None
         background = job.runtime.background
@@ -136,6 +145,12 @@ async def _over_budget(job: Job, output: Output) -> list[Alert]:
     await output.aside("over_budget")
     reason = f"The chat has had {turns} turns within an hour."
     return [Alert("over_budget", job.conversation.id, reason)]
+
+
+async def _looping(job: Job, output: Output) -> list[Alert]:
+    await output.aside("repeating")
+    reason = "It keeps sending the same text, as an auto-reply does, and is no longer answered."
+    return [Alert("loop", job.conversation.id, reason)]
 
 
 def _handover(job: Job, received: incoming.Incoming) -> Handover:

@@ -12,7 +12,7 @@ from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import StoreUnavailable
 from channels_core.runtime import delivery, intake, work
-from channels_core.runtime.job import Stop, take
+from channels_core.runtime.job import Stop, discard_void, take
 from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Lanes, Runtime
 from channels_core.store import inbox, jobs, nap, upkeep
@@ -78,7 +78,10 @@ class _Taker:
 
     async def _run(self, lease: jobs.Lease, known: Inbox | None) -> None:
         db, id = self._runtime.db, lease.conversation
-        if (found := known or await inbox.read(db, id)) is None:
+        found = known or await inbox.read(db, id)
+        while found and await discard_void(db, lease, found):
+            found = await inbox.read(db, id)
+        if found is None:
             await db.insist(lambda tx: jobs.release(tx, lease))
             return
         job = take(self._runtime, self._agent, lease, found)

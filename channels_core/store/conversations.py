@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 from dataclasses import dataclass, replace
+from datetime import datetime
 
+from channels_core import phones
 from channels_core.messages import Chat
 from channels_core.store import codec, jobs
 from channels_core.store.database import Reader, Row, Session
@@ -11,10 +13,25 @@ from channels_core.store.schema import TABLES
 
 _FIELDS = """person, actor, chat, thread, language, paused_until > :now AS paused,
     :now - heard_at AS silence,
-    CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END AS turns"""
+    CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END AS turns,
+    repeated, repeats"""
 COLUMNS = f"c.id AS conversation, {_FIELDS}"
 """Of `conversations c`, for `from_row`."""
 _RETURNING = f"RETURNING id AS conversation, {_FIELDS}"
+
+
+MOMENTS = 5
+"""Seconds after a person's first message in which the business's app may greet them by itself."""
+_ABSENCE = 3600
+"""Seconds of silence after which a message is a first one again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repeats:
+    """Checksums of the last texts that came, and how many in a row were among them."""
+
+    digests: str = ""
+    count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +52,7 @@ class Conversation:
     """Seconds since the person last wrote."""
     turns: int
     """In the current hour."""
+    repeats: Repeats
 
     @property
     def group(self) -> bool:
@@ -58,6 +76,7 @@ def from_row(row: Row, chat: Chat | None = None) -> Conversation:
         bool(row["paused"]),
         row["silence"],
         row["turns"],
+        Repeats(row["repeated"], row["repeats"]),
     )
 
 
@@ -96,30 +115,49 @@ async def open_thread(tx: Session, actor: str, thread: str) -> Conversation:
 
 
 async def find(db: Reader, chat: Chat) -> Conversation | None:
-    """The chat's conversation, if it has one."""
-    return (await _named(db, chat, chat.id, chat.id)).get(chat.id)
+    """The chat's conversation, if it has one. In a transaction, it is locked."""
+    return next(iter((await _named(db, chat, *_forms(chat, chat.id))).values()), None)
+
+
+async def find_number(db: Reader, chat: Chat) -> Conversation | None:
+    """The conversation in which a number last wrote to any of the channel's accounts."""
+    one, *_, two = [_handle(chat, each) for each in _forms(chat, chat.id)] * 2
+    rows = await db.execute(
+        f"""SELECT {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
+        WHERE handle IN (:one, :two) ORDER BY heard_at DESC, name = :name DESC LIMIT 1""",
+        one=one,
+        two=two,
+        name=_alias(chat, chat.id),
+    )
+    return next(map(from_row, rows), None)
 
 
 async def open_chat(tx: Session, chat: Chat, platform: str) -> Conversation:
     """The chat's conversation, locked, and new if need be."""
-    found = await _named(tx, chat, chat.id, chat.phone or chat.id)
-    by_id, by_phone = found.get(chat.id), found.get(chat.phone or chat.id)
-    if by_id and by_phone and by_id.id == by_phone.id:
-        return by_id
-    if by_phone and by_phone.chat and by_phone.chat.id == chat.phone:
-        # Known only by number until now.
-        by_id = await _merge(tx, by_id, by_phone) if by_id else by_phone
-    elif by_phone and by_phone.chat and by_phone.chat.phone == chat.phone:
-        # The number has passed to someone else, who must not get this person's messages.
-        await _address(tx, by_phone.id, replace(by_phone.chat, phone=None))
-    id = by_id.id if by_id else await _create(tx, chat, platform)
-    await _name(tx, id, chat)
+    numbers = phones.forms(chat.phone) if chat.phone else ()
+    found = await _named(tx, chat, chat.id, *numbers)
+    own = next((found[id] for id in _forms(chat, chat.id) if id in found), None)
+    for other in {found[n].id: found[n] for n in numbers if n in found}.values():
+        if not other.chat or (own and own.id == other.id):
+            continue
+        if other.chat.id in numbers:  # Known only by number until now.
+            own = await _merge(tx, own, other) if own else other
+        elif other.chat.phone in numbers and chat.id not in numbers:
+            # The number has passed to someone else, who must not get this person's messages.
+            await _address(tx, other.id, replace(other.chat, phone=None))
+    id = own.id if own else await _create(tx, chat, platform)
+    await _name(tx, id, chat, *found)
     return await _locked(tx, id)
 
 
 async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversation:
     """`open_chat`, noting that the person wrote from there at the time `at`."""
-    heard = "heard_at = greatest(heard_at, least(:at, :now))"
+    first = f":at > heard_at + {_ABSENCE}"
+    # The app's greeting may overtake the message that it answers, and so pass for staff.
+    greeted = f"{first} AND echoed_at > :at AND echoed_at <= :at + {MOMENTS}"
+    heard = f"""heard_at = greatest(heard_at, least(:at, :now)),
+        opened_at = CASE WHEN {first} THEN :at ELSE opened_at END,
+        paused_until = CASE WHEN {greeted} THEN 0 ELSE paused_until END"""
     # Nearly always they write from where they wrote last.
     if rows := await tx.execute(
         f"""UPDATE conversations SET {heard}
@@ -144,6 +182,23 @@ async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversatio
     return from_row(row)
 
 
+async def hear_staff(tx: Session, id: str, at: datetime | None, seconds: float) -> bool:
+    """Pause until `seconds` after a message that the business sent from its own app at `at`.
+
+    False, and no pause, if that was within moments of the person's first message: nobody typed it.
+    """
+    sent = "least(coalesce(:at, :now), :now)"
+    rows = await tx.execute(
+        f"""UPDATE conversations SET paused_until = greatest(paused_until, {sent} + :seconds),
+            echoed_at = CASE WHEN paused_until > :now THEN 0 ELSE {sent} END
+        WHERE id = :id AND {sent} NOT BETWEEN opened_at AND opened_at + {MOMENTS} RETURNING 1""",
+        id=id,
+        at=at.timestamp() if at else None,
+        seconds=seconds,
+    )
+    return bool(rows)
+
+
 async def move(tx: Session, old: Chat, new: Chat) -> None:
     """Have a conversation go on under the chat's new id."""
     found = await _named(tx, old, old.id, new.id)
@@ -165,7 +220,9 @@ async def pause(tx: Session, id: str, seconds: float) -> None:
     )
 
 
-async def advance(tx: Session, id: str, size: int, *, counts: bool) -> tuple[Conversation, int]:
+async def advance(
+    tx: Session, id: str, size: int, *, counts: bool, repeats: Repeats | None
+) -> tuple[Conversation, int]:
     """Lock the conversation, and make room in its history. Also returns where that now ends.
 
     With `counts`, this is one more turn in the hour.
@@ -174,9 +231,12 @@ async def advance(tx: Session, id: str, size: int, *, counts: bool) -> tuple[Con
         hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END"""
     rows = await tx.execute(
         f"""UPDATE conversations SET history_to = history_to + :size {counted if counts else ""}
+            {", repeated = :repeated, repeats = :repeats" if repeats else ""}
         WHERE id = :id {_RETURNING}, history_to""",
         id=id,
         size=size,
+        repeated=repeats and repeats.digests,
+        repeats=repeats and repeats.count,
     )
     if not rows:  # It was erased, or merged into another.
         raise jobs.LeaseLost
@@ -205,15 +265,25 @@ def _alias(chat: Chat, id: str) -> str:
     return f"{chat.channel}/{chat.account}/{chat.topic or ''}/{id}"
 
 
-async def _named(db: Reader, chat: Chat, one: str, two: str) -> dict[str, Conversation]:
-    ids = {_alias(chat, one): one, _alias(chat, two): two}
+def _handle(chat: Chat, id: str) -> str:
+    """An alias, less the account."""
+    return f"{chat.channel}/{chat.topic or ''}/{id}"
+
+
+def _forms(chat: Chat, id: str) -> tuple[str, ...]:
+    return phones.forms(id) if id == chat.phone else (id,)
+
+
+async def _named(db: Reader, chat: Chat, *ids: str) -> dict[str, Conversation]:
+    """The conversation of each id that has one, in the order of `ids`."""
+    names = {f"name{n}": _alias(chat, id) for n, id in enumerate(ids)}
     rows = await db.execute(
         f"""SELECT name, {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
-        WHERE name IN (:one, :two) FOR UPDATE OF c""",
-        one=_alias(chat, one),
-        two=_alias(chat, two),
+        WHERE name IN (:{", :".join(names)}) FOR UPDATE OF c""",
+        **names,
     )
-    return {ids[row["name"]]: from_row(row) for row in rows}
+    found = {row["name"]: from_row(row) for row in rows}
+    return {id: found[_alias(chat, id)] for id in ids if _alias(chat, id) in found}
 
 
 async def _locked(tx: Session, id: str) -> Conversation:
@@ -225,9 +295,10 @@ async def _locked(tx: Session, id: str) -> Conversation:
 async def _create(tx: Session, chat: Chat, platform: str) -> str:
     # Of two processes that race here, the name goes to one, and the other reads its id.
     ((id,),) = await tx.execute(
-        """INSERT INTO aliases (name, conversation) VALUES (:name, :id)
+        """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
         ON CONFLICT (name) DO UPDATE SET name = :name RETURNING conversation""",
         name=_alias(chat, chat.id),
+        handle=_handle(chat, chat.id),
         id="c" + secrets.token_hex(10),
     )
     await tx.execute(
@@ -240,15 +311,17 @@ async def _create(tx: Session, chat: Chat, platform: str) -> str:
     return str(id)
 
 
-async def _name(tx: Session, id: str, chat: Chat) -> None:
+async def _name(tx: Session, id: str, chat: Chat, *more: str) -> None:
+    names = filter(None, {chat.id, chat.phone, *more})
     await tx.execute_many(
-        """INSERT INTO aliases (name, conversation) VALUES (:name, :id)
+        """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
         ON CONFLICT (name) DO UPDATE SET conversation = :id""",
-        [{"name": _alias(chat, name), "id": id} for name in (chat.id, chat.phone) if name],
+        [{"name": _alias(chat, n), "handle": _handle(chat, n), "id": id} for n in sorted(names)],
     )
     # A conversation that was known only by number takes the lasting id.
     known = await _locked(tx, id)
-    if known.chat and known.chat.id == chat.phone != chat.id:
+    numbers = phones.forms(chat.phone) if chat.phone else ()
+    if known.chat and known.chat.id in numbers and chat.id not in numbers:
         await _address(tx, id, chat)
 
 

@@ -122,6 +122,18 @@ async def everything(db: Reader, conversation: str) -> list[Entry]:
     return entries
 
 
+async def entry_of(db: Reader, conversation: str, message_id: str) -> Entry | None:
+    """The latest entry for the person's message with this id on the platform."""
+    rows = await db.execute(
+        """SELECT body FROM history WHERE conversation = :conversation AND body LIKE :pattern
+        ORDER BY position DESC LIMIT 1""",
+        conversation=conversation,
+        pattern=f'%"id":{codec.dump(message_id)}%',
+    )
+    entries = [entry for (body,) in rows for entry in codec.load(body, Entries)]
+    return next((e for e in reversed(entries) if (e.role, e.id) == ("user", message_id)), None)
+
+
 async def add(
     tx: Session, conversation: str, position: int, entries: Entries, *, speaker: str | None
 ) -> None:

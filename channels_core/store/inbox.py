@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from channels_core.catalog import Capabilities
-from channels_core.messages import Actor, Attachment, Echo, Message, Receipt
+from channels_core.messages import Actor, Attachment, Deleted, Echo, Message, Receipt
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import LARGE, Reader, Session
@@ -58,7 +58,7 @@ class Handover:
     attachments: tuple[Attachment, ...] = ()
 
 
-Work = Message | Request | Receipt | Echo | Decided | Handover
+Work = Message | Request | Receipt | Echo | Deleted | Decided | Handover
 
 
 @dataclass(frozen=True, slots=True)

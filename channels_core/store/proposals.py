@@ -45,6 +45,13 @@ async def of_conversation(db: Reader, conversation: str) -> list[Proposal]:
     return [_from_row(row) for row in await db.execute(sql, id=conversation)]
 
 
+async def open_in(db: Reader, conversation: str) -> list[Proposal]:
+    """Those of one conversation that can still be decided, oldest first."""
+    sql = f"""SELECT {_COLUMNS} FROM proposals
+        WHERE conversation = :id AND state = 'open' AND expires_at > :now ORDER BY expires_at"""
+    return [_from_row(row) for row in await db.execute(sql, id=conversation)]
+
+
 async def still_open(db: Reader) -> list[Proposal]:
     """In every conversation, oldest first."""
     rows = await db.execute(

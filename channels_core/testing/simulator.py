@@ -158,7 +158,7 @@ class Simulator(ABC):
 
         An Ogg file is a voice note. A platform leaves out what it has no place for.
         """
-        timestamp = int(sent_at.timestamp()) if sent_at else self._now()
+        timestamp = self._now(sent_at)
         text = text or (file.caption if file else "")
         mention = mention and group is not None
         return self._message(
@@ -174,7 +174,7 @@ class Simulator(ABC):
         for option in sent.options:
             if option.label == label:
                 return self._tap(sent, option, user)
-        if line := re.search(rf"^(\d+)\. {re.escape(label)}(?:$|: )", sent.text, re.MULTILINE):
+        if line := re.search(rf"^(\w+)\. {re.escape(label)}(?:$|: )", sent.text, re.MULTILINE):
             return self.message(line[1], user=user, group=sent.chat if sent.group else None)
         raise LookupError(f"No choice {label!r} in {sent!r}.")
 
@@ -182,9 +182,17 @@ class Simulator(ABC):
         """The platform's later word on a message."""
         raise NotImplementedError(f"{self.name} has no delivery statuses.")
 
-    def echo(self, text: str, *, user: str = USER) -> Body:
+    def echo(self, text: str, *, user: str = USER, sent_at: datetime | None = None) -> Body:
         """A message that the owner typed to `user` in the platform's own app."""
         raise NotImplementedError(f"{self.name} has no echoes.")
+
+    def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
+        """An emoji that a person puts on one of the bot's messages."""
+        raise NotImplementedError(f"{self.name} has no reactions.")
+
+    def deletion(self, message: Body) -> Body:
+        """The person's deleting, for everyone, of what `message` built."""
+        raise NotImplementedError(f"{self.name} doesn't report deletions.")
 
     def subscribe(self, listener: Callable[[Call], object]) -> Callable[[], None]:
         """Call `listener` as each request is answered. The result ends that."""
@@ -268,8 +276,8 @@ class Simulator(ABC):
         self._files[ref := str(next(self.ids))] = file
         return ref
 
-    def _now(self) -> int:
-        return int(self.clock())
+    def _now(self, unless: datetime | None = None) -> int:
+        return int(unless.timestamp() if unless else self.clock())
 
     def _known(self, fault: Fault) -> Fault:
         if isinstance(fault, str) and fault not in self.faults:

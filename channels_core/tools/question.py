@@ -1,20 +1,24 @@
 """A typed question, and the reading of its answer."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, Literal, get_args
 
-from channels_core.texts import Texts, fold
+from channels_core.locales import Habits
+from channels_core.texts import Texts
+from channels_core.words import fold
 
 Kind = Literal["text", "number", "boolean", "date", "email", "url", "choice", "choices"]
 
 _SHAPES = {
-    # Three digits after a separator mean thousands in some countries and decimals in others.
-    "number": re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,30}([.,]\d+)?"),
     "email": re.compile(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+"),
     "url": re.compile(r"https?://[^\s/.]+\.\S+", re.IGNORECASE),
 }
+_MARKED = re.compile(
+    r"(?:option|opcao|opcion|number|numero|letter|letra)? ?[#(]?(\w+)[.):, -]*(.*)"
+)
+_AND = re.compile(r" (?:and|e|y) ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,43 +42,67 @@ class Question:
         if self.kind in ("choice", "choices") and not self.choices:
             raise ValueError("A question with a choice needs `choices`.")
 
-    def read(self, answer: str, texts: Texts) -> Any:
-        """The value that `answer` gives. Raises ValueError if it gives none."""
+    def read(self, answer: str, texts: Texts, habits: Habits, marks: Sequence[str]) -> Any:
+        """The value that `answer` gives. Raises ValueError if it gives none.
+
+        `marks` are what the choices' lines began with, if they were shown as lines.
+        """
         answer = answer.strip()
+        if self.kind == "text":
+            return answer
+        if answer in self.choices:
+            return [answer] if self.kind == "choices" else answer
+        plain = texts.vocabulary.without_courtesy(answer)
         match self.kind:
-            case "text":
-                return answer
             case "boolean" if (verdict := texts.verdict(answer)) is not None:
                 return verdict
+            case "number":
+                return habits.number(answer if answer[:1] in ".," else plain)
             case "date":
-                return date.fromisoformat(answer)
+                return habits.date(plain, texts.language)
             case "choice":
-                return self._choose(answer)
+                return self._choose(fold(answer), marks) or _one(self._choose(plain, marks))
             case "choices":
-                return self._choose_several(answer)
-            case "number" if _SHAPES["number"].fullmatch(answer):
-                return (
-                    int(answer)
-                    if answer.lstrip("+-").isdigit()
-                    else float(answer.replace(",", "."))
-                )
+                return self._choose_several(plain if "\n" not in answer else answer, marks)
             case "email" | "url" if _SHAPES[self.kind].fullmatch(answer):
                 return answer
         raise ValueError(f"Not a {self.kind}.")
 
-    def _choose(self, answer: str) -> str:
-        # A label wins over a position, so that "2" among the sizes 2, 4 and 6 is size 2.
-        numbered = {str(number): each for number, each in enumerate(self.choices, 1)}
-        known = numbered | {fold(each): each for each in self.choices}
-        if answer in self.choices:
-            return answer
-        if fold(answer) not in known:
-            raise ValueError("Not one of the choices.")
-        return known[fold(answer)]
+    def attempted_by(self, answer: str) -> bool:
+        """Whether words that give no value were meant to, and aren't about something else."""
+        shape = {"email": r"\S*@\S*", "url": r"\S+\.\w\S*"}.get(self.kind, r"[\d\W]*\d[\d\W]*")
+        lone_letter = bool(self.choices) and len(fold(answer)) == 1 and fold(answer).isalpha()
+        return lone_letter or bool(re.fullmatch(shape, answer[:200]))
 
-    def _choose_several(self, answer: str) -> list[str]:
-        try:
-            return [self._choose(answer)]
-        except ValueError:
-            picks = re.split(r"[,;\n]|(?<=\d) (?=\d)", answer)
-            return list(dict.fromkeys(self._choose(each.strip()) for each in picks))
+    def _choose(self, answer: str, marks: Sequence[str]) -> str | None:
+        """By its label, its mark, or both, as in "2. Medium"."""
+        labelled = [each for each in self.choices if fold(each) == answer]
+        if len(labelled) == 1:
+            return labelled[0]
+        by_mark = dict(zip(map(fold, marks), self.choices, strict=False))
+        found = _MARKED.fullmatch(answer)
+        chosen = by_mark.get(found[1]) if found else None
+        return chosen if found and chosen and found[2] in ("", fold(chosen)) else None
+
+    def _choose_several(self, answer: str, marks: Sequence[str]) -> list[str]:
+        if whole := self._choose(fold(answer), marks):
+            return [whole]
+        picks: list[str] = []
+        for piece in filter(None, map(fold, re.split(r"[,;&\n]", answer))):
+            if chosen := self._choose(piece, marks):
+                picks.append(chosen)
+                continue
+            if any(word.strip().upper() in marks for word in _AND.findall(piece)):
+                raise ValueError('An "e" or a "y" could be a line, or "and".')
+            for part in _AND.split(piece):
+                words = [part] if self._choose(part, marks) else part.split()
+                # All marks, or all labels: "2. Large" is a mark with another line's label.
+                by_mark = marks if len(words) == 1 or not self._choose(fold(words[-1]), ()) else ()
+                picks += [_one(self._choose(fold(word), by_mark)) for word in words]
+        return list(dict.fromkeys(picks or [_one(None)]))
+
+
+def _one(chosen: str | None) -> str:
+    if chosen is None:
+        raise ValueError("Not one of the choices.")
+    return chosen

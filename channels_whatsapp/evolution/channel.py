@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -37,7 +37,7 @@ from channels_whatsapp import outbound
 from channels_whatsapp.client import phone_digits
 from channels_whatsapp.evolution import account
 from channels_whatsapp.evolution.api import Api
-from channels_whatsapp.evolution.inbound import PHONE, Reader
+from channels_whatsapp.evolution.inbound import EVENTS, PHONE, Reader
 from channels_whatsapp.evolution.updates import Envelope
 from channels_whatsapp.markup import WhatsAppMarkup
 
@@ -179,7 +179,11 @@ class Evolution(ApiChannel[_Connection]):
         if envelope.event == "messages.edited":
             original = await self._original(envelope)
             return read_each(self.name, [data], lambda raw: reader.edit(raw, original))
-        read = reader.upsert if envelope.event == "messages.upsert" else reader.receipt
+        readers: dict[str, Callable[[Any], Iterable[Inbound]]] = {
+            "messages.upsert": reader.upsert,
+            "messages.delete": reader.deletion,
+        }
+        read = readers.get(envelope.event, reader.receipt)
         return read_each(self.name, data if isinstance(data, list) else [data], read)
 
     async def _own_lid(self, envelope: Envelope) -> str | None:
@@ -211,7 +215,7 @@ class Evolution(ApiChannel[_Connection]):
 
 
 def _envelope(raw: Any) -> list[Envelope]:
-    if raw["event"] not in ("messages.upsert", "messages.edited", "messages.update"):
+    if raw["event"].upper().replace(".", "_") not in EVENTS:
         raise Ignored(raw["event"])
     return [Envelope.model_validate(raw)]
 

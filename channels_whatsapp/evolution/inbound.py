@@ -12,6 +12,7 @@ from channels_core.channel import Ignored
 from channels_core.messages import (
     Attachment,
     Chat,
+    Deleted,
     Detail,
     Echo,
     Inbound,
@@ -25,7 +26,7 @@ from channels_core.messages import (
 from channels_whatsapp.evolution.updates import Chosen, Content, Context, Key, StatusUpdate, Upsert
 from channels_whatsapp.inbound import form_detail
 
-EVENTS = ("MESSAGES_UPSERT", "MESSAGES_EDITED", "MESSAGES_UPDATE")
+EVENTS = ("MESSAGES_UPSERT", "MESSAGES_EDITED", "MESSAGES_UPDATE", "MESSAGES_DELETE")
 PHONE = "@s.whatsapp.net"
 
 _MEDIA: dict[str, Literal["image", "document", "audio", "video", "sticker"]] = {
@@ -138,12 +139,21 @@ class Reader:
         key, message = item.key, _unwrapped(item.message)
         chat = self._place(key)
         kinds = {_VERSION.sub("", kind) for kind in message.keys() - _BOOKKEEPING}
+        sent_at = datetime.fromtimestamp(item.message_timestamp, UTC)
+        if (reacted := message.get("reactionMessage", {})).get("text") and not key.from_me:
+            who = self.chat(key.participant, key.participant_alt) if chat.group else chat
+            sender, on = (
+                Sender(who.id, item.push_name, phone=who.phone),
+                Quote(reacted["key"]["id"]),
+            )
+            yield Message(key.id, key.id, chat, sender, sent_at, quote=on, reaction=reacted["text"])
+            return
         if not kinds or kinds & _SILENT:
             raise Ignored(" ".join(message))
         content = _content(message)
         text = _text(message)
         if key.from_me:  # What we send through the API comes back as another event.
-            yield Echo(key.id, chat, text or f"[{min(kinds).removesuffix('Message')}]")
+            yield Echo(key.id, chat, text or f"[{min(kinds).removesuffix('Message')}]", sent_at)
             return
         context = content.context_info or item.context_info or Context()
         author = chat
@@ -160,7 +170,7 @@ class Reader:
             id=key.id,
             chat=chat,
             sender=Sender(author.id, item.push_name, phone=author.phone),
-            sent_at=datetime.fromtimestamp(item.message_timestamp, UTC),
+            sent_at=sent_at,
             text=text,
             attachments=tuple(_attachments(raw["key"], message, content)),
             details=tuple(_details(message, chosen, context)),
@@ -180,6 +190,12 @@ class Reader:
             if isinstance(event, Message) and event.text and not event.chat.group:
                 version = zlib.crc32(f"{raw.get('timestampMs')}{event.text}".encode())
                 yield replace(event, key=f"{event.id}:{version}", attachments=(), edited=True)
+
+    def deletion(self, raw: Any) -> Iterator[Deleted]:
+        """The key of a message that was deleted for everyone."""
+        if (key := Key.model_validate(raw)).from_me:
+            raise Ignored("the deletion of our own message")
+        yield Deleted(key.id, self._place(key))
 
     def receipt(self, raw: Any) -> Iterator[Receipt]:
         """What became of a message that we sent."""

@@ -1,6 +1,7 @@
 """A stand-in for an Evolution API server."""
 
 import base64
+from datetime import datetime
 from typing import Any
 
 from starlette.requests import Request
@@ -60,11 +61,23 @@ class EvolutionSimulator(Simulator):
         data = {"keyId": sent.id, "remoteJid": sent.payload["number"], "fromMe": True}
         return _envelope("messages.update", data | {"status": _STATUSES[status]})
 
-    def echo(self, text: str, *, user: str = USER) -> Body:
+    def echo(self, text: str, *, user: str = USER, sent_at: datetime | None = None) -> Body:
         """A message that the owner typed to `user` on the paired phone."""
-        body = self.message(text, user=user)
+        body = self.message(text, user=user, sent_at=sent_at)
         body["data"]["key"]["fromMe"] = True
         return body
+
+    def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
+        """An emoji that a person puts on one of the bot's messages."""
+        group = sent.chat if sent.group else None
+        body = self.message(user=user or (USER if group else sent.chat), group=group, mention=False)
+        reacted = {"key": {"id": sent.id, "fromMe": True}, "text": emoji}
+        body["data"] |= {"message": {"reactionMessage": reacted}, "messageType": "reactionMessage"}
+        return body
+
+    def deletion(self, message: Body) -> Body:
+        """The person's deleting, for everyone, of what `message` built."""
+        return _envelope("messages.delete", message["data"]["key"] | {"status": "DELETED"})
 
     def _message(self, written: Written) -> Body:
         text, lid, phone = written.text, f"{written.user}@lid", f"{written.user}@s.whatsapp.net"

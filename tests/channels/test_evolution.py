@@ -1,4 +1,5 @@
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 from starlette.responses import JSONResponse
@@ -10,6 +11,8 @@ from channels_whatsapp import Evolution
 USER = "15550100001"
 PHONE, LID = f"{USER}@s.whatsapp.net", "77@lid"
 HELLO = Part({"text": "Hello"})
+
+THEN = datetime(2026, 5, 4, 3, 2, 1, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -42,8 +45,8 @@ async def test_each_versions_ids_are_read_and_the_answer_uses_a_whole_one(line, 
 
 async def test_the_owners_typing_is_an_echo_and_our_own_send_is_nothing(line):
     chat = (await line.hear(line.sim.message("hi"))).chat
-    (echo,) = await line.receive(body := line.sim.echo("I'll take it"))
-    assert echo == Echo(echo.key, chat, "I'll take it")
+    (echo,) = await line.receive(body := line.sim.echo("I'll take it", sent_at=THEN))
+    assert echo == Echo(echo.key, chat, "I'll take it", THEN)
     assert not await line.receive({**body, "event": "send.message"})
 
 

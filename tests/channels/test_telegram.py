@@ -81,12 +81,12 @@ async def test_a_kind_that_we_cannot_read_is_a_message_with_no_content(line):
     assert (message.text, message.attachments, message.details) == ("", (), ())
 
 
-async def test_reactions_and_notices_give_a_log_line_and_no_event(line, caplog):
+async def test_reaction_counts_and_notices_give_a_log_line_and_no_event(line, caplog):
     caplog.set_level(logging.INFO, "channels_core")
-    assert not await line.receive({"update_id": 1, "message_reaction": {}})
+    assert not await line.receive({"update_id": 1, "message_reaction_count": {}})
     assert not await line.receive(having(line.sim.message(), pinned_message={}))
     assert caplog.messages == [
-        "telegram: ignored 'message_reaction'",
+        "telegram: ignored 'message_reaction_count'",
         "telegram: ignored 'pinned_message'",
     ]
 

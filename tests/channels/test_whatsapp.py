@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from channels_core.channel import Webhook
@@ -12,9 +14,12 @@ from channels_core.errors import (
 )
 from channels_core.messages import Detail, Echo, File, Moved, Part, Tap
 from channels_whatsapp import Template, WhatsApp
+from channels_whatsapp.errors import NotListed
 
 USER = "15550100001"
 HELLO = Part({"type": "text", "text": {"body": "Hello"}})
+
+THEN = datetime(2026, 5, 4, 3, 2, 1, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -122,8 +127,8 @@ async def test_a_new_number_with_no_user_ids_moves_the_chat_from_its_sender(line
 
 async def test_the_owners_own_message_is_an_echo_in_the_customers_chat(line):
     chat = (await line.hear(line.sim.message("hi"))).chat
-    (echo,) = await line.receive(line.sim.echo("I'll take it"))
-    assert echo == Echo(echo.key, chat, "I'll take it")
+    (echo,) = await line.receive(line.sim.echo("I'll take it", sent_at=THEN))
+    assert echo == Echo(echo.key, chat, "I'll take it", THEN)
 
 
 async def test_an_edit_has_its_own_key_and_the_originals_id(line):
@@ -189,7 +194,8 @@ async def test_a_voice_note_keeps_its_type(line):
         (RetryLater, [4, 80007, 130429, 131056, 131000, 131016, 131057, 2494100]),
         (WindowClosed, [131047]),
         (Undeliverable, [100, 131008, 131009, 131053, 132001, 131049, 131050, 130472]),
-        (Blocked, [131026, 131021, 131030]),
+        (Blocked, [131026, 131021]),
+        (NotListed, [131030]),
         (AccountError, [0, 190, 3, 10, 200, 368, 131031, 131037, 131042, 131048]),
     ],
 )

@@ -56,7 +56,7 @@ async def test_two_taps_after_a_restart_run_it_once_with_no_model_call(run, name
     assert "Refunded A_1*2*." in [part.content for part in model.requests[-1][-4].parts]
 
 
-@pytest.mark.parametrize(("word", "runs"), [("YES!", 1), (" ok. ", 1), ("No", 0), ("cancel", 0)])
+@pytest.mark.parametrize(("word", "runs"), [("YES!", 1), (" ok. ", 1), ("No", 0), ("reject", 0)])
 async def test_a_typed_word_decides_straight_after_the_prompt(run, channel, word, runs):
     bot, refunds = shop()
     phone = (await run(bot))[channel]

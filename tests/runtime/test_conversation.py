@@ -277,7 +277,7 @@ async def test_the_owner_answering_by_hand_withholds_the_reply(run, database):
     phone = (sim := await run(bot := make_bot(agent := Recorder(held=True), burst_window=0)))[
         "whatsapp"
     ]
-    await phone.write("hi")
+    await phone.write("hi", sent_at=sim.now - timedelta(seconds=20))
     await until(lambda: agent.turns)
     await phone.post(phone.platform.echo("Owner here."))
     agent.go.set()

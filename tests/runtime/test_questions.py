@@ -25,11 +25,11 @@ def asking(question):
     ("question", "bad", "good", "value"),
     [
         (Question("How many?", "number"), "1,200", "4,5", 4.5),
-        (Question("How many?", "number"), "lots", "1200", 1200),
+        (Question("How many?", "number"), "1.2.3", "1200", 1200),
         (Question("When?", "date"), "01/02/2027", "2027-02-01", date(2027, 2, 1)),
         (Question("Mail?", "email"), "ana@example", "ana@example.com", "ana@example.com"),
-        (Question("Link?", "url"), "example", "https://example.com", "https://example.com"),
-        (Question("Gift?", "boolean"), "maybe", "no", False),
+        (Question("Link?", "url"), "example.com", "https://example.com", "https://example.com"),
+        (Question("Gift?", "boolean"), "2", "no", False),
         (Question("Size?", choices=SIZES), "4", "medium!", "Médium"),
         (Question("Sizes?", "choices", SIZES), "1, 9", "3, small", ["Large", "Small"]),
     ],
@@ -44,7 +44,7 @@ async def test_a_bad_answer_is_asked_again(run, question, bad, good, value):
     assert answers == [value]
 
 
-@pytest.mark.parametrize("said", [["where is my order"], ["skip"], ["why?"], ["help", "help"]])
+@pytest.mark.parametrize("said", [["where is my order"], ["skip"], ["why?"], ["1-2", "1-2"]])
 async def test_a_question_does_not_trap_the_person(run, said):
     bot, answers = asking(Question("How many?", "number"))
     phone = (await run(bot))["telegram"]

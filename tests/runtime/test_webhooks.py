@@ -9,7 +9,6 @@ from fastapi import FastAPI
 
 from channels_core import Bot
 from channels_core.errors import ConfigError
-from channels_core.store import sqlite
 from channels_core.testing import serve
 from channels_telegram import Telegram
 from channels_whatsapp import WhatsApp
@@ -122,7 +121,7 @@ async def test_an_unknown_kind_of_update_is_acknowledged(run):
 
 
 async def test_a_store_that_cannot_be_written_gets_503(run, monkeypatch):
-    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("channels_core.store.database.PATIENCE", 0.05)
     sim = await run(bot := make_bot())
     body = json.dumps(sim["telegram"].platform.message("hi")).encode()
     await sim["telegram"].say("warm")

@@ -54,7 +54,9 @@ class Tools:
         tool, texts = config.tools.get(params.name), config.languages[actor.language]
         if tool is None or not await self._offers(tool, actor):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name:.64}.")
-        context = Context(actor, secrets.token_hex(16), await tools.catalog_of(config, actor))
+        context = Context(
+            actor, secrets.token_hex(16), await tools.catalog_of(config, actor, texts)
+        )
         arguments, seconds = params.arguments or {}, config.bounds.turn_seconds
         ran = await tools.attempt(tool, context, arguments, texts, seconds=seconds)
         if failure := ran.failure:

@@ -1,0 +1,220 @@
+"""Every sentence that the framework says to a person, and the words that it listens for."""
+
+LANGUAGES = ("en", "pt", "es")
+
+SENTENCES: dict[str, tuple[str, str, str]] = {
+    "failed": (
+        "Sorry, something went wrong on our side. Please try again.",
+        "Desculpe, algo deu errado do nosso lado. Tente de novo, por favor.",
+        "Lo sentimos, algo salió mal de nuestro lado. Inténtalo de nuevo, por favor.",
+    ),
+    "not_allowed": (
+        "Sorry, this assistant is private.",
+        "Desculpe, este assistente é privado.",
+        "Lo sentimos, este asistente es privado.",
+    ),
+    "over_budget": (
+        "That is a lot of messages. I'll take a break; please write again later.",
+        "São muitas mensagens. Vou fazer uma pausa; escreva de novo mais tarde.",
+        "Son muchos mensajes. Haré una pausa; vuelve a escribir más tarde.",
+    ),
+    "unreadable": (
+        "I can't read that kind of message. Could you type it?",
+        "Não consigo ler esse tipo de mensagem. Pode digitar?",
+        "No puedo leer ese tipo de mensaje. ¿Puedes escribirlo?",
+    ),
+    "unheard": (
+        "I couldn't listen to that. Could you type it?",
+        "Não consegui ouvir o áudio. Pode digitar?",
+        "No pude escuchar el audio. ¿Puedes escribirlo?",
+    ),
+    "too_large": (
+        "That file is too large for me. The limit is {megabytes} MB.",
+        "Esse arquivo é grande demais. O limite é de {megabytes} MB.",
+        "Ese archivo es demasiado grande. El límite es de {megabytes} MB.",
+    ),
+    "download_failed": (
+        "I couldn't open that file. Could you send it again?",
+        "Não consegui abrir o arquivo. Pode enviar de novo?",
+        "No pude abrir el archivo. ¿Puedes enviarlo de nuevo?",
+    ),
+    "attached": (
+        "The full reply is in this file.",
+        "A resposta completa está neste arquivo.",
+        "La respuesta completa está en este archivo.",
+    ),
+    "part_missing": (
+        "Part of this reply could not be sent.",
+        "Não foi possível enviar parte desta resposta.",
+        "No se pudo enviar parte de esta respuesta.",
+    ),
+    "cut_short": (
+        "(This answer was cut short.)",
+        "(Esta resposta foi interrompida.)",
+        "(Esta respuesta quedó incompleta.)",
+    ),
+    "new": ("Let's start afresh.", "Vamos começar de novo.", "Empecemos de nuevo."),
+    "stopped": ("Stopped.", "Parei.", "Me detuve."),
+    "handoff": (
+        "I'm passing this to a person, who will answer here.",
+        "Vou passar para uma pessoa, que responderá por aqui.",
+        "Te paso con una persona, que responderá por aquí.",
+    ),
+    "choose": ("Choose", "Escolher", "Elegir"),
+    "type_number": ("Reply with a number.", "Responda com um número.", "Responde con un número."),
+    "type_letter": (
+        "Reply with a letter, such as {mark}.",
+        "Responda com uma letra, como {mark}.",
+        "Responde con una letra, como {mark}.",
+    ),
+    "yes": ("Yes", "Sim", "Sí"),
+    "no": ("No", "Não", "No"),
+    "approve": ("Approve", "Aprovar", "Aprobar"),
+    "reject": ("Reject", "Recusar", "Rechazar"),
+    "type_verdict": (
+        'Reply "yes" or "no" (later: "yes #{id}").',
+        'Responda "sim" ou "não" (depois: "sim #{id}").',
+        'Responde "sí" o "no" (más tarde: "sí #{id}").',
+    ),
+    "which": (
+        'Which one? Reply like "yes #{id}".',
+        'Qual delas? Responda assim: "sim #{id}".',
+        '¿Cuál? Responde así: "sí #{id}".',
+    ),
+    "done": ("Done.", "Feito.", "Hecho."),
+    "rejected": ("OK, I won't do that.", "Certo, não vou fazer isso.", "De acuerdo, no lo haré."),
+    "expired": (
+        "That request has expired. Ask again if you still want it.",
+        "Esse pedido expirou. Peça de novo se ainda quiser.",
+        "Esa solicitud caducó. Pídelo de nuevo si aún lo quieres.",
+    ),
+    "superseded": (
+        "A newer request has replaced that one.",
+        "Um pedido mais novo substituiu esse.",
+        "Una solicitud más reciente reemplazó a esa.",
+    ),
+    "decided": ("That is already decided.", "Isso já foi decidido.", "Eso ya está decidido."),
+    "recorded": ("Your decision is recorded.", "Decisão registrada.", "Decisión registrada."),
+    "not_yours": (
+        "That isn't yours to decide.",
+        "Essa decisão não é sua.",
+        "Esa decisión no te corresponde.",
+    ),
+    "no_proposal": (
+        "I can't find that request.",
+        "Não encontrei esse pedido.",
+        "No encuentro esa solicitud.",
+    ),
+    "action_failed": (
+        "Sorry, that didn't work.",
+        "Desculpe, não deu certo.",
+        "Lo sentimos, no funcionó.",
+    ),
+    "outcome_unknown": (
+        "Something went wrong, and I can't tell whether that went through. Please check before "
+        "you ask again.",
+        "Algo deu errado e não sei se foi concluído. Confira antes de pedir de novo.",
+        "Algo salió mal y no sé si se completó. Compruébalo antes de pedirlo de nuevo.",
+    ),
+    "need_number": (
+        "Please answer with a number, such as 1200 or 4.5.",
+        "Responda com um número, como 1200 ou 4,5.",
+        "Responde con un número, como 1200 o 4,5.",
+    ),
+    "need_boolean": ("Please answer yes or no.", "Responda sim ou não.", "Responde sí o no."),
+    "need_date": (
+        "Please write the whole date, such as 31 March 2027.",
+        "Escreva a data completa, por exemplo 31 de março de 2027.",
+        "Escribe la fecha completa, por ejemplo 31 de marzo de 2027.",
+    ),
+    "need_email": (
+        "Please answer with an e-mail address.",
+        "Responda com um endereço de e-mail.",
+        "Responde con una dirección de correo.",
+    ),
+    "need_url": (
+        "Please answer with a link that starts with https://",
+        "Responda com um link que comece com https://",
+        "Responde con un enlace que empiece por https://",
+    ),
+    "need_choice": (
+        "Please pick one of these.",
+        "Escolha uma destas opções.",
+        "Elige una de estas opciones.",
+    ),
+    "need_choices": (
+        "Reply with one or more numbers, such as 1, 2.",
+        "Responda com um ou mais números, como 1, 2.",
+        "Responde con uno o más números, como 1, 2.",
+    ),
+    "need_letters": (
+        "Reply with one or more letters, such as {marks}.",
+        "Responda com uma ou mais letras, como {marks}.",
+        "Responde con una o más letras, como {marks}.",
+    ),
+    "rows_shown": (
+        "Showing {shown} of {total} rows.",
+        "Mostrando {shown} de {total} linhas.",
+        "Se muestran {shown} de {total} filas.",
+    ),
+    "truncated": (
+        "Not all rows are shown.",
+        "Nem todas as linhas são exibidas.",
+        "No se muestran todas las filas.",
+    ),
+    "sampled": (
+        "This is a sample of the data.",
+        "Esta é uma amostra dos dados.",
+        "Esta es una muestra de los datos.",
+    ),
+    "no_rows": ("No rows.", "Nenhuma linha.", "Sin filas."),
+    "two_readings": (
+        "That could be {one} or {other}. Please write the one that you mean.",
+        "Isso pode ser {one} ou {other}. Escreva qual dos dois.",
+        "Eso puede ser {one} o {other}. Escribe cuál de los dos.",
+    ),
+    "how_to_decide": (
+        'To decide, please answer "yes" or "no".',
+        'Para decidir, responda "sim" ou "não".',
+        'Para decidir, responde "sí" o "no".',
+    ),
+    "repeating": (
+        "I keep getting the same message. I'll answer when there is something new.",
+        "Estou recebendo sempre a mesma mensagem. Respondo quando houver algo novo.",
+        "Sigo recibiendo el mismo mensaje. Responderé cuando haya algo nuevo.",
+    ),
+}
+
+# People switch languages, so each list is understood in all three, until the app replaces it.
+WORDS = {
+    "courtesy_words": (
+        "please, pls, plz, thanks, thank you, thank you very much, thanks a lot, many thanks, thx, "
+        "cheers, 🙏, 🙂, 😊, ☺, ❤, "
+        "por favor, pfv, pf, por gentileza, obrigado, obrigada, muito obrigado, muito obrigada, "
+        "obg, valeu, "
+        "gracias, muchas gracias, porfa"
+    ),
+    "skip_words": "skip, pular, omitir, saltar",
+    "yes_words": (
+        "yes, yeah, yep, yup, ok, okay, sure, of course, alright, all right, go ahead, do it, "
+        "please do, sounds good, confirm, confirmed, i confirm, approve, approved, i approve, "
+        "agreed, i agree, absolutely, definitely, 👍, 👌, ✅, ✔, "
+        "sim, pode, pode ser, claro, claro que sim, com certeza, certo, beleza, blz, tá, tá bom, "
+        "está bem, isso, isso mesmo, confirmo, confirma, confirmar, confirmado, aprovo, aprovar, "
+        "aprovado, concordo, "
+        "sí, vale, dale, de acuerdo, está bien, por supuesto, claro que sí, adelante, apruebo, "
+        "aprobar, aprobado"
+    ),
+    "no_words": (
+        "no, nope, nah, no way, of course not, absolutely not, definitely not, don't, do not, "
+        "reject, rejected, deny, decline, 👎, ❌, "
+        "não, não quero, claro que não, de jeito nenhum, negativo, recusar, recuso, rejeitar, "
+        "no quiero, claro que no, de ninguna manera, rechazar, rechazo"
+    ),
+    # After "Cancel the booking?" these could mean either, so they never decide.
+    "cancel_words": (
+        "cancel, cancel it, cancel that, cancelled, canceled, "
+        "cancelar, cancela, cancele, cancelado, desmarcar, desmarca, "
+        "cancélalo, cancélala, anular, anula"
+    ),
+}
