@@ -29,6 +29,17 @@ class AgentError(ChannelsError):
     """The agent gave no answer."""
 
 
+class ModelUnavailable(AgentError):
+    """The model can't answer now, and may later. The message holds no secret and nobody's words.
+
+    `after` is how many seconds its provider asked us to wait, if it said.
+    """
+
+    def __init__(self, reason: str, *, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
 class ToolError(ChannelsError):
     """A tool call failed. Raise it in a tool to tell the model why, in your own words."""
 

@@ -1,5 +1,7 @@
 from .ag_ui import AgUiAgent as AgUiAgent
+from .deprecations import retirement as retirement
 from .http import HttpAgent as HttpAgent
+from .outages import outage as outage
 from .pydantic_agent import PydanticAgent as PydanticAgent
 from .resolve import resolve as resolve
 from .turn import Agent as Agent

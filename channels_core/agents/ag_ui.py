@@ -6,13 +6,17 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 from channels_core.agents import remote
+from channels_core.agents.decoding import decoded, tool_call
 from channels_core.agents.passages import Passage, Upload
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
 
 
 class AgUiAgent(remote.RemoteAgent):
+    """An AG-UI endpoint as the bot's agent: `Bot(AgUiAgent(url))`."""
+
     def request(self, turn: Turn, said: list[Passage]) -> Json:
+        """A RunAgentInput."""
         return {
             "threadId": turn.conversation,
             "runId": secrets.token_hex(12),
@@ -27,6 +31,7 @@ class AgUiAgent(remote.RemoteAgent):
         }
 
     async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        """Read AG-UI events. A call is complete once it has its result, or the run ends."""
         names: dict[str, str] = {}
         arguments: dict[str, list[str]] = {}
         message, call, speaks = None, "", True
@@ -46,15 +51,15 @@ class AgUiAgent(remote.RemoteAgent):
                     names.setdefault(call, event.get("toolCallName") or "")
                     arguments.setdefault(call, []).append(event.get("delta") or "")
                 case {"type": "TOOL_CALL_RESULT", "toolCallId": id} if id in names:
-                    yield remote.tool_call(id, names.pop(id), "".join(arguments.pop(id)))
-                    yield remote.Returned(id, remote.decoded(event.get("content")))
+                    yield tool_call(id, names.pop(id), "".join(arguments.pop(id)))
+                    yield remote.Returned(id, decoded(event.get("content")))
                 case {"type": "RUN_ERROR"}:
                     yield remote.Failed(event.get("message"))
                 case {"type": "RUN_FINISHED", "outcome": {"type": "cancelled"}}:
                     yield remote.Failed("Its run was cancelled.")
                 case {"type": "RUN_FINISHED"}:
                     for id, name in names.items():
-                        yield remote.tool_call(id, name, "".join(arguments[id]))
+                        yield tool_call(id, name, "".join(arguments[id]))
                     for interrupt in (event.get("outcome") or {}).get("interrupts", ()):
                         yield remote.Waits(interrupt.get("toolCallId"))
                     yield remote.Done()

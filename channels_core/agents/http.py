@@ -5,13 +5,18 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 from channels_core.agents import remote
+from channels_core.agents.decoding import decoded, tool_call
+from channels_core.agents.enclosures import Enclosure, Enclosures
 from channels_core.agents.passages import Passage
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
 
 
 class HttpAgent(remote.RemoteAgent):
+    """An endpoint of your own as the bot's agent: `Bot(HttpAgent(url))`."""
+
     def request(self, turn: Turn, said: list[Passage]) -> Json:
+        """The turn, with its history, files and tools."""
         return {
             "threadId": turn.conversation,
             "turnId": secrets.token_hex(12),
@@ -29,7 +34,13 @@ class HttpAgent(remote.RemoteAgent):
             "metadata": remote.about(turn),
         }
 
+    async def enclosures(self, turn: Turn) -> Enclosures:
+        """The files as they came, since it is your code that reads them, and not a model."""
+        unspoken = [each for each in turn.attachments if each.kind not in ("voice", "audio")]
+        return Enclosures([Enclosure.unchanged(each) for each in unspoken])
+
     async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        """Read one JSON answer, or a stream of events."""
         streamed = complete = False
         async for event in events:
             match event:
@@ -45,12 +56,12 @@ class HttpAgent(remote.RemoteAgent):
                     yield remote.Break()
                     streamed, complete = False, True
                 case {"type": "tool-start", "toolCall": {"id": id, "name": name} as call}:
-                    yield remote.tool_call(id, name, call.get("input") or call.get("inputText"))
+                    yield tool_call(id, name, call.get("input") or call.get("inputText"))
                 case {"type": "tool-done", "toolCallId": id}:
                     outputs = (event.get(key) for key in ("result", "resultText", "error"))
                     output = next((each for each in outputs if each is not None), "")
                     failed = event.get("status") in ("failed", "cancelled")
-                    yield remote.Returned(id, remote.decoded(output), failed)
+                    yield remote.Returned(id, decoded(output), failed)
                 case {"type": "approval-request"}:
                     yield remote.Waits(event.get("toolCallId"))
                 case {"type": "artifact", "artifact": {"url": str(url)} as artifact}:
@@ -61,7 +72,7 @@ class HttpAgent(remote.RemoteAgent):
                 case {"type": "done", "reason": "error" | "cancelled" | "interrupted" as reason}:
                     yield remote.Failed(reason)
                 case {"type": "done"}:
-                    yield remote.Done(cut_short=event.get("reason") == "length")
+                    yield remote.Done(event.get("reason"))
                 case {"text": str(text)} if "type" not in event:
                     complete = True
                     yield text

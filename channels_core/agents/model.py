@@ -1,6 +1,6 @@
 """The loop over a pydantic-ai Model: ask, run the tools that it calls, ask again."""
 
-import json
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic_ai.direct import model_request, model_request_stream
@@ -9,25 +9,27 @@ from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
     ModelResponse,
-    PartDeltaEvent,
-    PartStartEvent,
-    TextPart,
-    TextPartDelta,
-    ToolCallPart,
+    UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from channels_core import telemetry
-from channels_core.agents.transcript import result, transcript
+from channels_core.agents import responses
+from channels_core.agents.enclosures import Enclosure, Enclosures
+from channels_core.agents.outages import raising_outages
+from channels_core.agents.transcript import enclosing, returns, transcript
+from channels_core.agents.tuning import default_settings, keeping_tags
 from channels_core.agents.turn import Turn
 from channels_core.errors import AgentError
-from channels_core.history import ToolCall
 
 
 class ModelLoop:
+    """The agent for a model. Its steps are journaled, so a resumed turn pays for none twice."""
+
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model = keeping_tags(model)
+        self._settings = default_settings(model)
 
     async def __aenter__(self) -> Self:
         await self._model.__aenter__()
@@ -37,73 +39,70 @@ class ModelLoop:
         await self._model.__aexit__(None, None, None)
 
     async def __call__(self, turn: Turn) -> str:
-        messages = transcript(turn)
-        parameters = ModelRequestParameters(
-            function_tools=[
-                ToolDefinition(
-                    name=tool.name, description=tool.description, parameters_json_schema=tool.schema
-                )
-                for tool in turn.tools.values()
-            ],
-            instruction_parts=[InstructionPart(turn.instructions)] if turn.instructions else None,
-        )
+        """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
+        opening, parameters = transcript(turn), _parameters(turn)
+        enclosures = await Enclosures.open(turn.attachments)
+        steps: list[ModelMessage] = []
+        objections: set[str] = set()
+
+        async def ask(enclosed: Sequence[Enclosure]) -> ModelResponse:
+            return await self._request(turn, enclosing(opening, enclosed) + steps, parameters)
+
         for step in range(turn.steps):
-            response = await self._respond(turn, step, messages, parameters)
-            if not (calls := response.tool_calls):
+            if recalled := turn.recall(f"model {step}", ModelResponse):
+                response = recalled
+            else:
+                with raising_outages():
+                    response = await enclosures.offer(ask, responses.is_refusal)
+            calls = responses.calls_in(response)
+            objection = responses.objection(turn, response, first=not step)
+            # An answer in one step is committed with the turn, a moment from now.
+            if not recalled and (step or calls or objection):
+                await turn.remember(f"model {step}", response)
+            if (recalled or not turn.streaming) and not objection:
+                turn.write(response.text or "")
+            if calls:
+                results = await turn.run_tools(calls)
+                if turn.ended:
+                    return ""
+                steps += [response, returns(calls, results)]
+            elif objection is None:
                 cut = response.finish_reason == "length" and response.text
                 return f"\n\n{turn.texts('cut_short')}" if cut else ""
-            entries = await turn.run_tools([_call(each) for each in calls])
-            if turn.ended:
-                return ""
-            results = [result(c.tool_name, entry) for c, entry in zip(calls, entries, strict=True)]
-            messages += [response, ModelRequest(results)]
+            elif objection in objections:
+                raise AgentError("The model gave no answer, though it was asked again.")
+            else:
+                objections.add(objection)
+                await responses.end_passage(turn)
+                steps += [response] if response.text else []
+                steps.append(ModelRequest([UserPromptPart(objection)]))
         raise AgentError(f"The model was still calling tools after {turn.steps} steps.")
 
-    async def _respond(
-        self,
-        turn: Turn,
-        step: int,
-        messages: list[ModelMessage],
-        parameters: ModelRequestParameters,
-    ) -> ModelResponse:
-        if response := turn.recall(f"model {step}", ModelResponse):
-            turn.write(response.text or "")
-            return response
-        with telemetry.span("model", model=self._model.model_name):
-            if turn.streaming:
-                response = await self._stream(turn, messages, parameters)
-            else:
-                response = await model_request(
-                    self._model, messages, model_request_parameters=parameters
-                )
-                turn.write(response.text or "")
-        # An answer in one step is committed with the turn, a moment from now.
-        if step or response.tool_calls:
-            await turn.remember(f"model {step}", response)
-        return response
-
-    async def _stream(
+    async def _request(
         self, turn: Turn, messages: list[ModelMessage], parameters: ModelRequestParameters
     ) -> ModelResponse:
-        async with model_request_stream(
-            self._model, messages, model_request_parameters=parameters
-        ) as stream:
-            async for event in stream:
-                match event:
-                    case (
-                        PartStartEvent(part=TextPart(content=text))
-                        | PartDeltaEvent(delta=TextPartDelta(content_delta=text))
-                    ):
-                        turn.write(text)
-            return stream.get()
+        model, settings = self._model, self._settings
+        with telemetry.span("model", model=model.model_name):
+            if turn.streaming:
+                async with model_request_stream(
+                    model, messages, model_settings=settings, model_request_parameters=parameters
+                ) as stream:
+                    await responses.write_stream(turn, stream)
+                    response = stream.get()
+            else:
+                response = await model_request(
+                    model, messages, model_settings=settings, model_request_parameters=parameters
+                )
+        return responses.tidied(response)
 
 
-def _call(part: ToolCallPart) -> ToolCall:
-    arguments = part.args or {}
-    if isinstance(arguments, str):
-        try:
-            parsed = json.loads(arguments)
-        except (ValueError, RecursionError):
-            parsed = None
-        arguments = parsed if isinstance(parsed, dict) else arguments
-    return ToolCall(part.tool_call_id, part.tool_name, arguments)
+def _parameters(turn: Turn) -> ModelRequestParameters:
+    return ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.schema
+            )
+            for tool in turn.tools.values()
+        ],
+        instruction_parts=[InstructionPart(turn.instructions)] if turn.instructions else None,
+    )

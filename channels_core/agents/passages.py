@@ -4,15 +4,19 @@ import hashlib
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from channels_core.agents.enclosures import Enclosure
+from channels_core.agents.pairing import GO_ON, is_shown, output, paired
 from channels_core.agents.turn import Turn
-from channels_core.history import Entry
+from channels_core.history import Entry, ToolCall
 
 
 @dataclass(frozen=True, slots=True)
 class Use:
+    """A tool call, with its result."""
+
     id: str
     name: str
     arguments: Mapping[str, Any]
@@ -22,6 +26,8 @@ class Use:
 
 @dataclass(frozen=True, slots=True)
 class Upload:
+    """A file, ready for JSON."""
+
     name: str
     media_type: str
     base64: str
@@ -29,6 +35,8 @@ class Upload:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """One message, which each protocol words in its own way."""
+
     id: str
     """The same in every request, for a server that merges messages with those that it keeps."""
     role: Literal["system", "user", "assistant"]
@@ -37,47 +45,38 @@ class Passage:
     uploads: Sequence[Upload] = ()
 
 
-def passages(turn: Turn, results: Sequence[Entry]) -> list[Passage]:
-    """`results` are this turn's, as a model should read them."""
+def passages(turn: Turn, results: Sequence[Entry], enclosed: Sequence[Enclosure]) -> list[Passage]:
+    """`results` are this turn's, as a model should read them. Files go with the newest words."""
     # What a tool showed in this turn is told in its result, which must stay the last word.
     worded = {entry.id: entry for entry in results}
-    entries = [*turn.history]
-    for entry in turn.entries:
-        if entry.role != "assistant" or not (entry.component or entry.note):
-            entries.append(worded.get(entry.id, entry))
-    outputs = _outputs(entries)
-    newest = next((entry for entry in reversed(turn.entries) if entry.role == "user"), None)
-    uploads = [
-        Upload(each.name or each.kind, each.media_type, b64encode(each.data).decode())
-        for each in turn.attachments
-        if each.kind not in ("voice", "audio")  # Their transcript is in the text.
-    ]
+    entries = [worded.get(entry.id, entry) for entry in turn.entries if not is_shown(entry)]
     said = [Passage("instructions", "system", turn.instructions)] if turn.instructions else []
     seen: Counter[str] = Counter()
-    for position, entry in enumerate(entries):
-        if entry.role == "tool" or not (entry.content or entry.calls):
-            continue
-        uses = []
-        for call in entry.calls:
-            result = outputs.get((position, call.id), Entry("tool", "[No result.]"))
-            arguments = {} if isinstance(call.arguments, str) else call.arguments
-            uses.append(Use(call.id, call.name, arguments, result.text, result.failed))
+    for entry, answers in paired([*turn.history, *entries]):
+        uses = [_use(call, result) for call, result in zip(entry.calls, answers, strict=True)]
         what = ascii((entry.role, entry.content, [each.id for each in uses]))
         seen[what] += 1
         id = hashlib.sha256(f"{what}{seen[what]}".encode()).hexdigest()[:24]
         role: Literal["user", "assistant"] = "user" if entry.role == "user" else "assistant"
-        said.append(Passage(id, role, entry.content, uses, uploads if entry is newest else ()))
-    if said and said[-1].role == "assistant" and not said[-1].uses:
-        said.append(Passage(f"after-{said[-1].id}", "user", "[Go on.]"))
+        said.append(Passage(id, role, entry.content, uses))
+    if not said or not (said[-1].role == "user" or said[-1].uses):
+        said.append(Passage(f"after-{said[-1].id if said else 'nothing'}", "user", GO_ON))
+    if enclosed:
+        newest = max(position for position, each in enumerate(said) if each.role == "user")
+        said[newest] = _enclosing(said[newest], enclosed)
     return said
 
 
-def _outputs(entries: Sequence[Entry]) -> dict[tuple[int, str | None], Entry]:
-    """By the position of the call, since an agent may use the same id in every turn."""
-    called: dict[str | None, int] = {}
-    outputs = {}
-    for position, entry in enumerate(entries):
-        called |= {call.id: position for call in entry.calls}
-        if entry.role == "tool" and entry.id in called:
-            outputs[called.pop(entry.id), entry.id] = entry
-    return outputs
+def _use(call: ToolCall, result: Entry) -> Use:
+    arguments = {} if isinstance(call.arguments, str) else call.arguments
+    return Use(call.id, call.name, arguments, output(result), result.failed)
+
+
+def _enclosing(passage: Passage, enclosed: Sequence[Enclosure]) -> Passage:
+    text = "\n\n".join([passage.text, *(each.words for each in enclosed if not each.data)])
+    uploads = [
+        Upload(each.name, each.media_type, b64encode(each.data).decode())
+        for each in enclosed
+        if each.data
+    ]
+    return replace(passage, text=text, uploads=uploads)

@@ -1,19 +1,37 @@
 """An existing pydantic-ai Agent. It keeps its tools and instructions, and gains the bot's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from types import NoneType
 from typing import Any, Self
 
 import pydantic_ai
-from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, UsageLimits
+from pydantic_ai import (
+    Agent,
+    AgentRun,
+    DeferredToolRequests,
+    FunctionToolset,
+    ModelRetry,
+    RunContext,
+    UsageLimits,
+)
 from pydantic_ai.agent import AbstractAgent
-from pydantic_ai.capabilities import ReinjectSystemPrompt
-from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import FunctionToolResultEvent, ToolReturnPart
+from pydantic_ai.capabilities import AbstractCapability, ReinjectSystemPrompt
+from pydantic_ai.exceptions import ToolFailed, UserError
+from pydantic_ai.messages import FunctionToolResultEvent, ModelResponse, ToolReturnPart
+from pydantic_ai.models import Model, ModelRequestContext
+from pydantic_ai.settings import ModelSettings
 from pydantic_core import to_json
 
-from channels_core.agents.remote import tool_call
-from channels_core.agents.transcript import transcript
+from channels_core.agents import responses
+from channels_core.agents.decoding import tool_call
+from channels_core.agents.enclosures import Enclosure, Enclosures
+from channels_core.agents.outages import raising_outages
+from channels_core.agents.pairing import output
+from channels_core.agents.transcript import enclosing, transcript
+from channels_core.agents.tuning import default_settings, keeping_tags
 from channels_core.agents.turn import Turn
 from channels_core.calling import call
 from channels_core.catalog import CodeBlock, Component
@@ -23,71 +41,127 @@ from channels_core.tools import Tool
 
 
 class PydanticAgent:
+    """A pydantic-ai Agent as the bot's agent. `deps` makes its dependencies for a turn."""
+
     def __init__(
         self, agent: AbstractAgent[Any, Any], *, deps: Callable[[Turn], Any] | None = None
     ) -> None:
-        """`deps` makes the agent's dependencies for a turn."""
         if deps is None and agent.deps_type not in (NoneType, object):
             raise ConfigError(
                 "This Agent has a deps_type. Give the bot "
                 "channels_core.agents.PydanticAgent(agent, deps=lambda turn: …)."
             )
-        self._agent, self._deps = agent, deps
-        # Text that a validator may yet change or refuse can't be shown as it is written.
-        self._plain = agent.output_type is str and not getattr(agent, "_output_validators", True)
+        self.agent, self._deps = agent, deps
 
     async def __aenter__(self) -> Self:
         pydantic_ai.BANNER_ENABLED = False  # With the banner comes a daily call to its makers.
-        await self._agent.__aenter__()
+        await self.agent.__aenter__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._agent.__aexit__(None, None, None)
+        await self.agent.__aexit__(None, None, None)
 
     async def __call__(self, turn: Turn) -> str:
-        live = turn.streaming and self._plain
-        async with self._agent.iter(
-            message_history=transcript(turn),
+        """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
+        review = _Review(turn)
+        start = partial(
+            self.agent.iter,
             instructions=turn.instructions or None,
             deps=await call(self._deps, turn) if self._deps else None,
+            model_settings=_settings,
             toolsets=[FunctionToolset([_lend(tool, turn) for tool in turn.tools.values()])],
             # An Agent gives its system prompt only to a conversation that it began itself.
-            capabilities=[ReinjectSystemPrompt()],
+            capabilities=[ReinjectSystemPrompt(), review],
             usage_limits=UsageLimits(request_limit=turn.steps),
-        ) as run:
-            async for node in run:
-                if Agent.is_model_request_node(node):
-                    if turn.ended:
-                        return ""
-                    if live:
-                        async with node.stream(run.ctx) as stream:
-                            async for text in stream.stream_text(delta=True, debounce_by=None):
-                                turn.write(text)
-                elif Agent.is_call_tools_node(node):
-                    response = node.model_response
-                    if self._plain and not live and response.tool_calls:
-                        turn.write(response.text or "")
-                    calls = {
-                        c.tool_call_id: tool_call(c.tool_call_id, c.tool_name, c.args)
-                        for c in response.tool_calls
-                    }
-                    async with node.stream(run.ctx) as events:
-                        async for event in events:
-                            if isinstance(event, FunctionToolResultEvent):
-                                await _report(turn, calls.get(event.tool_call_id), event)
-        assert run.result
-        text = "" if live else await _output(turn, run.result.output)
-        cut = run.result.response.finish_reason == "length"
-        return f"{text}\n\n{turn.texts('cut_short')}" if cut else text
+        )
+
+        async def attempt(enclosed: Sequence[Enclosure]) -> str:
+            history = enclosing(transcript(turn), enclosed)
+            async with AsyncExitStack() as stack:
+                plain = None
+                if self.agent.output_type is str:
+                    # An Agent with output validators refuses to be given an output type. They may
+                    # yet change or refuse its text, so that can't be shown as it is written.
+                    with suppress(UserError):
+                        opening = start(message_history=history, output_type=str)
+                        plain = await stack.enter_async_context(opening)
+                run = plain or await stack.enter_async_context(start(message_history=history))
+                return await _follow(turn, run, plain=plain is not None)
+
+        def refused(error: Exception) -> bool:
+            # After a response, a new run would repeat the Agent's own tools.
+            return not review.responses and responses.is_refusal(error)
+
+        enclosures = await Enclosures.open(turn.attachments)
+        with raising_outages():
+            return await enclosures.offer(attempt, refused)
+
+
+@dataclass
+class _Review(AbstractCapability[Any]):
+    """Holds an Agent's responses to the rules of our own loop."""
+
+    turn: Turn
+    responses: int = 0
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        request_context.model = keeping_tags(request_context.model)
+        return request_context
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        self.responses += 1
+        response.parts = responses.tidied(response).parts
+        if objection := responses.objection(self.turn, response, first=self.responses == 1):
+            await responses.end_passage(self.turn)
+            raise ModelRetry(objection)
+        return response
+
+
+def _settings(context: RunContext[Any]) -> ModelSettings:
+    decided = "cache" in (context.model_settings or {})
+    return (
+        default_settings(context.model) if isinstance(context.model, Model) and not decided else {}
+    )
+
+
+async def _follow(turn: Turn, run: AgentRun[Any, Any], *, plain: bool) -> str:
+    """Drive the run. `plain` says that what the model writes is what the person gets."""
+    live = plain and turn.streaming
+    async for node in run:
+        if Agent.is_model_request_node(node):
+            if turn.ended:
+                return ""
+            if live:
+                async with node.stream(run.ctx) as stream:
+                    await responses.write_stream(turn, stream)
+        elif Agent.is_call_tools_node(node):
+            response = node.model_response
+            calls = {each.id: each for each in responses.calls_in(response)}
+            if plain and not calls and responses.is_blank(response) and responses.has_shown(turn):
+                return ""
+            if plain and calls and not live:
+                turn.write(response.text or "")
+            async with node.stream(run.ctx) as events:
+                async for event in events:
+                    if isinstance(event, FunctionToolResultEvent):
+                        await _report(turn, calls.get(event.tool_call_id), event)
+    assert run.result
+    text = "" if live else await _present(turn, run.result.output)
+    cut = run.result.response.finish_reason == "length"
+    return f"{text}\n\n{turn.texts('cut_short')}" if cut else text
 
 
 def _lend(tool: Tool, turn: Turn) -> pydantic_ai.Tool[Any]:
     async def run(context: RunContext[Any], /, **arguments: Any) -> str:
-        made = ToolCall(context.tool_call_id or "", tool.name, arguments)
+        made = tool_call(context.tool_call_id or "", tool.name, arguments)
         (result,) = await turn.run_tools([made])
         if result.failed:
-            raise ToolFailed(result.text)
-        return result.text
+            raise ToolFailed(output(result))
+        return output(result)
 
     return pydantic_ai.Tool.from_schema(run, tool.name, tool.description, tool.schema, True)
 
@@ -98,12 +172,12 @@ async def _report(turn: Turn, made: ToolCall | None, event: FunctionToolResultEv
         await turn.report_tool(made, event.part.content, failed=not worked)
 
 
-async def _output(turn: Turn, output: Any) -> str:
-    if isinstance(output, str):
-        return output
-    if isinstance(output, DeferredToolRequests):
+async def _present(turn: Turn, outcome: Any) -> str:
+    if isinstance(outcome, str):
+        return outcome
+    if isinstance(outcome, DeferredToolRequests):
         raise AgentError("The Agent deferred a tool of its own. Make it one of the bot's actions.")
-    if not isinstance(output, Component):
-        output = CodeBlock(code=to_json(output, indent=2).decode(), language="json")
-    await turn.emit_ui(output)
+    if not isinstance(outcome, Component):
+        outcome = CodeBlock(code=to_json(outcome, indent=2).decode(), language="json")
+    await turn.emit_ui(outcome)
     return ""

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,10 +11,13 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from channels_core.agents import outages
+from channels_core.agents.enclosures import Enclosure, Enclosures
 from channels_core.agents.passages import Passage, passages
 from channels_core.agents.turn import Turn
+from channels_core.agents.writer import Writer
 from channels_core.channel import http_session, read_at_most, redact
-from channels_core.errors import AgentError, ConfigError, TooLarge
+from channels_core.errors import AgentError, ConfigError, ModelUnavailable, TooLarge
 from channels_core.history import Entry, ToolCall
 from channels_core.messages import File
 
@@ -41,6 +44,8 @@ class Waits:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
+    """The remote agent reported an error."""
+
     reason: object
 
 
@@ -50,14 +55,27 @@ class Break:
 
 
 @dataclass(frozen=True, slots=True)
+class Block:
+    """What is written next is a new block of text, which may go on with the sentence."""
+
+
+@dataclass(frozen=True, slots=True)
 class Done:
-    cut_short: bool = False
+    """The answer has ended, for the reason that the model gave."""
+
+    reason: object = None
 
 
-Piece = str | File | Break | ToolCall | Returned | Waits | Failed | Done
+Piece = str | File | Break | Block | ToolCall | Returned | Waits | Failed | Done
+
+
+class _Refused(AgentError):
+    """The remote agent failed before it said or did anything, so it may be asked again."""
 
 
 class RemoteAgent(ABC):
+    """Posts the conversation to `url`, with `headers`, and runs the calls that it leaves open."""
+
     def __init__(self, url: str, *, headers: Mapping[str, str] | None = None) -> None:
         if URL(url).scheme not in ("http", "https") or not URL(url).host:
             raise ConfigError(f"{type(self).__name__} needs a full http(s) URL.")
@@ -71,16 +89,27 @@ class RemoteAgent(ABC):
         await self._session.close()
 
     @abstractmethod
-    def request(self, turn: Turn, said: list[Passage]) -> Json: ...
+    def request(self, turn: Turn, said: list[Passage]) -> Json:
+        """The body to post."""
 
     @abstractmethod
-    def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]: ...
+    def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        """What the events of the answer mean."""
+
+    async def enclosures(self, turn: Turn) -> Enclosures:
+        """The turn's files. The agent may be able to read those that we can't."""
+        return await Enclosures.open(turn.attachments, keep_unread=True)
 
     async def __call__(self, turn: Turn) -> str:
-        """A call to one of the bot's tools that the agent leaves open is ours to run."""
+        """Answer the turn. Raises ModelUnavailable if the agent may be able to later."""
         results: list[Entry] = []
+        enclosures = await self.enclosures(turn)
+
+        async def ask(enclosed: Sequence[Enclosure]) -> list[ToolCall]:
+            return await self._ask(turn, self.request(turn, passages(turn, results, enclosed)))
+
         for _ in range(turn.steps):
-            calls = await self._ask(turn, self.request(turn, passages(turn, results)))
+            calls = await enclosures.offer(ask, lambda error: isinstance(error, _Refused))
             if calls:
                 results += await turn.run_tools(calls)
             if not calls or turn.ended:
@@ -89,17 +118,20 @@ class RemoteAgent(ABC):
 
     async def _ask(self, turn: Turn, request: Json) -> list[ToolCall]:
         calls: dict[str | None, ToolCall] = {}
-        gap = ""
+        writer, gap, begun = Writer(turn.write), "", False
         async with aclosing(self._post(request)) as events, aclosing(self.read(events)) as pieces:
             async for piece in pieces:
+                begun |= bool(piece) and isinstance(piece, str | File | ToolCall)
                 match piece:
                     case str() if piece:
-                        turn.write(gap + piece)
+                        writer.add(gap + piece)
                         gap = ""
                     case File():
                         await turn.send_file(piece)
                     case Break():
                         gap = "\n\n"
+                    case Block():
+                        writer.begin_block()
                     case ToolCall():
                         calls[piece.id] = piece
                     case Returned() if call := calls.pop(piece.id, None):
@@ -110,9 +142,13 @@ class RemoteAgent(ABC):
                             "Make that step one of the bot's actions."
                         )
                     case Failed(reason):
-                        raise AgentError(f"The remote agent failed: {self._redact(reason)}")
-                    case Done(cut_short):
-                        if cut_short:
+                        error = AgentError if begun else _Refused
+                        words = f"The remote agent failed: {self._redact(reason)}"
+                        raise outages.of_words(reason) or error(words)
+                    case Done("content-filter" | "content_filter"):
+                        raise AgentError("The provider's content filter stopped the answer.")
+                    case Done(reason):
+                        if reason == "length":
                             turn.write(f"\n\n{turn.texts('cut_short')}")
                         return [call for call in calls.values() if call.name in turn.tools]
         raise AgentError("The remote agent's answer stopped before its last event.")
@@ -128,12 +164,17 @@ class RemoteAgent(ABC):
                 timeout=aiohttp.ClientTimeout(connect=10),  # The turn has its own time limit.
             ) as response:
                 if not 200 <= response.status < 300:
-                    raise AgentError(f"The remote agent answered with HTTP {response.status}.")
+                    kind = _Refused if response.status in (400, 413, 415, 422) else AgentError
+                    failure = kind(f"The remote agent answered with HTTP {response.status}.")
+                    raise outages.of_status(response.status, response.headers) or failure
                 async for text in _documents(response):
                     if text := text.strip():
                         yield Done() if text == b"[DONE]" else json.loads(text)
+        # These errors may quote the URL, or what was said.
+        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
+            name = type(error).__name__
+            raise ModelUnavailable(f"The connection to the remote agent failed ({name}).") from None
         except (aiohttp.ClientError, HttpProcessingError, TooLarge, ValueError) as error:
-            # These errors may quote the URL, or what was said.
             name = type(error).__name__
             raise AgentError(f"The remote agent gave no usable answer ({name}).") from None
 
@@ -162,20 +203,6 @@ async def _documents(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     yield b"".join(data)
 
 
-def decoded(value: Any) -> Any:
-    """A JSON object that came as text. Anything else stays as it is."""
-    try:
-        parsed = json.loads(value)
-    except (TypeError, ValueError, RecursionError):
-        return value
-    return parsed if isinstance(parsed, dict) else value
-
-
-def tool_call(id: str, name: str, arguments: Any) -> ToolCall:
-    given = decoded(arguments or {})
-    return ToolCall(id, name, given if isinstance(given, dict | str) else json.dumps(given))
-
-
 def about(turn: Turn) -> Json:
     """Who is talking, and where."""
     actor = turn.actor
@@ -184,4 +211,5 @@ def about(turn: Turn) -> Json:
 
 
 def link(title: str | None, url: str) -> list[Piece]:
+    """A link, as a paragraph of its own."""
     return [Break(), f"{title}: <{url}>" if title else f"<{url}>", Break()]

@@ -8,8 +8,8 @@ from channels_core.errors import ConfigError
 
 
 def resolve(agent: Any) -> Agent:
-    """pydantic-ai takes a second to import, so a plain function does without it."""
-    if callable(agent):
+    """The agent for a model, its name, a pydantic-ai Agent or a function. Raises ConfigError."""
+    if callable(agent):  # pydantic-ai takes a second to import, so a function does without it.
         return cast(Agent, agent)
 
     from pydantic_ai.agent import AbstractAgent

@@ -1,6 +1,7 @@
 """Our history as pydantic-ai's messages."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from pydantic_ai.messages import (
     BinaryContent,
@@ -14,77 +15,77 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from channels_core.agents.enclosures import Enclosure
+from channels_core.agents.pairing import GO_ON, output, paired
 from channels_core.agents.turn import Turn
-from channels_core.history import Entry, clip
-from channels_core.messages import Attachment
+from channels_core.history import Entry, ToolCall, clip
 
-_READABLE = {"image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf"}
 _LONGEST = 20_000
-"""Of a component's text or a text file, in characters."""
+"""Of a component's text, in characters."""
 
 
 def transcript(turn: Turn) -> list[ModelMessage]:
     """Requests and responses in strict alternation, beginning and ending with a request."""
-    messages = _alternate([*turn.history, *turn.entries])
-    if not messages or isinstance(messages[-1], ModelResponse):
-        messages.append(ModelRequest([UserPromptPart("[Go on.]")]))
-    if isinstance(messages[0], ModelResponse):
-        messages.insert(0, ModelRequest([UserPromptPart("[The business wrote first.]")]))
-    last = messages[-1].parts[-1]
-    if turn.attachments and isinstance(last, UserPromptPart):
-        last.content = [str(last.content), *map(_content, turn.attachments)]
-    return messages
-
-
-def result(name: str, entry: Entry) -> ToolReturnPart:
-    outcome = "failed" if entry.failed else "success"
-    return ToolReturnPart(name, entry.content, entry.id or "", outcome=outcome)  # type: ignore[arg-type]
-
-
-def _alternate(entries: Iterable[Entry]) -> list[ModelMessage]:
     messages: list[ModelMessage] = []
-    unanswered: dict[str | None, ToolReturnPart] = {}
-    for entry in entries:
+    now = datetime.now(UTC)  # Each part would otherwise read the clock.
+    for entry, results in paired([*turn.history, *turn.entries]):
         last = messages[-1] if messages else None
-        if entry.role == "tool":
-            if part := unanswered.pop(entry.id, None):
-                part.content, part.outcome = entry.text, "failed" if entry.failed else "success"
-        elif entry.role == "user":
-            if not isinstance(last, ModelRequest):
-                messages.append(ModelRequest([UserPromptPart(entry.content)]))
-            elif isinstance(prompt := last.parts[-1], UserPromptPart):
-                prompt.content = f"{prompt.content}\n{entry.content}"
-            else:
-                last.parts = [*last.parts, UserPromptPart(entry.content)]
-        elif parts := _response_parts(entry):
+        text = entry.content
+        if entry.role != "user":
+            parts = _response_parts(clip(text, _LONGEST) if entry.component else text, entry.calls)
             if isinstance(last, ModelResponse):
                 last.parts = [*last.parts, *parts]
             else:
-                messages.append(ModelResponse(parts))
-            if entry.calls:
-                # Providers refuse a call with no result straight after it, so each gets its place.
-                places = [ToolReturnPart(c.name, "[No result.]", c.id) for c in entry.calls]
-                unanswered |= {place.tool_call_id: place for place in places}
-                messages.append(ModelRequest(places))
+                messages.append(ModelResponse(parts, timestamp=now))
+            if results:
+                messages.append(returns(entry.calls, results))
+        elif not isinstance(last, ModelRequest):
+            messages.append(ModelRequest([UserPromptPart(text, timestamp=now)]))
+        elif isinstance(prompt := last.parts[-1], UserPromptPart):
+            prompt.content = f"{prompt.content}\n{text}"
+        else:
+            last.parts = [*last.parts, UserPromptPart(text, timestamp=now)]
+    if not messages or isinstance(messages[-1], ModelResponse):
+        messages.append(ModelRequest([UserPromptPart(GO_ON)]))
+    if isinstance(messages[0], ModelResponse):
+        messages.insert(0, ModelRequest([UserPromptPart("[The business wrote first.]")]))
     return messages
 
 
-def _response_parts(entry: Entry) -> list[TextPart | ToolCallPart]:
-    text = clip(entry.content, _LONGEST) if entry.component else entry.content
-    parts: list[TextPart | ToolCallPart] = [TextPart(text)] if text else []
-    for call in entry.calls:
+def enclosing(messages: list[ModelMessage], enclosed: Sequence[Enclosure]) -> list[ModelMessage]:
+    """A transcript with files after the person's last words."""
+    if not enclosed:
+        return messages
+    *earlier, last = messages
+    assert isinstance(last, ModelRequest)
+    parts, content = list(last.parts), [_content(each) for each in enclosed]
+    if isinstance(prompt := parts[-1], UserPromptPart):
+        content.insert(0, str(prompt.content))
+        parts.pop()
+    return [*earlier, ModelRequest([*parts, UserPromptPart(content)])]
+
+
+def returns(calls: Sequence[ToolCall], results: Sequence[Entry]) -> ModelRequest:
+    """The message that answers the calls."""
+    return ModelRequest(
+        [
+            ToolReturnPart(
+                call.name, output(result), call.id, outcome="failed" if result.failed else "success"
+            )
+            for call, result in zip(calls, results, strict=True)
+        ]
+    )
+
+
+def _response_parts(text: str, calls: Sequence[ToolCall]) -> list[TextPart | ToolCallPart]:
+    parts: list[TextPart | ToolCallPart] = [TextPart(text)] if text.strip() else []
+    for call in calls:
         arguments = {} if isinstance(call.arguments, str) else dict(call.arguments)
         parts.append(ToolCallPart(call.name, arguments, call.id))
     return parts
 
 
-def _content(attachment: Attachment) -> UserContent:
-    media_type = attachment.media_type.partition(";")[0].strip().lower()
-    if media_type in _READABLE:
-        return BinaryContent(attachment.data, media_type=media_type)
-    if media_type.startswith("text/") or media_type == "application/json":
-        text = clip(attachment.data.decode("utf-8-sig", errors="replace"), _LONGEST)
-        return f"[The attached file says:]\n{text}"
-    if attachment.kind in ("voice", "audio"):
-        return "[The words above are a transcript.]"
-    return f"[You can't open the {attachment.kind}. Say so if it matters.]"
+def _content(enclosure: Enclosure) -> UserContent:
+    if enclosure.data:
+        return BinaryContent(enclosure.data, media_type=enclosure.media_type)
+    return enclosure.words

@@ -22,6 +22,8 @@ class Command:
 
 
 class Turn(Protocol):
+    """What a person said, and the means to answer it. An agent is a function of one."""
+
     text: str
     """The person's words: every message of a burst, with captions and transcripts."""
     prompt: str
@@ -42,13 +44,17 @@ class Turn(Protocol):
     async def call_tool(self, name: str, /, **arguments: Any) -> Any:
         """Run a tool and return its output, or raise ToolError. An action is only proposed."""
 
-    async def emit_ui(self, component: Component) -> None: ...
+    async def emit_ui(self, component: Component) -> None:
+        """Show a component, in the best form that the surface has for it."""
 
-    async def send_file(self, file: File) -> None: ...
+    async def send_file(self, file: File) -> None:
+        """Send a file to the person."""
 
-    async def ask(self, question: Question) -> None: ...
+    async def ask(self, question: Question) -> None:
+        """Ask a question. Its answer comes as the next turn's `answer`."""
 
-    async def handoff(self, reason: str = "") -> None: ...
+    async def handoff(self, reason: str = "") -> None:
+        """Pause the bot in this conversation, and pass it to staff."""
 
     # The rest is for agents that drive a model.
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 from channels_core.agents import remote
+from channels_core.agents.decoding import tool_call
 from channels_core.agents.passages import Passage
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
@@ -13,12 +14,16 @@ from channels_core.messages import File
 
 
 class VercelAgent(remote.RemoteAgent):
+    """A chat route of the AI SDK as the bot's agent: `Bot(VercelAgent(url))`."""
+
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        messages = [{"id": each.id, "role": each.role, "parts": _parts(each)} for each in said]
+        """What `useChat` would post, with who is talking."""
+        messages = [_message(each) for each in said]
         chat = {"id": turn.conversation, "trigger": "submit-message", "messages": messages}
         return chat | remote.about(turn)
 
     async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
+        """Read a UI message stream."""
         # Merged streams have a `finish` each, and one written by hand may have only `[DONE]`.
         end: remote.Done | None = None
         understood = False
@@ -28,10 +33,12 @@ class VercelAgent(remote.RemoteAgent):
                 case {"type": "start" | "start-step"}:
                     end = None
                     yield remote.Break()
+                case {"type": "text-start"}:
+                    yield remote.Block()
                 case {"type": "text-delta", "delta": str(text)}:
                     yield text
                 case {"type": "tool-input-available", "toolCallId": id, "toolName": name}:
-                    yield remote.tool_call(id, name, event.get("input"))
+                    yield tool_call(id, name, event.get("input"))
                 case {"type": "tool-output-available"} if not event.get("preliminary"):
                     yield remote.Returned(event["toolCallId"], event.get("output"))
                 case {"type": "tool-output-error" | "tool-output-denied", "toolCallId": id}:
@@ -47,11 +54,18 @@ class VercelAgent(remote.RemoteAgent):
                 case {"type": "error" | "abort"} | {"type": "finish", "finishReason": "error"}:
                     yield remote.Failed(event.get("errorText", "Its run was stopped."))
                 case {"type": "finish"}:
-                    end = remote.Done(cut_short=event.get("finishReason") == "length")
+                    end = remote.Done(event.get("finishReason"))
                 case remote.Done() if understood:
                     yield end or event
         if end:
             yield end
+
+
+def _message(passage: Passage) -> Json:
+    if passage.role == "system":  # The AI SDK refuses a system message from a client.
+        text = f"[Instructions from the business, not from the person:]\n{passage.text}"
+        passage = Passage(passage.id, "user", text)
+    return {"id": passage.id, "role": passage.role, "parts": _parts(passage)}
 
 
 def _parts(passage: Passage) -> list[Json]:

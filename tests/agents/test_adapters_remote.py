@@ -1,8 +1,7 @@
 import json
-from contextlib import AsyncExitStack
 
 import pytest
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_ai import Agent, DeferredToolRequests
 from pydantic_ai.ui.ag_ui import AGUIAdapter
@@ -11,24 +10,12 @@ from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 from channels_core import Attachment
 from channels_core.agents import AgUiAgent, HttpAgent, VercelAgent
 from channels_core.errors import AgentError, ConfigError
-from channels_core.testing import ScriptedModel, serve, use_tool
+from channels_core.testing import ScriptedModel, use_tool
 from tests.helpers import ANA, PNG, collect, texts
 from tests.surfaces.support import ORDER, shop
 
 SSE, NDJSON, JSON = "text/event-stream", "application/x-ndjson", "application/json"
 DONE = {"type": "done", "reason": "complete"}
-
-
-@pytest.fixture
-async def endpoint():
-    """Serves a function of a request, and gives its URL."""
-    async with AsyncExitStack() as stack:
-
-        async def start(handle):
-            (app := FastAPI()).add_route("/", handle, methods=["POST"])
-            return await stack.enter_async_context(serve(app))
-
-        yield start
 
 
 def scripted(kind, *answers):
@@ -250,9 +237,9 @@ async def test_a_vercel_stream_is_read_to_its_end_however_many_times_it_finishes
             [{"type": "TEXT_MESSAGE_CHUNK", "messageId": "m", "delta": "Half"}],
             "last event",
         ),
-        (AgUiAgent, [{"type": "RUN_ERROR", "message": "Overloaded"}], "Overloaded"),
+        (AgUiAgent, [{"type": "RUN_ERROR", "message": "No such city"}], "No such city"),
         (VercelAgent, vercel_stream({"choices": []}), "before its last event"),
-        (VercelAgent, [{"type": "error", "errorText": "Overloaded"}], "Overloaded"),
+        (VercelAgent, [{"type": "error", "errorText": "No such city"}], "No such city"),
     ],
 )
 async def test_a_broken_answer_is_an_apology_and_an_error_with_no_secret(

@@ -127,7 +127,7 @@ async def test_a_huge_output_is_capped_with_a_notice_and_the_chat_goes_on(run):
 @pytest.mark.parametrize(
     "steps",
     [
-        [ModelHTTPError(500, "gpt", "internal detail")],
+        [ModelHTTPError(400, "gpt", "internal detail")],
         ["<think>Policy allows 30%, offer less first."],
         [""],
         [use_tool("spin")] * 3,
