@@ -18,7 +18,7 @@ import uvloop
 
 from benchmarks.harness import CHANNELS, DATABASES, new_store, print_table, progress, until, user
 from benchmarks.stage import Stage, stage_for
-from benchmarks.verdict import UNKNOWN, Chat
+from benchmarks.verdict import DELAYED, UNKNOWN, Chat
 from channels_core.errors import NotFound
 from channels_core.testing import Body, Call, Fault
 
@@ -42,6 +42,8 @@ class Plan:
     seconds: float = 60
     """Over which the messages are written and the workers killed."""
     kills: int = 15
+    outage: int = 30
+    """Seconds for which the model refuses every call."""
     work_seconds: float = 0.3
     lease: float | None = None
 
@@ -87,7 +89,7 @@ class _Run:
         for name, platform in stage.platforms.items():
             platform.chaos(FAULTS, seed=self._dice(name).getrandbits(32))
             platform.subscribe(self._approve)
-        await asyncio.gather(self._kill(), *map(self._write, range(plan.chats)))
+        await asyncio.gather(self._kill(), self._fail_model(), *map(self._write, range(plan.chats)))
         with suppress(TimeoutError):  # The checks will say what is missing.
             await stage.settle()
             while self._posts:
@@ -108,6 +110,8 @@ class _Run:
             "Webhooks redelivered after a failure": stage.redeliveries,
             "Kills": len(self._killed),
             **{f"Sends that met {f}": sum(call.fault == f for call in calls) for f in FAULTS},
+            "Model calls refused": len(ledger(stage, "refused")),
+            "Told that an answer will follow": sum(DELAYED in chat.got for chat in chats),
             "Actions approved": len(self._cards),
             "Actions run": len(effects),
             "Told that an outcome is unknown": sum(chat.got.count(UNKNOWN) for chat in chats),
@@ -168,6 +172,12 @@ class _Run:
             self._killed[victim.pid] = time.time()
             stage.spawn()
 
+    async def _fail_model(self) -> None:
+        await asyncio.sleep(self._plan.seconds / 4)
+        (flag := self._stage.folder / "outage").touch()
+        await asyncio.sleep(self._plan.outage)
+        flag.unlink()
+
     async def _chat(self, channel: str, person: str, effects: Counter[str]) -> Chat:
         deliveries = []
         with suppress(NotFound):
@@ -205,7 +215,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=DATABASES, action="append", help="default: both")
     plan = Plan()
-    for name in ("seed", "messages", "chats", "seconds", "kills"):
+    for name in ("seed", "messages", "chats", "seconds", "kills", "outage"):
         parser.add_argument(f"--{name}", type=int, default=getattr(plan, name))
     options = vars(parser.parse_args())
     databases, plan = options.pop("database") or DATABASES, replace(plan, **options)

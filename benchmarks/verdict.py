@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 UNKNOWN = "The outcome is unknown."
+DELAYED = "An answer will follow."
 
 _MARK = re.compile(r"(?:Got|End|Confirm|Refunded) m\d+")
 
@@ -56,7 +57,7 @@ class Chat:
         """Extra copies. Whatever else the bot should not have said counts as one too."""
         copies = Counter(map(_identity, self.got))
         due = Counter({key: 1 for key in copies if _MARK.match(key)})
-        return copies - due - Counter({UNKNOWN: len(self._unsettled)})
+        return copies - due - Counter({UNKNOWN: len(self._unsettled), DELAYED: 1})
 
     @property
     def unexplained(self) -> list[str]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
 
@@ -88,6 +90,7 @@ class Bot:
             bounds=bounds or Bounds(),
             worker=worker,
             record=Path(record) if record else None,
+            origin=_origin(),
         )
         self.runtime = Runtime(config, working)
         """For the framework's own surfaces and tools."""
@@ -113,9 +116,14 @@ class Bot:
         thread: str | None = None,
         capabilities: Capabilities | Mapping[str, Any] | None = None,
     ) -> Answer:
-        """Talk to the agent from the app's own code."""
+        """Talk to the agent from the app's own code, in a thread that no browser is shown."""
         run = await self.runs.start(
-            message, actor=actor, thread=thread, capabilities=capabilities, stream=False
+            message,
+            actor=actor,
+            thread=thread,
+            capabilities=capabilities,
+            stream=False,
+            private=True,
         )
         return await self.runs.answer(run)
 
@@ -140,6 +148,8 @@ class Bot:
         name: str | None = None,
         present: Present | None = None,
         allow: Callable[[Actor], Maybe[bool]] | None = None,
+        public: bool = False,
+        timeout: float | None = None,
     ) -> Callable[[F], F]: ...
 
     def tool(self, function: Any = None, /, **options: Any) -> Any:
@@ -158,11 +168,21 @@ class Bot:
         name: str | None = None,
         present: Present | None = None,
         allow: Callable[[Actor], Maybe[bool]] | None = None,
+        public: bool = False,
+        timeout: float | None = None,
     ) -> Callable[[F], F]:
         """Offer a function that changes something. It runs once, after a person says yes."""
         seconds = expires_in.total_seconds()
         approval = Approval(confirm, preflight, approvers, replaces, seconds, idempotent)
-        return lambda f: self._offer(f, approval=approval, name=name, present=present, allow=allow)
+        return partial(
+            self._offer,
+            approval=approval,
+            name=name,
+            present=present,
+            allow=allow,
+            public=public,
+            timeout=timeout,
+        )
 
     def renderer(self, component: type[Component], *, channel: str) -> Callable[[F], F]:
         """Decide how a component looks on one channel, or on all those of one platform."""
@@ -231,6 +251,13 @@ class Bot:
         new: Any = (*old, hook) if isinstance(old := getattr(hooks, name), tuple) else hook
         self.runtime.configure(hooks=replace(hooks, **{name: new}))
         return hook
+
+
+def _origin() -> str:
+    frame = inspect.currentframe()
+    while frame and frame.f_back and frame.f_globals is globals():
+        frame = frame.f_back
+    return Path(frame.f_code.co_filename).stem if frame else ""
 
 
 def _by_name(channels: Iterable[Channel]) -> dict[str, Channel]:

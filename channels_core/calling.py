@@ -1,16 +1,19 @@
 """Calling the app's functions, which may be sync or async."""
 
 import asyncio
-import contextvars
 import inspect
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from threading import Event
 from typing import Any
 
-# The loop's own pool has a handful of threads: a few slow tools would hold up every other chat.
-_THREADS = ThreadPoolExecutor(256, thread_name_prefix="agent-channels")
+from anyio import CapacityLimiter, to_thread
+
+MOST_STUCK = 32
+"""Calls of one sync function that may still hold threads after their callers gave up."""
+
+_stuck: dict[int, list[Event]] = {}
+"""By the function's id, each such call's sign that it has ended."""
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -19,8 +22,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if _is_async(function) or _is_async(type(function).__call__):
             result = function(*args, **kwargs)
         else:
-            bound = partial(contextvars.copy_context().run, function, *args, **kwargs)
-            result = await asyncio.get_running_loop().run_in_executor(_THREADS, bound)
+            result = await _in_thread(function, args, kwargs)
         return await result if inspect.isawaitable(result) else result
 
 
@@ -32,6 +34,29 @@ def stray_cancellation() -> Iterator[None]:
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and not task.cancelling():
             raise RuntimeError("It awaited something that was cancelled.") from error
+        raise
+
+
+async def _in_thread(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """No pool has a size that calls could use up. A function that hangs is refused instead."""
+    key, idle = id(function), Event()
+    if stuck := [each for each in _stuck.pop(key, ()) if not each.is_set()]:
+        _stuck[key] = stuck
+    if len(stuck) >= MOST_STUCK:
+        raise TimeoutError(f"{len(stuck)} earlier calls have not returned.")
+
+    def run() -> Any:
+        idle.clear()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            idle.set()
+
+    idle.set()
+    try:
+        return await to_thread.run_sync(run, abandon_on_cancel=True, limiter=CapacityLimiter(1))
+    except asyncio.CancelledError:
+        _stuck.setdefault(key, []).append(idle)
         raise
 
 

@@ -25,15 +25,27 @@ class Bounds:
     concurrent_turns: int = 200
     """In each process."""
     turns_per_hour: int = 100
-    """In each chat, against loops with other bots."""
+    """For each person in each chat, and for each actor on the web."""
+    turns_per_address: int = 300
+    """In an hour, for all the anonymous visitors at one client address."""
     steps: int = 10
     """Model calls in a turn."""
     turn_seconds: float = 120
+    tool_seconds: float = 20
+    """How long a tool that only reads may take."""
+    wait_seconds: float = 3600
+    """How long work waits for a model that is down, or for a worker that has its action."""
+    hold_seconds: float = 3 * 24 * 3600
+    """How long a message waits for the person to write, where the platform's window has closed."""
     tool_output: int = 20_000
     """Characters of a tool's output that a model reads."""
     history: int = 60_000
     """Characters of earlier turns that an agent is given."""
     media_bytes: int = 20 * 2**20
+    turn_bytes: int = 40 * 2**20
+    """Of all the files in one turn."""
+    process_bytes: int = 60 * 2**20
+    """Of the files in all of a process's running turns. A model call makes several copies."""
     burst_seconds: float = 10
     """The longest that a stream of messages can put off its turn."""
     handoff_seconds: float = 24 * 3600
@@ -81,6 +93,8 @@ class Config:
     bounds: Bounds
     worker: bool
     record: Path | None
+    origin: str
+    """The name of the file that built the bot."""
     tools: Mapping[str, Tool] = field(default_factory=dict)
     commands: Mapping[str, Agent] = field(default_factory=dict)
     hooks: Hooks = Hooks()

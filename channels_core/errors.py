@@ -25,6 +25,14 @@ class BadRequest(ChannelsError):
     """A call's arguments can't be used."""
 
 
+class RateLimited(ChannelsError):
+    """A web caller has had their share for now. They may try again in `after` seconds."""
+
+    def __init__(self, after: float) -> None:
+        super().__init__("That is a lot of messages. Please try again later.")
+        self.after = after
+
+
 class AgentError(ChannelsError):
     """The agent gave no answer."""
 

@@ -23,6 +23,8 @@ class ToolCalled:
     id: str
     name: str
     arguments: Any
+    for_client: bool = False
+    """Whether it is the client's own tool, for it to run."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,3 +42,5 @@ class Proposal:
     decided_via: str | None = None
     """A channel's name, "web" or "app"."""
     decided_at: datetime | None = None
+    decider: Actor | None = None
+    """The person who decided it. None if the app did."""

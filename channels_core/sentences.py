@@ -8,6 +8,11 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "Desculpe, algo deu errado do nosso lado. Tente de novo, por favor.",
         "Lo sentimos, algo salió mal de nuestro lado. Inténtalo de nuevo, por favor.",
     ),
+    "delayed": (
+        "This is taking longer than usual. I'll answer here as soon as I can.",
+        "Está demorando mais que o normal. Respondo aqui assim que puder.",
+        "Está tardando más de lo normal. Responderé aquí en cuanto pueda.",
+    ),
     "not_allowed": (
         "Sorry, this assistant is private.",
         "Desculpe, este assistente é privado.",
@@ -32,6 +37,11 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "That file is too large for me. The limit is {megabytes} MB.",
         "Esse arquivo é grande demais. O limite é de {megabytes} MB.",
         "Ese archivo es demasiado grande. El límite es de {megabytes} MB.",
+    ),
+    "too_many_files": (
+        "Those are more files than I can read at once. Please send the last ones again.",
+        "São mais arquivos do que consigo ler de uma vez. Envie os últimos de novo, por favor.",
+        "Son más archivos de los que puedo leer a la vez. Envía los últimos de nuevo, por favor.",
     ),
     "download_failed": (
         "I couldn't open that file. Could you send it again?",

@@ -96,6 +96,10 @@ class Telegram(ApiChannel[_Connection]):
     def __post_init__(self) -> None:
         self._apply_pace()
 
+    def account_id(self) -> str:
+        """The bot's own id, which its token begins with."""
+        return self._setting("token").partition(":")[0]
+
     def chat(self, id: str) -> Chat:
         """The chat with this id, or a public one with this @name."""
         id = id.strip()

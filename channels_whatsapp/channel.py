@@ -84,12 +84,16 @@ class WhatsApp(ApiChannel[_Connection]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
 
+    def account_id(self) -> str:
+        """The id of the default number."""
+        return self._setting("phone_number_id")
+
     def chat(self, id: str) -> Chat:
         """The chat with this phone number or user id, on the default number."""
         if _USER_ID.fullmatch(id):
-            return Chat(self.name, self._number(), id)
+            return Chat(self.name, self.account_id(), id)
         phone = phone_digits(id)
-        return Chat(self.name, self._number(), phone, phone)
+        return Chat(self.name, self.account_id(), phone, phone)
 
     def handshake(self, query: Mapping[str, str]) -> str:
         """Answer Meta's check of the route with its challenge, if it has the verify token."""
@@ -151,21 +155,18 @@ class WhatsApp(ApiChannel[_Connection]):
 
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
-        await account.register(self._live.api, self._number(), url, self._live.verify_token)
+        await account.register(self._live.api, self.account_id(), url, self._live.verify_token)
 
     async def diagnose(self) -> list[Finding]:
         """Check the token, the number, the webhook and the app's subscription."""
-        return await account.diagnose(self._live.api, self._number())
+        return await account.diagnose(self._live.api, self.account_id())
 
     def _open(self, session: aiohttp.ClientSession) -> _Connection:
         token, secret = self._setting("access_token"), self._setting("app_secret")
         verify_token = self._setting("verify_token")
-        self._number()
+        self.account_id()
         api = Api(session, self._setting("api_url"), token, secret)
         return _Connection(api, secret.encode(), verify_token)
-
-    def _number(self) -> str:
-        return self._setting("phone_number_id")
 
     async def _upload(self, to: Chat, file: File, kind: str) -> str:
         media_type = outbound.upload_type(file, kind)

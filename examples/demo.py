@@ -42,7 +42,7 @@ async def play(model: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="any pydantic-ai model name, such as openai:gpt-5")
+    parser.add_argument("--model", help="any pydantic-ai model name, such as openai:gpt-6.1-sol")
     model = parser.parse_args().model
     with console():
         asyncio.run(play(model))

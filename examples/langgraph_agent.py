@@ -17,7 +17,7 @@ from langgraph.runtime import Runtime
 from channels_core import Actor, Bot, Turn
 from channels_core.history import ToolCall
 
-model = ChatOpenAI(model="gpt-5")
+model = ChatOpenAI(model="gpt-6.1-sol")
 
 
 @tool

@@ -11,7 +11,7 @@ from channels_core import Attachment, Bot
 from channels_telegram import Telegram
 from channels_whatsapp import WhatsApp
 
-bot = Bot("anthropic:claude-sonnet-4-5", channels=[Telegram(), WhatsApp()])
+bot = Bot("anthropic:claude-sonnet-5-5", channels=[Telegram(), WhatsApp()])
 one_at_a_time = Lock()
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from fastapi import FastAPI
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
@@ -20,7 +21,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
 from benchmarks.bots.model import prompt, response
-from benchmarks.verdict import UNKNOWN, requests
+from benchmarks.verdict import DELAYED, UNKNOWN, requests
 from channels_core import Bot, Bounds, Turn
 from channels_core.runtime import lane
 from channels_core.store import jobs
@@ -55,6 +56,9 @@ lane.Lane.start = note_claim  # type: ignore[method-assign]
 async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
     asked = requests(prompt(messages))
     await asyncio.sleep(WORK_SECONDS)
+    if (FOLDER / "outage").exists():
+        note("refused", asked[0][1])
+        raise ModelHTTPError(529, "chaotic", "Overloaded")
     for verb, name in asked:
         if verb == "hold":
             note("held", name)
@@ -80,7 +84,7 @@ bot = Bot(
     channels=[Telegram(pace=False), WhatsApp(pace=False)],
     database=os.environ["DATABASE"],
     burst_window=0,
-    texts={"outcome_unknown": UNKNOWN},
+    texts={"outcome_unknown": UNKNOWN, "delayed": DELAYED},
     bounds=Bounds(drain_seconds=float(os.environ["DRAIN"])) if "DRAIN" in os.environ else None,
 )
 

@@ -1,5 +1,6 @@
 """The loop over a pydantic-ai Model: ask, run the tools that it calls, ask again."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Self
 
@@ -21,13 +22,15 @@ from channels_core.agents.outages import raising_outages
 from channels_core.agents.transcript import enclosing, returns, transcript
 from channels_core.agents.tuning import default_settings, keeping_tags
 from channels_core.agents.turn import Turn
-from channels_core.errors import AgentError
+from channels_core.errors import AgentError, ModelUnavailable
 
 
 class ModelLoop:
     """The agent for a model. Its steps are journaled, so a resumed turn pays for none twice."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, patience: float | None = None) -> None:
+        """A model that takes over `patience` seconds to answer counts as unavailable."""
+        self._patience = patience
         self._model = keeping_tags(model)
         self._settings = default_settings(model)
 
@@ -46,7 +49,13 @@ class ModelLoop:
         objections: set[str] = set()
 
         async def ask(enclosed: Sequence[Enclosure]) -> ModelResponse:
-            return await self._request(turn, enclosing(opening, enclosed) + steps, parameters)
+            try:
+                async with asyncio.timeout(self._patience):
+                    return await self._request(
+                        turn, enclosing(opening, enclosed) + steps, parameters
+                    )
+            except TimeoutError:
+                raise ModelUnavailable("The model gave no answer in time.") from None
 
         for step in range(turn.steps):
             if recalled := turn.recall(f"model {step}", ModelResponse):

@@ -7,7 +7,7 @@ from channels_core.agents.turn import Agent
 from channels_core.errors import ConfigError
 
 
-def resolve(agent: Any) -> Agent:
+def resolve(agent: Any, *, patience: float | None = None) -> Agent:
     """The agent for a model, its name, a pydantic-ai Agent or a function. Raises ConfigError."""
     if callable(agent):  # pydantic-ai takes a second to import, so a function does without it.
         return cast(Agent, agent)
@@ -26,7 +26,7 @@ def resolve(agent: Any) -> Agent:
             f"An agent is a model, its name, an Agent or a function, not {type(agent)}."
         )
     try:
-        return ModelLoop(infer_model(agent))
+        return ModelLoop(infer_model(agent), patience=patience)
     except ImportError as error:
         provider = str(agent).partition(":")[0].partition("-")[0]
         ours = provider in ("openai", "anthropic")

@@ -1,9 +1,11 @@
 """Writing to people, pausing the bot for staff, and people's rights over their data."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from channels_core import phones
 from channels_core.calling import call
 from channels_core.catalog import Component
 from channels_core.channel import Channel
@@ -13,7 +15,7 @@ from channels_core.messages import Actor, Chat, File
 from channels_core.output import ChannelOutput, Output, StreamOutput
 from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations, history, inbox, outbox, upkeep
+from channels_core.store import Session, conversations, history, inbox, outbox, speakers, upkeep
 from channels_core.store.conversations import Conversation
 
 Address = str | Chat
@@ -27,7 +29,7 @@ class Delivery:
     """How far one part of a reply has come."""
 
     text: str
-    status: Literal["pending", "held", "sent", "delivered", "read", "failed"]
+    status: Literal["pending", "held", "expired", "sent", "delivered", "read", "failed"]
     unconfirmed: int
     """Attempts whose answer was never seen. The person may have that many extra copies."""
 
@@ -103,13 +105,23 @@ class Conversations:
         names = await self._names(person)
         async with self._runtime.db.transaction() as tx:
             await upkeep.erase(tx, names)
+        self._runtime.histories.clear()
 
     async def _names(self, person: str) -> set[str]:
         """The ids under which one person's data is kept: the platform's, and the app's own."""
-        found = await conversations.of_person(self._runtime.db, person)
-        if not found and (known := await self._find(person)):
-            found = [known]
-        return {person, *(c.person for c in found), *(c.actor for c in found if c.actor)}
+        db, names, new = self._runtime.db, set[str](), {person}
+        with suppress(ValueError):  # An actor id may look like an address, and be none.
+            if known := await self._find(person):
+                new.add(known.person)
+            if (chat := self._chat(person)) and (channel := self._runtime.accounts.of(chat)):
+                ids = phones.forms(chat.phone) if chat.phone else [chat.id]
+                new |= {f"{channel.platform}:{id}" for id in ids}
+        while new:
+            names.add(name := new.pop())
+            for each in await conversations.of_person(db, name):
+                new |= {each.person, each.actor or name}
+            new = (new | await speakers.names(db, name)) - names
+        return names
 
     async def _compose(
         self, chat: Chat | None, language: str | None, content: Sequence[Content]
@@ -119,7 +131,9 @@ class Conversations:
         output: Output = StreamOutput(texts)
         if chat:
             channel, background = self._channel(chat), runtime.background
-            output = ChannelOutput(channel, config.renderers, background, texts, unprompted=True)
+            output = ChannelOutput(
+                channel, config.renderers, background, texts, hold=config.bounds.hold_seconds
+            )
         for each in content:
             if isinstance(each, Component):
                 await output.apply(await call(config.catalog.speaking(texts).present, each))
@@ -141,14 +155,20 @@ class Conversations:
         return channel
 
     async def _find(self, address: Address) -> Conversation | None:
-        if chat := self._chat(address):
-            db, exact = self._runtime.db, isinstance(address, Chat) or not chat.phone
-            return await (conversations.find if exact else conversations.find_number)(db, chat)
-        return await conversations.get(self._runtime.db, str(address))
+        db, serves = self._runtime.db, self._runtime.queues.serves
+        if not (chat := self._chat(address)):
+            return await conversations.get(db, str(address))
+        if isinstance(address, Chat) or not chat.phone:
+            return await conversations.find(db, chat)
+        found = await conversations.of_number(db, chat)
+        ours = (c for c in found if serves(c.queue) or (c.chat and c.chat.account == chat.account))
+        return next(ours, None)
 
     async def _lock(self, tx: Session, address: Address) -> Conversation:
         if chat := self._chat(address):
-            return await conversations.open_chat(tx, chat, self._channel(chat).platform)
+            return await conversations.open_chat(
+                tx, chat, self._runtime.queues.via(self._channel(chat))
+            )
         if not (conversation := await conversations.get(tx, str(address), lock=True)):
             raise NotFound("There is no such conversation.")
         return conversation

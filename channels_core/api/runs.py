@@ -24,7 +24,8 @@ from channels_core.history import Entry
 from channels_core.messages import Actor, Attachment, File
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import conversations, history, inbox, nap, proposals, runs
+from channels_core.store import Session, conversations, history, inbox, nap, proposals, runs
+from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import ClientTool, Request
 
 LONGEST_MESSAGE = 100_000
@@ -63,10 +64,13 @@ class Thread:
     proposals: list[Proposal]
     pending: list[Request]
     """The runs that are queued or under way, and so not yet among the entries."""
+    conversation: str = ""
 
 
 class Runs:
     """Every call takes the actor, and finds nothing that is someone else's."""
+
+    _share = "app"
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -84,8 +88,12 @@ class Runs:
         results: Mapping[str, str] | None = None,
         key: str | None = None,
         stream: bool = True,
+        private: bool = False,
     ) -> Run:
-        """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once."""
+        """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
+
+        A thread that a `private` run begins is never listed, and no browser can reach it.
+        """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
             capabilities = Capabilities.parse(capabilities)
@@ -101,11 +109,12 @@ class Runs:
             stream,
         )
         self._check(request, thread)
-        trace = telemetry.current_trace()
+        trace, queue = telemetry.current_trace(), self._runtime.queues.of_threads(self._share)
         with self._runtime.slot() as slot:
             async with self._runtime.db.transaction() as tx:
-                home = await conversations.open_thread(tx, actor.id, thread)
+                home = await conversations.open_thread(tx, actor.id, thread, queue, private=private)
                 if new := await runs.add(tx, request.run, home.id, actor.id):
+                    await self._admit(tx, home, request)
                     slot.taken = await inbox.add(tx, home, request, trace=trace, take=slot.free)
         if new:
             return Run(request.run, thread, home.id)
@@ -185,7 +194,7 @@ class Runs:
     async def threads(self, *, actor: Actor) -> list[str]:
         """Newest first."""
         found = await conversations.of_person(self._runtime.db, actor.id)
-        return [each.thread for each in found if each.thread]
+        return [each.thread for each in found if each.thread and not each.private]
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
         """With its whole history. Raises NotFound."""
@@ -200,7 +209,10 @@ class Runs:
             asked = await proposals.of_conversation(db, id)
             before, pending = pending, await self._pending(id)
             if before == pending:
-                return Thread(thread, entries, asked, pending)
+                return Thread(thread, entries, asked, pending, id)
+
+    async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
+        """Raise to refuse a new run. The app's own are always taken."""
 
     async def _pending(self, conversation: str) -> list[Request]:
         waiting = await inbox.everything(self._runtime.db, conversation)
@@ -226,6 +238,8 @@ class Runs:
             )
         if len(request.tools) > MOST_CLIENT_TOOLS:
             raise BadRequest(f"A client can declare at most {MOST_CLIENT_TOOLS} tools.")
+        if len(repr(request.tools)) > LONGEST_MESSAGE:
+            raise BadRequest(f"A client's tools take at most {LONGEST_MESSAGE} characters in all.")
         for tool in request.tools:
             if not (_TOOL.fullmatch(tool.name) and isinstance(tool.schema, dict)):
                 raise BadRequest(

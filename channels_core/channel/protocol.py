@@ -71,6 +71,14 @@ class Channel(Protocol):
 
 
 @runtime_checkable
+class Identifies(Protocol):
+    """A channel that can say which account it is, so that bots on one database keep apart."""
+
+    def account_id(self) -> str:
+        """The default account's id, which is no secret and the same in every process."""
+
+
+@runtime_checkable
 class Handshakes(Protocol):
     """A channel whose platform checks the webhook route before it delivers there."""
 

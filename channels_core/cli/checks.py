@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 import typer
 
+from channels_core.agents import retirement
 from channels_core.catalog import DataTable, Pictures
 from channels_core.channel import Channel, Diagnoses, Finding
 from channels_core.cli.project import Project
@@ -50,6 +51,9 @@ async def _agent(project: Project) -> Findings:
         yield Finding(str(error), fix)
     else:
         agent = project.config.agent
+        if retired := retirement(agent):
+            yield Finding(retired, "Give the bot a current model.")
+            return
         yield Finding(
             f"{agent} is set up; it was not called." if isinstance(agent, str) else "It is set up."
         )

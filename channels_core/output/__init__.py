@@ -1,7 +1,17 @@
 """Where an answer goes: one interface, with a channel's and a stream's implementation."""
 
 from channels_core.output.channel import PICK, ChannelOutput, knock, picked
-from channels_core.output.output import OURS, Output
+from channels_core.output.output import OURS, VERDICT, Output
 from channels_core.output.stream import Followed, StreamOutput
 
-__all__ = ["OURS", "PICK", "ChannelOutput", "Followed", "Output", "StreamOutput", "knock", "picked"]
+__all__ = [
+    "OURS",
+    "PICK",
+    "VERDICT",
+    "ChannelOutput",
+    "Followed",
+    "Output",
+    "StreamOutput",
+    "knock",
+    "picked",
+]

@@ -38,8 +38,8 @@ _QUICK = 5_000
 class ChannelOutput(Output):
     """Nothing but typing and drafts reaches the person before the commit.
 
-    `answers` is the message that is being answered. `unprompted` is for when the app writes first,
-    which the platform's window may not allow.
+    `answers` is the message that is being answered. `hold` is for when the app writes first: the
+    seconds that it may wait, if the platform's window has closed.
     """
 
     def __init__(
@@ -50,12 +50,12 @@ class ChannelOutput(Output):
         texts: Texts,
         *,
         answers: Message | None = None,
-        unprompted: bool = False,
+        hold: float | None = None,
     ) -> None:
         super().__init__(texts)
         self.capabilities, self.streaming = Capabilities(), False
         self._channel, self._renderers, self._background = channel, renderers, background
-        self._answers, self._unprompted = answers, unprompted
+        self._answers, self._hold = answers, hold
         self._names = (channel.name, channel.platform)
         self._forms: list[Form] = []
         self._parts: list[Part] = []
@@ -82,14 +82,14 @@ class ChannelOutput(Output):
             if entry.calls or entry.role != "assistant"
         ]
 
-    async def settle(self) -> None:
+    async def finish_writes(self) -> None:
         """It writes nothing of its own."""
 
     async def store(
         self,
         tx: Session,
         conversation: Conversation,
-        finished: Finished,
+        finished: Finished | None,
         *,
         speaker: str | None,
         take: bool,
@@ -97,7 +97,7 @@ class ChannelOutput(Output):
         if not self._parts:
             return None
         window = self._channel.limits.window
-        held = self._unprompted and window is not None and conversation.silence >= window
+        held = self._hold and window is not None and conversation.silence >= window
         if held and not await knock(tx, self._channel, conversation.id):
             raise WindowClosed(
                 f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so "
@@ -107,7 +107,8 @@ class ChannelOutput(Output):
             tx,
             conversation.id,
             self._parts,
-            state="held" if held else "pending",
+            kind="reply" if self.entries else "notice",
+            hold=self._hold if held else None,
             speaker=speaker,
             trace=telemetry.current_trace(),
         )

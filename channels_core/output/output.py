@@ -1,5 +1,6 @@
 """An answer as it is put together: what the history keeps, and what each surface must add."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
@@ -20,6 +21,8 @@ from channels_core.words import marks_for
 
 OURS = "ac:"
 """Begins the value of every button that the framework makes."""
+VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
+"""The value of a card's button."""
 
 
 class Output(ABC):
@@ -176,7 +179,7 @@ class Output(ABC):
         """Drop whatever hasn't reached the person yet."""
 
     @abstractmethod
-    async def settle(self) -> None:
+    async def finish_writes(self) -> None:
         """Wait for any write of its own that is under way."""
 
     @abstractmethod
@@ -184,12 +187,15 @@ class Output(ABC):
         self,
         tx: Session,
         conversation: Conversation,
-        finished: Finished,
+        finished: Finished | None,
         *,
         speaker: str | None,
         take: bool,
     ) -> jobs.Taken[Head] | None:
-        """Put the closed answer on its way. With `take`, the caller may get the job of sending."""
+        """Put the closed answer on its way. With `take`, the caller may get the job of sending.
+
+        With no `finished`, the work isn't over: it waits, and will begin again.
+        """
 
     @abstractmethod
     async def _prose(self, markdown: str) -> bool:

@@ -65,7 +65,7 @@ class StreamOutput(Output):
     def withdraw(self) -> None:
         """It has all reached them."""
 
-    async def settle(self) -> None:
+    async def finish_writes(self) -> None:
         if self._writer:
             await self._writer
 
@@ -73,14 +73,14 @@ class StreamOutput(Output):
         self,
         tx: Session,
         conversation: Conversation,
-        finished: Finished,
+        finished: Finished | None,
         *,
         speaker: str | None,
         take: bool,
     ) -> None:
         """These are the events that must not be seen before the commit."""
-        if self._run:
-            events = [*self._queue, *self._last, finished]
+        events = [*self._queue, *self._last, *filter(None, [finished])]
+        if self._run and events:
             await runs.append(tx, self._run.request.run, self._stored, events)
 
     async def _write(self, run: Followed) -> None:
@@ -136,7 +136,7 @@ class StreamOutput(Output):
         self._last.append(Asked(question))
 
     async def _finish(self) -> None:
-        await self.settle()
+        await self.finish_writes()
 
 
 def _joined(events: list[Event]) -> list[Event]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from channels_core.background import Background
+from channels_core.calling import call
 from channels_core.channel import read_json
 from channels_core.messages import Inbound
 from channels_core.recording.disguise import disguise
@@ -45,7 +46,7 @@ class Recorder:
     async def _write(self) -> None:
         while self._waiting:
             batch, self._waiting, self._size = self._waiting, [], 0
-            await asyncio.to_thread(_append, batch)
+            await call(_append, batch)
 
 
 def _append(batch: list[_Line]) -> None:

@@ -1,7 +1,6 @@
 """What a message answers of the things that we asked: a card, a question, or a choice."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,14 +8,14 @@ from typing import Any
 from channels_core.history import Entry, Prompt
 from channels_core.locales import Ambiguous, Habits
 from channels_core.messages import Actor
-from channels_core.output import OURS, PICK, picked
+from channels_core.output import OURS, PICK, VERDICT, picked
 from channels_core.proposal import Proposal
-from channels_core.runtime.job import Job, named_proposal
+from channels_core.runtime.cues import named_proposal
+from channels_core.runtime.job import Job
 from channels_core.store import outbox, proposals
 from channels_core.store.history import Past
 from channels_core.tools import Question
 
-_TAPPED_VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
 _IN_FLIGHT_LOOKS = 40
 
 
@@ -80,7 +79,7 @@ class Answers:
         if job.request and job.request.decisions:
             return Verdict(job.request.decisions)
         if self._tap:
-            found = _TAPPED_VERDICT.fullmatch(self._tap.value)
+            found = VERDICT.fullmatch(self._tap.value)
             return Verdict({found[2]: found[1] == "yes"}) if found else None
         if job.messages and job.messages[0].reaction and (quote := job.messages[0].quote):
             card = await outbox.sent_as(job.db, job.conversation.id, quote.id)

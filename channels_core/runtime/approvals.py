@@ -1,11 +1,10 @@
-"""Actions: proposed by the agent, decided by a person, and carried out at most once."""
+"""Proposals: made by the agent, and decided by a person. `actions.py` carries them out."""
 
 import hashlib
 import json
 import secrets
 import string
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -15,32 +14,20 @@ from channels_core.accounts import feature
 from channels_core.catalog import Capabilities
 from channels_core.channel import Taps
 from channels_core.errors import ToolError
-from channels_core.history import Entry, Prompt, clip
+from channels_core.history import Prompt
 from channels_core.messages import Actor
 from channels_core.output import Output
-from channels_core.proposal import Proposal, State
-from channels_core.runtime import tools
+from channels_core.proposal import Proposal
+from channels_core.runtime import actions, tools
 from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
 from channels_core.text import escape
-from channels_core.texts import Texts
-from channels_core.tools import Approval, Arguments, Context, Effect, Tool
+from channels_core.tools import Approval, Arguments, Context, Tool
 
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 """Without those that people mistake for each other."""
-
-
-@dataclass(frozen=True, slots=True)
-class Conclusion:
-    """How a decided proposal ended, as it is journaled."""
-
-    state: State
-    message: str = ""
-    """For the person. Without one, the state's own sentence is said."""
-    output: str = ""
-    effects: tuple[Effect, ...] = ()
 
 
 async def propose(
@@ -111,15 +98,18 @@ async def ask_which(job: Job, prompt: Prompt, output: Output) -> None:
     output.prompt = prompt
 
 
-async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> list[Alert]:
-    """Record a person's verdict, where it is theirs to give, and act on it."""
-    alerts: list[Alert] = []
+async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> list[Alert] | None:
+    """Record a person's verdict, where it is theirs to give, and act on it.
+
+    Returns None if it decided nothing.
+    """
+    alerts: list[Alert] | None = None
     async with output.presence():
         await job.journal.remember("verdicts", verdict)
         for id, approved in verdict.by_proposal.items():
             proposal = await proposals.get(job.db, id)
             here = proposal is not None and proposal.conversation == job.conversation.id
-            if proposal is None or not await _may_decide(job, proposal, actor, approved):
+            if proposal is None or not await _is_theirs(job, proposal, actor, approved):
                 await output.say("not_yours" if here else "no_proposal")
                 continue
             with telemetry.span("approval.decide", tool=proposal.tool):
@@ -127,32 +117,34 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
                     stale = proposal.state in ("expired", "superseded")
                     await output.say(proposal.state if stale else "decided")
                 elif here:
-                    alerts += await conclude(job, actor, id, output)
+                    concluded = await actions.conclude(job, inbox.Decided(id), actor, output)
+                    alerts = [*(alerts or ()), *concluded]
                 else:
+                    alerts = alerts or []
                     await output.say("recorded")
             if job.messages and job.messages[0].tap and (taps := feature(job.channel, Taps)):
                 job.runtime.background.start(taps.retire_buttons(job.messages[0]))
     return alerts
 
 
-async def _may_decide(job: Job, proposal: Proposal, actor: Actor, approved: bool) -> bool:
-    tool = job.config.tools.get(proposal.tool)
-    policy = tool and tool.approval and tool.approval.approvers
-    own = actor.id == proposal.actor.id
-    if not policy or (own and not approved):  # Anyone may withdraw their own request.
-        return own
-    return bool(await job.runtime.call_hook(policy, actor, proposal.actor))
+async def _is_theirs(job: Job, proposal: Proposal, actor: Actor, approved: bool) -> bool:
+    own, closed = actor.id == proposal.actor.id, proposal.state != "open"
+    if own and not approved:  # Anyone may withdraw their own request.
+        return True
+    if closed and (proposal.decided_by == actor.id or proposal.tool not in job.config.tools):
+        return own or proposal.decided_by == actor.id  # Nothing is left for a policy to guard.
+    return await actions.may_approve(job, proposal, actor)
 
 
 async def _record(job: Job, proposal: Proposal, approved: bool, by: Actor, tx: Session) -> bool:
     if proposal.conversation != job.conversation.id:
-        return await decide_elsewhere(tx, proposal, approved, by=by.id, via=job.via)
+        return await decide_elsewhere(tx, proposal, approved, by=by, via=job.via)
     await jobs.check(tx, job.lease)
-    return await proposals.decide(tx, proposal.id, approved, by=by.id, via=job.via, turn=job.id)
+    return await proposals.decide(tx, proposal.id, approved, by=by, via=job.via, turn=job.id)
 
 
 async def decide_elsewhere(
-    tx: Session, proposal: Proposal, approved: bool, *, by: str, via: str
+    tx: Session, proposal: Proposal, approved: bool, *, by: Actor | str, via: str
 ) -> bool:
     """Record a decision, and have the proposal's own conversation conclude it."""
     home = await conversations.get(tx, proposal.conversation, lock=True)
@@ -161,70 +153,3 @@ async def decide_elsewhere(
         return False
     await inbox.add(tx, home, inbox.Decided(proposal.id), trace=telemetry.current_trace())
     return True
-
-
-async def conclude(job: Job, present: Actor | None, id: str, output: Output) -> list[Alert]:
-    """Act on a decided proposal, and tell the person and the history how it went.
-
-    `present` is whoever has just decided it here.
-    """
-    if (proposal := await proposals.get(job.db, id)) is None:
-        return []
-    if not (end := job.journal.recall(f"outcome {id}", Conclusion)):
-        # The person's rights as of now, where it is they who decide.
-        actor = present if present and present.id == proposal.actor.id else proposal.actor
-        end = await _carry_out(job, proposal, actor, output.texts)
-        await job.journal.remember(f"outcome {id}", end)
-    for state in ("approved", "running"):
-        await _advance(job, id, state, end.state)
-
-    output.capabilities = proposal.capabilities
-    result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
-    note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
-    output.entries.append(Entry("user", note=note))
-    for effect in end.effects:
-        await output.apply(effect, proposal.call_id)
-    if end.message:
-        await output.tell(end.message)
-    elif not end.effects:
-        sentences = {"failed": "action_failed", "unknown": "outcome_unknown"}
-        await output.say(sentences.get(end.state, end.state))
-    reason = f"The action {proposal.tool} of proposal {id} failed or was interrupted."
-    return [Alert("outcome_unknown", job.conversation.id, reason)] * (end.state == "unknown")
-
-
-async def _carry_out(job: Job, proposal: Proposal, actor: Actor, texts: Texts) -> Conclusion:
-    config, begun = job.config, proposal.state == "running"
-    tool = config.tools.get(proposal.tool)
-    if proposal.state not in ("approved", "running"):
-        return Conclusion(proposal.state)
-    if begun and not (tool and tool.approval and tool.approval.idempotent):
-        return Conclusion("unknown")
-    if not (tool and tool.approval):
-        return Conclusion("failed", output="The action no longer exists.")
-
-    catalog = await tools.catalog_of(config, actor, texts)
-    context = Context(actor, f"proposal-{proposal.id}", catalog, proposal.conversation)
-    ran = await tools.attempt(
-        tool,
-        context,
-        proposal.arguments,
-        texts,
-        seconds=config.bounds.turn_seconds,
-        begin=partial(_advance, job, proposal.id, "approved", "running"),
-        begun=begun,
-    )
-    if failure := ran.failure:
-        own_words = failure.deliberate and failure.reason != tools.NOT_POSSIBLE
-        return Conclusion(ran.state, failure.reason if own_words else "", failure.reason)
-    message = ran.output if isinstance(ran.output, str) and not tool.present else ""
-    text = "" if message else clip(tools.as_text(ran.output), config.bounds.tool_output)
-    return Conclusion(ran.state, message, text, tuple(context.effects))
-
-
-async def _advance(job: Job, id: str, old: State, new: State) -> bool:
-    async def advance(tx: Session) -> bool:
-        await jobs.check(tx, job.lease)
-        return await proposals.advance(tx, id, old, new)
-
-    return await job.db.insist(advance)

@@ -23,7 +23,7 @@ from channels_core.messages import Chat, Receipt
 from channels_core.output import knock
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.store import Session, conversations, dead_letters, jobs, outbox
+from channels_core.store import Session, conversations, dead_letters, jobs, outbox, paces
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head, StoredPart
 from channels_core.text import parse_markdown
@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE = 60
 PATIENCE = 6 * 3600
 """Seconds after which a part that keeps failing is a dead letter."""
+STUCK_SECONDS = 120
 _FEWEST_ATTEMPTS = 5
 _CONTENT = ("reply", "plain")
 
@@ -88,7 +89,7 @@ class _Send:
         account = f"{chat.channel}/{chat.account}"
         # The account's slot is taken last, so that a chat that must wait doesn't waste one.
         for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
-            if rate and (wait := await db.insist(partial(outbox.reserve, key=key, rate=rate))):
+            if rate and (wait := await db.insist(partial(paces.reserve, key=key, rate=rate))):
                 await asyncio.sleep(wait)
                 await jobs.check(db, self.lease)
 
@@ -112,7 +113,8 @@ class _Send:
     async def _record(self, accepted: Accepted, began: float, more: bool, tx: Session) -> None:
         chat = self.chat
         # The platform may know a number by another form of it, and the answer will come from that.
-        alias = accepted.alias if chat.id == chat.phone != accepted.alias else None
+        known_by_number = chat.id == chat.phone
+        alias = accepted.alias if known_by_number and accepted.alias != chat.phone else None
         if alias:
             await conversations.get(tx, self.conversation.id, lock=True)
         await (jobs.check(tx, self.lease) if more else jobs.release(tx, self.lease))
@@ -157,7 +159,10 @@ class _Send:
         for alert in await runtime.db.insist(record):
             await runtime.alert(alert)
         if isinstance(error, AccountError):
-            await runtime.alert(Alert("account", id, str(error)), lasting=self.chat.channel)
+            await runtime.alert(Alert("account", id, str(error), lasting=self.conversation.queue))
+        elif waits and stored.age > STUCK_SECONDS:
+            reason = f"Its replies have been held up for {stored.age / 60:.0f} minutes. {error}"
+            await runtime.alert(Alert("stuck", id, reason, lasting=id))
         return waits
 
 
@@ -171,7 +176,7 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
     """The platform accepted a part, and now reports that it failed."""
     conversation = job.conversation
 
-    async def settle(tx: Session) -> list[Alert]:
+    async def record(tx: Session) -> list[Alert]:
         await conversations.get(tx, conversation.id, lock=True)
         if (stored := await outbox.sent_as(tx, conversation.id, receipt.id)) is None:
             return [Alert("delivery_failed", conversation.id, receipt.reason)]
@@ -182,7 +187,7 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
         error = (WindowClosed if receipt.window_closed else DeliveryError)(receipt.reason)
         return await _give_up(tx, job.runtime, conversation, stored, error)
 
-    return await job.db.insist(settle)
+    return await job.db.insist(record)
 
 
 async def _give_up(
@@ -196,7 +201,7 @@ async def _give_up(
     id, channel = conversation.id, runtime.accounts.of(conversation.chat)
     content = stored.kind in _CONTENT
     if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
-        await outbox.mark(tx, stored.id, "held")
+        await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []
     alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
     if isinstance(error, Blocked):

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from channels_core.agents import Command
-from channels_core.errors import ConfigError
 from channels_core.history import Entry
 from channels_core.messages import Actor, Deleted, Echo, Message, Receipt
 from channels_core.runtime import media
 from channels_core.runtime.answers import Answers, BadAnswer, Undecided, Verdict, WhichProposal
-from channels_core.runtime.job import Job, command_in
+from channels_core.runtime.cues import command_in
+from channels_core.runtime.job import Job
+from channels_core.store import speakers
 from channels_core.store.conversations import Repeats
 from channels_core.store.history import Past
-from channels_core.store.inbox import Decided, Handover, Request
+from channels_core.store.inbox import Decided, Handover, Late, Request
 from channels_core.words import fold
 
-MOST_REPEATS = 4
-"""How often in a row the bot answers texts that it has just answered, before it takes them for
-another machine's."""
+MOST_REPEATS = 8
+"""From this count, the same texts are taken for another machine's. A sentence counts two, and a
+single word, which may be a person's "next", one."""
 _ROUND_SECONDS = 15 * 60
 _LOOP_SECONDS = 24 * 3600
 
@@ -48,7 +49,7 @@ class ForStaff:
 
 @dataclass(frozen=True, slots=True)
 class OverBudget:
-    """Written after the chat had used up its turns for the hour."""
+    """Written after the person had used up their turns for the hour."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,7 @@ class Passing:
     """It needs no answer and leaves no trace, as a reaction that isn't on an open card."""
 
 
-Notice = Decided | Receipt | Echo | Handover
+Notice = Decided | Late | Receipt | Echo | Handover
 """Work that doesn't come from the person."""
 
 Meaning = (
@@ -97,14 +98,14 @@ class Incoming:
     """What the person sent, as the history keeps it."""
     repeats: Repeats | None = None
     """What the conversation should remember, to notice a loop."""
+    forgets: bool = False
+    """Whether it is /new."""
 
 
 async def read(job: Job) -> Incoming:
     """Classify a job's work. The first meaning that fits is the one."""
     if not isinstance(work := job.taken[0].work, Message | Request):
         return Incoming(Passing() if isinstance(work, Deleted) else work, job.sender)
-    if job.messages and not job.channel:
-        raise ConfigError(f"This worker has no channel named {job.via}.")
     reacts = isinstance(work, Message) and work.reaction
     if (actor := await _identify(job)) is None:
         return Incoming(Passing() if reacts else Stranger(), job.sender)
@@ -124,21 +125,32 @@ async def read(job: Job) -> Incoming:
         return Incoming(Passing(), actor)
     if conversation.paused:
         return Incoming(ForStaff(), actor, heard)
-    if job.messages and conversation.turns >= config.bounds.turns_per_hour:
+    if await turns_over(job) >= 0:
         return Incoming(OverBudget(), actor, heard)
     if about_cards:
         return Incoming(about_cards, actor, heard)
     if job.messages and (command := command_in(config, job.messages[0])):
         for_app = command.name == "start" or command.name in config.commands
         meaning = ForAgent(past.entries, command) if for_app else Control(command.name)
-        return Incoming(meaning, actor, heard, Repeats())
+        return Incoming(meaning, actor, heard, Repeats(), forgets=command.name == "new")
     if isinstance(answered := answers.to_question(heard[-1]), BadAnswer):
         return Incoming(answered, actor, heard)
     repeats = Repeats() if answered.value is not None else _repeats(job, actor, past)
     if repeats.count >= MOST_REPEATS:
-        return Incoming(Looping(repeats.count == MOST_REPEATS), actor, repeats=repeats)
+        return Incoming(Looping(conversation.repeats.count < MOST_REPEATS), actor, repeats=repeats)
     words = ForAgent(past.entries, answer=answered.value)
     return Incoming(words, actor, [*heard[:-1], answered.entry], repeats)
+
+
+async def turns_over(job: Job) -> int:
+    """How many turns the sender has had beyond their budget for the hour. Negative within it."""
+    conversation = job.conversation
+    if not job.messages:
+        return -1  # A web caller is limited before their run is queued.
+    turns = conversation.turns
+    if conversation.group:
+        turns = await speakers.turns(job.db, conversation.id, job.sender.id)
+    return turns - job.config.bounds.turns_per_hour
 
 
 async def _identify(job: Job) -> Actor | None:
@@ -167,5 +179,5 @@ def _repeats(job: Job, actor: Actor, past: Past) -> Repeats:
     before, digest = job.conversation.repeats, f"{zlib.crc32(ascii((actor.id, text)).encode()):08x}"
     patience = _LOOP_SECONDS if before.count >= MOST_REPEATS else _ROUND_SECONDS
     if digest in before.digests and job.taken[0].at - past.at < patience:
-        return Repeats(before.digests, before.count + 1)
+        return Repeats(before.digests, before.count + 1 + (" " in text))
     return Repeats(f"{before.digests[-8:]} {digest}")

@@ -8,7 +8,7 @@ from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Deleted, Echo, Inbound, Message, Moved, Receipt
-from channels_core.runtime.job import command_in
+from channels_core.runtime.cues import command_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, inbox, outbox, proposals
@@ -49,6 +49,7 @@ class _Batch:
 
     def __init__(self, runtime: Runtime, channel: Channel, tx: Session, slot: Slot[Inbox]) -> None:
         self._runtime, self._channel, self._tx, self._slot = runtime, channel, tx, slot
+        self._via = runtime.queues.via(channel)
         self._taps: list[Message] = []
         self._waiting: list[Message] = []
 
@@ -88,7 +89,7 @@ class _Batch:
     async def _message(self, message: Message) -> None:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
-        known = await conversations.hear(tx, message.chat, self._channel.platform, at)
+        known = await conversations.hear(tx, message.chat, self._via, at)
         if window and known.silence < window:
             await outbox.release_held(tx, known.id)
         if (command := command_in(config, message)) and command.name == "stop":
@@ -129,14 +130,14 @@ class _Batch:
         if receipt.status == "failed" and await inbox.first_sight(
             tx, chat.channel, chat.account, "failed", receipt.id
         ):
-            known = await conversations.open_chat(tx, chat, self._channel.platform)
+            known = await conversations.open_chat(tx, chat, self._via)
             # A moment's wait, since a receipt can overtake the answer to the send itself.
             await inbox.add(tx, known, receipt, quiet=1, most=1)
         await outbox.note_status(tx, receipt.id, receipt.status)
 
     async def _echo(self, echo: Echo) -> None:
         tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds
-        known = await conversations.open_chat(tx, echo.chat, self._channel.platform)
+        known = await conversations.open_chat(tx, echo.chat, self._via)
         if await conversations.hear_staff(tx, known.id, echo.sent_at, seconds):
             # Through the inbox, so that it enters the history after what it answers.
             await inbox.add(tx, known, echo)

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,10 @@ POLL_SECONDS = 1.0
 """Only a backstop: new work wakes the lane, and so does the time of the next job."""
 
 
+class HandBack(Exception):
+    """Raised in a job, to leave it as it is for the next worker."""
+
+
 @dataclass(slots=True)
 class Slot(Generic[T]):
     """Room for a job that the caller is about to create, so that it needs no claim."""
@@ -34,8 +39,9 @@ class Slot(Generic[T]):
 
 
 class Lane(Generic[T]):
-    """Runs up to `capacity` jobs at once.
+    """Runs up to `capacity` jobs at once, from the queues that it `serves`, the least busy first.
 
+    A tenth more is kept for queues that have few running, so that a flood shuts nobody out.
     `handle` gets the lease and, if this process has just written the job's work, that work too.
     """
 
@@ -44,15 +50,23 @@ class Lane(Generic[T]):
         db: Database,
         name: jobs.LaneName,
         capacity: int,
+        serves: Callable[[str], bool],
         handle: Callable[[jobs.Lease, T | None], Awaitable[None]],
     ) -> None:
-        self._db, self._name, self._capacity, self._handle = db, name, capacity, handle
+        self._db, self._name, self._capacity = db, name, capacity
+        self._serves, self._handle = serves, handle
         self.active: dict[asyncio.Task[None], jobs.Lease] = {}
+        self.unserved: dict[str, float] = {}
+        """For how many seconds each of the other queues has had a job due."""
         self._claimed: set[asyncio.Task[None]] = set()
+        self._running: Counter[str] = Counter()
+        self._protected: dict[asyncio.Task[None], float] = {}
         self._reserved = 0
+        self._full = False
         self._claiming = asyncio.Lock()
-        self._renewed = time.monotonic()
-        self._outage_at: float | None = None
+        self._renewed: tuple[float, float] | None = None
+        """When, by this process's steady clock and by the database's."""
+        self._doubt_until = 0.0
 
     @property
     def room(self) -> int:
@@ -75,7 +89,7 @@ class Lane(Generic[T]):
         finally:
             self._reserved -= slot.free
         if slot.taken:
-            self._claimed.add(self.start(*slot.taken))
+            self._begin(*slot.taken)
 
     async def run(self) -> None:
         """Claim jobs as they fall due, and renew their leases, until cancelled."""
@@ -84,10 +98,11 @@ class Lane(Generic[T]):
                 try:
                     wait = await self._tick()
                 except Exception as error:
-                    if not self._recovering:
+                    if time.monotonic() > self._doubt_until:
                         unexpected = not isinstance(error, StoreUnavailable)
                         logger.error("The worker is waiting: %s", error, exc_info=unexpected)
-                    self._outage_at, wait = time.monotonic(), 0.25
+                    self._doubt_leases()
+                    wait = 0.25
                 if wait:
                     await nap(news, wait)
 
@@ -98,36 +113,80 @@ class Lane(Generic[T]):
         task.add_done_callback(self._done)
         return task
 
+    def protect(self, lease: jobs.Lease, seconds: float) -> None:
+        """Have shutdown wait this long for a job. Raises HandBack if shutdown has begun."""
+        if not self._capacity:
+            raise HandBack
+        for task, held in self.active.items():
+            if held is lease:
+                self._protected[task] = time.monotonic() + seconds
+
     async def drain(self, seconds: float) -> None:
         """Claim no more, wait for the running jobs, and hand back those that take longer."""
         async with self._claiming:
             self._capacity = 0
-        await finish(list(self.active), seconds=max(seconds, 0))
-
-    @property
-    def _recovering(self) -> bool:
-        """After an outage every lease has lapsed, so their holders get a moment to renew."""
-        return self._outage_at is not None and time.monotonic() < self._outage_at + RENEW_SECONDS
+        now, seconds = time.monotonic(), max(seconds, 0)
+        waits = {task: max(self._protected.get(task, now) - now, 0) for task in self.active}
+        await asyncio.gather(*(finish([t], seconds=seconds + wait) for t, wait in waits.items()))
 
     async def _tick(self) -> float:
         """Returns how long to wait for news."""
-        if (now := time.monotonic()) > self._renewed + RENEW_SECONDS:
-            if self.active:
-                async with self._db.transaction() as tx:
-                    await jobs.renew(tx, list(self.active.values()))
-            self._renewed = now
-        if self.room <= 0 or (due := await jobs.next_due(self._db, self._name)) is None:
-            return POLL_SECONDS
-        if due > 0:
-            return min(due + 0.001, POLL_SECONDS)
-        async with self._claiming, self._db.transaction() as tx:
-            # If we were held up, the lapsed leases may be our own.
-            current = time.monotonic() < self._renewed + 2 * RENEW_SECONDS
-            take_over = current and not self._recovering
-            count = max(min(self.room, BATCH), 0)
-            leases = await jobs.claim(tx, self._name, count, take_over=take_over)
-        self._claimed.update(map(self.start, leases))
+        now, queues = await jobs.queues(self._db, self._name)
+        renewed_at = await self._renew(now)
+        ours = {queue: due for queue, due in queues.items() if self._serves(queue)}
+        self.unserved = {queue: -due for queue, due in queues.items() if queue not in ours}
+        due = [queue for queue, seconds in ours.items() if seconds <= 0]
+        later = min((seconds + 0.001 for seconds in ours.values() if seconds > 0), default=1)
+        self._full = bool(due)
+        if not self._shares(due):
+            return min(later, POLL_SECONDS)
+        # Lapsed leases may be our own, unless we have just renewed those by the same clock.
+        sure = time.monotonic() > self._doubt_until
+        before, leases = renewed_at + 2 * RENEW_SECONDS if sure else 0, []
+        async with self._claiming:
+            async with self._db.transaction() as tx:
+                for queue, count in self._shares(due).items():
+                    leases += await jobs.claim(tx, self._name, queue, count, take_over_until=before)
+            for lease in leases:
+                self._begin(lease)
         return 0 if leases else 0.02
+
+    def _shares(self, due: list[str]) -> Counter[str]:
+        """How many jobs to claim from each queue."""
+        shares: Counter[str] = Counter()
+        spare = self._capacity // 10
+        for taken in range(BATCH if due else 0):
+            queue = min(due, key=lambda each: self._running[each] + shares[each])
+            few = self._running[queue] + shares[queue] < spare
+            if self.room - taken + spare * few <= 0:
+                break
+            shares[queue] += 1
+        return shares
+
+    async def _renew(self, now: float) -> float:
+        """Renew when it is time by either clock. Returns when that last was, by the database's."""
+        steady = time.monotonic()
+        steady_then, then = self._renewed = self._renewed or (steady, now)
+        step = (now - then) - (steady - steady_then)
+        if max(now - then, steady - steady_then, -step) < RENEW_SECONDS:
+            return then
+        if step > RENEW_SECONDS:
+            self._doubt_leases()
+        if self.active or step < -RENEW_SECONDS / 2:
+            async with self._db.transaction() as tx:
+                if step < -RENEW_SECONDS / 2:
+                    await jobs.hasten(tx, self._name)
+                await jobs.renew(tx, list(self.active.values()))
+        self._renewed = (steady, now)
+        return now
+
+    def _doubt_leases(self) -> None:
+        """After an outage or a step of the clock all have lapsed. Their holders get a moment."""
+        self._doubt_until = time.monotonic() + RENEW_SECONDS
+
+    def _begin(self, lease: jobs.Lease, known: T | None = None) -> None:
+        self._claimed.add(self.start(lease, known))
+        self._running[lease.queue] += 1
 
     async def _work(self, lease: jobs.Lease, known: T | None) -> None:
         try:
@@ -135,15 +194,19 @@ class Lane(Generic[T]):
                 await self._handle(lease, known)
         except jobs.LeaseLost:
             logger.info("Conversation %s has passed to another worker", lease.conversation)
-        except (asyncio.CancelledError, StoreUnavailable):
+        except (asyncio.CancelledError, StoreUnavailable, HandBack):
             with suppress(jobs.LeaseLost):
                 await self._db.insist(lambda tx: jobs.release(tx, lease, again_in=0))
         except Exception:  # The lease lapses, which counts as a crash.
             logger.exception("A job failed in conversation %s", lease.conversation)
 
     def _done(self, task: asyncio.Task[None]) -> None:
-        del self.active[task]
+        queue = self.active.pop(task).queue
+        self._protected.pop(task, None)
         if task in self._claimed:
             self._claimed.remove(task)
-            if self.room == 1:
+            self._running[queue] -= 1
+            if not self._running[queue]:
+                del self._running[queue]
+            if self._full:
                 self._db.wake([self._name])

@@ -2,18 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from channels_core.accounts import feature
+from channels_core.budget import Exhausted
 from channels_core.calling import call
 from channels_core.channel import Downloads
 from channels_core.errors import DeliveryError, RetryLater, TooLarge
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor, Attachment, Message, Quote
 from channels_core.output import OURS, PICK
-from channels_core.runtime.job import Job
+from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
 from channels_core.store import outbox
 
@@ -21,6 +23,10 @@ logger = logging.getLogger(__name__)
 
 LATE_SECONDS = 15 * 60
 _DOWNLOAD_PAUSES = (0.5, 2)
+_PICTURE_BYTES = 5 * 2**20
+"""What a photo or a voice note of unknown size is expected to take at most."""
+_ROOM_SECONDS = 2
+"""How long a turn keeps its slot while it waits for room for its files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +69,16 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
     return entries
 
 
-async def open_files(job: Job, heard: Sequence[Entry]) -> Opened:
-    """Download and transcribe. `heard` is what `describe` gave."""
-    if job.request:
-        return Opened(heard, list(job.request.attachments))
+async def open_files(job: Job, heard: Sequence[Entry], held: AsyncExitStack) -> Opened:
+    """Download and transcribe. `heard` is what `describe` gave.
+
+    The files count against the process's budget until `held` closes.
+    """
+    if request := job.request:
+        await _reserve(job, sum(len(each.data) for each in request.attachments), held)
+        return Opened(heard, list(request.attachments))
     wanted = [each for message in job.messages for each in message.attachments]
-    files = await asyncio.gather(*[_open(job, each) for each in wanted]) if wanted else []
+    files = await _open_all(job, wanted, held) if wanted else []
     rest = iter(files)
     entries = [
         _with(entry, [next(rest) for _ in message.attachments]) if message.attachments else entry
@@ -79,6 +89,35 @@ async def open_files(job: Job, heard: Sequence[Entry]) -> Opened:
     attachments = [each.attachment for each in files if not each.problem]
     readable = bool(attachments) or any(m.text or m.details or m.tap for m in job.messages)
     return Opened(entries, attachments, list(dict.fromkeys(problems)), readable)
+
+
+async def _reserve(job: Job, size: int, held: AsyncExitStack) -> Callable[[int], None]:
+    if not size:
+        return lambda _: None
+    try:
+        return await held.enter_async_context(job.runtime.files.hold(size, patience=_ROOM_SECONDS))
+    except Exhausted:
+        raise Later("memory", "Other chats' files left no room for its own.") from None
+
+
+async def _open_all(job: Job, wanted: list[Attachment], held: AsyncExitStack) -> list[_File]:
+    """In order, and as many at a time as are sure to fit in the turn's budget."""
+    bounds = job.config.bounds
+    budget = max(bounds.turn_bytes, bounds.media_bytes)
+
+    def most(attachment: Attachment) -> int:
+        small = attachment.kind in ("image", "sticker", "voice")
+        return min(attachment.size or (_PICTURE_BYTES if small else budget), bounds.media_bytes)
+
+    correct = await _reserve(job, min(sum(map(most, wanted)), budget), held)
+    files: list[_File] = []
+    left = budget
+    while rest := wanted[len(files) :]:
+        count = sum(size <= left for size in accumulate(map(most, rest))) or 1
+        files += await asyncio.gather(*[_open(job, each, left) for each in rest[:count]])
+        left = budget - sum(len(each.attachment.data) for each in files)
+    correct(budget - left)
+    return files
 
 
 def _with(entry: Entry, files: Sequence[_File]) -> Entry:
@@ -93,20 +132,26 @@ async def fetch(job: Job, attachments: Sequence[Attachment]) -> tuple[Attachment
     fetched = []
     for each in attachments:
         with suppress(TooLarge, DeliveryError):
-            each = each if each.data else replace(each, data=await _download(job, each))
+            each = (
+                each
+                if each.data
+                else replace(each, data=await _download(job, each, job.config.bounds.media_bytes))
+            )
         fetched.append(each)
     return tuple(fetched)
 
 
-async def _open(job: Job, attachment: Attachment) -> _File:
+async def _open(job: Job, attachment: Attachment, room: int) -> _File:
     spoken = attachment.kind in ("voice", "audio")
     transcribe = job.config.hooks.transcribe
     if spoken and not transcribe:
         return _File(attachment, problem="unheard")
     try:
-        attachment = replace(attachment, data=await _download(job, attachment))
+        attachment = replace(attachment, data=await _download(job, attachment, room))
     except TooLarge:
-        return _File(attachment, problem="too_large")
+        limit = job.config.bounds.media_bytes
+        alone = room >= limit or (attachment.size or 0) > limit
+        return _File(attachment, problem="too_large" if alone else "too_many_files")
     except DeliveryError as error:
         logger.warning("A download on %s failed: %s", job.via, error)
         return _File(attachment, problem="download_failed")
@@ -122,9 +167,9 @@ async def _open(job: Job, attachment: Attachment) -> _File:
     return _File(attachment, words, None if words else "unheard")
 
 
-async def _download(job: Job, attachment: Attachment) -> bytes:
-    limit, chat = job.config.bounds.media_bytes, job.conversation.chat
-    if (attachment.size or 0) > limit:
+async def _download(job: Job, attachment: Attachment, room: int) -> bytes:
+    limit, chat = min(room, job.config.bounds.media_bytes), job.conversation.chat
+    if (attachment.size or 1) > limit:
         raise TooLarge
     if not (chat and (downloads := feature(job.channel, Downloads))):
         raise DeliveryError("The channel can't download files.")

@@ -20,12 +20,22 @@ from channels_core.store import (
     inbox,
     jobs,
     proposals,
+    speakers,
 )
 from channels_core.store.conversations import Repeats
-from channels_core.store.inbox import Handover
+from channels_core.store.inbox import Cause, Handover
 from channels_core.store.outbox import Head
 
 _DONE = Finished()
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """The work stays in the inbox, with its journal, and is tried again in `seconds`."""
+
+    cause: Cause
+    seconds: float
+    told: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +49,7 @@ class Outcome:
     admitted: bool = True
     """Whether `actor` is who the app says wrote it, which the conversation then remembers."""
     counts: bool = False
-    """Whether it counts against the chat's budget."""
+    """Whether it counts against the person's budget."""
     repeats: Repeats | None = None
     by_agent: bool = False
     """Whether the answer is withheld if staff have taken over meanwhile."""
@@ -49,6 +59,7 @@ class Outcome:
     for_staff: Handover | None = None
     set_aside: str | None = None
     """Why the work becomes a dead letter."""
+    wait: Wait | None = None
     finished: Finished = _DONE
     alerts: Sequence[Alert] = ()
     turn: Turn | None = None
@@ -67,10 +78,15 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
         take = bool(lanes and lanes.sends.accepts)
         sending = await write(tx, job.config, id, outcome, output, written, take=take)
-        await jobs.release(tx, job.lease, again_in=0 if job.more else None)
-        await inbox.remove(tx, job.taken)
-        if job.journal.steps:
-            await inbox.clear_journal(tx, id)
+        await jobs.release(tx, job.lease, again_in=0 if job.more or outcome.wait else None)
+        if wait := outcome.wait:
+            await inbox.postpone(tx, job.taken, wait.cause, wait.seconds, told=wait.told)
+        else:
+            await inbox.remove(tx, job.taken)
+            if job.journal.steps:
+                await inbox.clear_journal(tx, id, job.taken[0].id)
+        if job.conversation.group and outcome.admitted:
+            await speakers.note(tx, id, job.sender, outcome.actor.id, counts=outcome.counts)
         alerts, speaker = list(outcome.alerts), job.conversation.speaker(outcome.actor.id)
         if reason := outcome.set_aside:
             for each in job.taken:
@@ -116,14 +132,14 @@ async def write(
         actor = None if now.group else outcome.actor.id
         await conversations.identify(tx, now, actor, output.texts.language)
     for proposal in output.proposals.values():
-        approval = config.tools[proposal.tool].approval
-        await proposals.add(tx, proposal, approval.expires_in if approval else 0)
+        await proposals.add(tx, proposal)
     if output.handoff or (outcome.by_staff and now.paused):
         await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
     paused = output.handoff and Handover(now.id, outcome.actor, output.handoff.reason)
     if handover := paused or outcome.for_staff:
         await inbox.add(tx, now, handover, trace=telemetry.current_trace())
-    return await output.store(tx, now, outcome.finished, speaker=speaker, take=take)
+    finished = None if outcome.wait else outcome.finished
+    return await output.store(tx, now, finished, speaker=speaker, take=take)
 
 
 def _by_staff(entry: Entry) -> Entry:

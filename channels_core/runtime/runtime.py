@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
@@ -13,18 +12,21 @@ from contextlib import (
     contextmanager,
     nullcontext,
 )
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
 
 from channels_core import telemetry
 from channels_core.accounts import Accounts
 from channels_core.background import Background
+from channels_core.budget import Budget
 from channels_core.calling import call
 from channels_core.config import Config, Hook
 from channels_core.errors import ConfigError, StoreUnavailable
+from channels_core.queues import Queues
 from channels_core.recording import Recorder
 from channels_core.runtime.lane import Lane, Slot
-from channels_core.store import Database, open_database, upkeep
+from channels_core.store import Database, open_database, paces, upkeep
 from channels_core.store.history import Histories
 from channels_core.store.inbox import Inbox
 from channels_core.store.outbox import Head
@@ -32,8 +34,8 @@ from channels_core.store.outbox import Head
 logger = logging.getLogger(__name__)
 
 OVERDUE_SECONDS = 300
-REPEAT_SECONDS = 600
-"""How often the operator hears of one trouble that lasts."""
+CALM_SECONDS = 600
+"""How long a lasting trouble must have been absent, for the operator to hear of it again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +43,24 @@ class Alert:
     """Something that the operator should know. It holds no message text."""
 
     kind: Literal[
-        "dead_letter", "account", "over_budget", "loop", "outcome_unknown", "delivery_failed"
+        "account",
+        "action_changed",
+        "blocked_loop",
+        "dead_letter",
+        "delivery_failed",
+        "loop",
+        "model",
+        "no_worker",
+        "outcome_unknown",
+        "over_budget",
+        "stuck",
     ]
     conversation: str
+    """Empty where it isn't about one."""
     reason: str
     dead_letter: int | None = None
+    lasting: str | None = field(default=None, repr=False, compare=False)
+    """Names a trouble that goes on, or that many chats meet, so that it is told of once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +90,10 @@ class Runtime:
         """`working` takes jobs from the store, for as long as it is entered."""
         self.config = config
         self.accounts = Accounts(config.channels)
+        self.queues = Queues(config)
+        self.files = Budget(config.bounds.process_bytes)
+        self.overdue = Background()
+        """Actions that have outlasted their limit, and may yet finish."""
         self.background = Background()
         self.recorder = Recorder(self.background)
         self.histories = Histories()
@@ -83,7 +102,6 @@ class Runtime:
         self.skew = 0.0
         """Of the database's clock, kept over a restart."""
         self._working = working
-        self._alerted: dict[str, float] = {}
         self._users = 0
         self._stack = AsyncExitStack()
         self._lock = asyncio.Lock()
@@ -107,6 +125,7 @@ class Runtime:
     def configure(self, **changes: Any) -> None:
         """Go on with a configuration that differs in these fields."""
         self.config = replace(self.config, **changes)
+        self.queues = Queues(self.config)
         if "channels" in changes:
             self.accounts = Accounts(self.config.channels)
 
@@ -163,7 +182,7 @@ class Runtime:
             return Health(ok=False)
         try:
             await db.probe()
-            backlog = await upkeep.backlog(db)
+            backlog = await upkeep.backlog(db, self.queues.serves)
         except Exception as error:
             unexpected = not isinstance(error, StoreUnavailable)
             logger.error("The health check failed: %s", error, exc_info=unexpected)
@@ -174,13 +193,14 @@ class Runtime:
         """Reserve room here for a turn that the caller is about to queue, if there is any."""
         return self.lanes.turns.slot() if self.lanes else nullcontext(Slot())
 
-    async def alert(self, alert: Alert, *, lasting: str | None = None) -> None:
-        """Tell the operator. `lasting` names a trouble that many chats meet, to be told of once."""
-        if lasting:
-            if (now := time.monotonic()) < self._alerted.get(lasting, now):
+    async def alert(self, alert: Alert) -> None:
+        """Tell the operator."""
+        if alert.lasting:
+            key = f"{alert.kind} {alert.lasting}"
+            if not await self.db.insist(lambda tx: paces.begins(tx, key, gap=CALM_SECONDS)):
                 return
-            self._alerted[lasting] = now + REPEAT_SECONDS
-        logger.error("%s in conversation %s: %s", alert.kind, alert.conversation, alert.reason)
+        where = alert.conversation and f" in conversation {alert.conversation}"
+        logger.error("%s%s: %s", alert.kind, where, alert.reason)
         telemetry.alerts.add(1, {"kind": alert.kind})
         await self.notify(self.config.hooks.on_alert, alert)
 
@@ -199,14 +219,20 @@ class Runtime:
 
     async def _start(self, stack: AsyncExitStack) -> None:
         await stack.enter_async_context(self.accounts.connect())
+        self.queues, self.files = Queues(self.config), Budget(self.config.bounds.process_bytes)
         stack.push_async_callback(self.background.close)
         if self.config.pictures:
             stack.push_async_callback(self.config.pictures.close)
         await stack.enter_async_context(self.store())
+        stack.push_async_callback(self.overdue.close)
         if self.config.worker:
             stack.callback(setattr, self, "lanes", None)
             self.lanes = await stack.enter_async_context(self._working(self))
-        # A full collection would walk every imported module's objects, and stall the loop for
-        # a fifth of a second.
-        gc.freeze()
-        stack.callback(gc.unfreeze)
+        _freeze_once()
+
+
+@cache
+def _freeze_once() -> None:
+    """A full collection would walk every imported module's objects, and stall the loop for a fifth
+    of a second. It is never undone, since that would undo the host's own freezing too."""
+    gc.freeze()

@@ -63,8 +63,9 @@ async def attempt(
     An action is checked again first, and then `begin` may record its start, or return False to
     prevent it. With `begun`, an earlier attempt has done both.
     """
+    limit = asyncio.timeout(seconds)
     try:
-        async with asyncio.timeout(seconds):
+        async with limit:
             values = tool.validate(arguments)
             if tool.approval and not begun:
                 if not await may_use(tool, context.actor):
@@ -78,7 +79,10 @@ async def attempt(
     except LeaseLost:
         raise
     except Exception as error:
-        why = failure(tool.name, error)
+        late = TimeoutError(f"It gave no answer within {seconds} seconds. Don't call it again now.")
+        why = failure(
+            tool.name, late.with_traceback(error.__traceback__) if limit.expired() else error
+        )
         # Only a ToolError says that nothing happened: a call that timed out may have arrived.
         return Attempt("unknown" if begun and not why.deliberate else "failed", failure=why)
 

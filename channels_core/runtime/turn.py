@@ -5,9 +5,11 @@ import hashlib
 import logging
 from collections import Counter
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from channels_core.agents import outage
 from channels_core.calling import call, stray_cancellation
 from channels_core.catalog import Catalog, Component
 from channels_core.errors import AgentError, StoreUnavailable, ToolError, UnknownTool
@@ -18,7 +20,7 @@ from channels_core.output import Output
 from channels_core.proposal import Proposal
 from channels_core.runtime import approvals, media, tools
 from channels_core.runtime.incoming import ForAgent, Incoming
-from channels_core.runtime.job import Job
+from channels_core.runtime.job import Job, Later
 from channels_core.runtime.outcome import Outcome
 from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
@@ -36,10 +38,10 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
     """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
     actor, heard = received.actor, received.heard
     turn, finished, bounds = None, Finished(), job.config.bounds
-    async with output.presence():
+    async with output.presence(), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
-                opened = await media.open_files(job, heard)
+                opened = await media.open_files(job, heard, files)
                 heard = opened.heard
                 # The agent's turn must end with the person's words, not with our notice.
                 say = output.aside if opened.readable else output.say
@@ -50,18 +52,17 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     turn = AgentTurn(job, actor, opened, words, catalog, output)
                     await turn.equip()
                     await _answer(job, turn, output)
-        except (jobs.LeaseLost, StoreUnavailable):
+        except (jobs.LeaseLost, StoreUnavailable, Later):
             raise
         except Exception as error:
             finished = await _fail(job, turn, output, error)
-    forgets = words.command is not None and words.command.name == "new"
     return Outcome(
         actor,
         heard,
         counts=True,
         repeats=received.repeats,
         by_agent=True,
-        forgets=forgets,
+        forgets=received.forgets,
         finished=finished,
         turn=turn,
     )
@@ -97,6 +98,9 @@ async def _fail(job: Job, turn: "AgentTurn | None", output: Output, error: Excep
     if job.stop.requested:
         output.withdraw()
         return Finished("cancelled")
+    if down := outage(error):
+        logger.warning("A turn waits in conversation %s: %s", job.conversation.id, down)
+        raise Later("model", str(down), after=down.after)
     logger.error("A turn failed in conversation %s", job.conversation.id, exc_info=error)
     await output.say("failed")
     if turn:
@@ -209,7 +213,9 @@ class AgentTurn:
             await self.remember(f"tool {key}", result)
         await self._record(made, result)
         if result.failure:
-            raise (ToolError if name in self.tools else UnknownTool)(result.text)
+            # A function may pass these words on to the person. A crash's are in the log.
+            words = result.text if result.failure.deliberate else self.texts("action_failed")
+            raise (ToolError if name in self.tools else UnknownTool)(words)
         return output
 
     async def run_tools(self, calls: Sequence[ToolCall]) -> list[Entry]:
@@ -252,7 +258,9 @@ class AgentTurn:
         """Returns the calls that are ours to run."""
         await self._output.flush(tuple(calls))
         for made in calls:
-            self._output.emit(ToolCalled(made.id, made.name, made.arguments))
+            self._output.emit(
+                ToolCalled(made.id, made.name, made.arguments, made.name in self._client_tools)
+            )
         ours = [made for made in calls if made.name not in self._client_tools]
         self._awaits_client |= len(ours) < len(calls)
         return ours
@@ -266,7 +274,7 @@ class AgentTurn:
             if (tool := self.tools.get(made.name)) is None:
                 raise UnknownTool(f"Unknown tool: {made.name}.")
             if isinstance(arguments, str):
-                raise ToolError("The arguments must be a JSON object.")
+                raise ToolError("The arguments must be a JSON object, nested at most 64 deep.")
             if tool.approval:
                 drawn = self._output.capabilities
                 asked = await approvals.propose(
@@ -276,7 +284,13 @@ class AgentTurn:
         except Exception as error:
             failure = tools.failure(made.name, error)
         else:
-            ran = await tools.attempt(tool, context, arguments, self.texts)
+            ran = await tools.attempt(
+                tool,
+                context,
+                arguments,
+                self.texts,
+                seconds=tool.timeout or self._job.config.bounds.tool_seconds,
+            )
             output, failure = ran.output, ran.failure
         text = failure.reason if failure else tools.as_text(output)
         limit = self._job.config.bounds.tool_output

@@ -4,26 +4,32 @@ It came in through `intake.py`, and its answer leaves through `delivery.py`.
 """
 
 import logging
+import random
 import time
 from dataclasses import replace
-from typing import assert_never
+from typing import Literal, assert_never
 
 from channels_core import telemetry
 from channels_core.errors import StoreUnavailable
 from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry
-from channels_core.messages import Actor, Echo, Receipt
+from channels_core.messages import Actor, Echo, Message, Receipt
 from channels_core.output import ChannelOutput, Followed, Output, StreamOutput
-from channels_core.runtime import answers, approvals, delivery, incoming, media, turn
-from channels_core.runtime.job import Job
-from channels_core.runtime.outcome import Outcome, commit
+from channels_core.runtime import actions, answers, approvals, delivery, incoming, media, turn
+from channels_core.runtime.job import Job, Later
+from channels_core.runtime.lane import HandBack
+from channels_core.runtime.outcome import Outcome, Wait, commit
 from channels_core.runtime.runtime import Alert
 from channels_core.store import jobs, runs
-from channels_core.store.inbox import Decided, Handover
+from channels_core.store.inbox import Decided, Handover, Late, Request
 
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = jobs.SUSPECT + 3
+DRAGS_SECONDS = 20
+"""How long work waits before the person and the operator hear of it."""
+LONGEST_PAUSE = 30
+KEPT_OVER_BUDGET = 10
 
 
 async def work(job: Job) -> tuple[Outcome, list[Alert]]:
@@ -33,7 +39,7 @@ async def work(job: Job) -> tuple[Outcome, list[Alert]]:
     try:
         outcome = await handle(job, received, output)
     finally:
-        await output.settle()
+        await output.finish_writes()
     return outcome, await commit(job, outcome, output)
 
 
@@ -44,8 +50,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
         case incoming.ForAgent():
             return await turn.run(job, received, meaning, output)
         case answers.Verdict():
-            alerts = await approvals.decide(job, actor, meaning, output)
-            return Outcome(actor, heard, alerts=alerts)
+            return await _decide(job, received, meaning, output)
         case answers.WhichProposal(prompt):
             await approvals.ask_which(job, prompt, output)
             return Outcome(actor, heard, counts=True)
@@ -56,24 +61,24 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
             await output.ask_again(question, readings)
             return Outcome(actor, heard, counts=True)
         case incoming.Control(name):
-            await output.say("new" if name == "new" else "stopped")
+            await output.say({"new": "new", "stop": "stopped"}[name])
             return Outcome(
-                actor, heard, counts=True, repeats=received.repeats, forgets=name == "new"
+                actor, heard, counts=True, repeats=received.repeats, forgets=received.forgets
             )
         case incoming.ForStaff():
             handover = _handover(job, received)
             return Outcome(actor, heard, for_staff=handover, finished=Finished("paused"))
         case incoming.OverBudget():
-            return Outcome(actor, heard, counts=True, alerts=await _over_budget(job, output))
+            return await _over_budget(job, received, output)
         case incoming.Looping(begins):
             alerts = await _looping(job, output) if begins else []
             return Outcome(actor, repeats=received.repeats, alerts=alerts)
         case incoming.Passing():
             return Outcome(actor, admitted=False)
         case incoming.Stranger():
-            return await _turn_away(job, actor, output)
-        case Decided(proposal):
-            alerts = await approvals.conclude(job, None, proposal, output)
+            return await _turn_away(job, received, output)
+        case Decided() | Late():
+            alerts = await actions.conclude(job, meaning, None, output)
             return Outcome(actor, admitted=False, alerts=alerts)
         case Receipt():
             return Outcome(actor, admitted=False, alerts=await delivery.failed_late(job, meaning))
@@ -91,7 +96,7 @@ async def run(job: Job) -> None:
     runtime, started = job.runtime, time.monotonic()
     with telemetry.span("turn", job.taken[0].trace, conversation=job.conversation.id):
         outcome, alerts = await _work_or_set_aside(job)
-    status = {"channel": job.via, "status": outcome.finished.status}
+    status = {"channel": job.via, "status": "waiting" if outcome.wait else outcome.finished.status}
     telemetry.turns.record(time.monotonic() - started, status)
     for alert in alerts:
         await runtime.alert(alert)
@@ -104,16 +109,36 @@ async def _work_or_set_aside(job: Job) -> tuple[Outcome, list[Alert]]:
     if job.lease.crashes < MOST_CRASHES:
         try:
             return await work(job)
-        except (jobs.LeaseLost, StoreUnavailable):
+        except (jobs.LeaseLost, StoreUnavailable, HandBack):
             raise
+        except Later as later:
+            if job.waited < job.config.bounds.wait_seconds:
+                return await _postpone(job, later)
+            reason = f"It waited {job.waited / 60:.0f} minutes. {later}"
         except Exception as error:
             logger.exception("Setting work aside in conversation %s", job.conversation.id)
             reason = f"Handling it raised {type(error).__name__}; the log has the details."
     output = await _output(job, job.sender)
-    if job.messages or job.request:
+    if isinstance(job.taken[0].work, Message | Request | Decided):
         await output.say("failed")
     finished = Finished("failed", output.texts("failed"))
     outcome = Outcome(job.sender, admitted=False, set_aside=reason, finished=finished)
+    return outcome, await commit(job, outcome, output)
+
+
+async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
+    output = await _output(job, job.sender)
+    drags, alerts = job.waited >= DRAGS_SECONDS, []
+    # A stream begins afresh with each attempt, which takes the notice away.
+    if drags and (job.request or not any(each.told for each in job.taken)):
+        await output.aside("delayed")
+    if drags and later.cause != "memory":
+        kind: Literal["model", "no_worker"] = "model" if later.cause == "model" else "no_worker"
+        lasting = "down" if later.cause == "model" else str(later)
+        alerts.append(Alert(kind, job.conversation.id, str(later), lasting=lasting))
+    pause = min(1 + job.waited / 3, LONGEST_PAUSE) * random.uniform(0.5, 1)
+    wait = Wait(later.cause, max(pause, min(later.after or 0, 10 * LONGEST_PAUSE)), told=drags)
+    outcome = Outcome(job.sender, admitted=False, wait=wait, alerts=alerts)
     return outcome, await commit(job, outcome, output)
 
 
@@ -129,22 +154,36 @@ async def _output(job: Job, actor: Actor) -> Output:
     return StreamOutput(texts)
 
 
-async def _turn_away(job: Job, actor: Actor, output: Output) -> Outcome:
-    # In a group, strangers could otherwise use up the members' budget.
+async def _decide(
+    job: Job, received: incoming.Incoming, verdict: answers.Verdict, output: Output
+) -> Outcome:
+    """A verdict that decides something is free. Any other is a turn like the rest."""
+    if (alerts := await approvals.decide(job, received.actor, verdict, output)) is not None:
+        return Outcome(received.actor, received.heard, alerts=alerts)
+    if await incoming.turns_over(job) < 0:
+        return Outcome(received.actor, received.heard, counts=True)
+    output.withdraw()
+    return await _over_budget(job, received, output)
+
+
+async def _turn_away(job: Job, received: incoming.Incoming, output: Output) -> Outcome:
     if job.conversation.group or job.conversation.paused:
-        return Outcome(actor, admitted=False)
-    if job.conversation.turns < job.config.bounds.turns_per_hour:
-        await output.aside("not_allowed")
-    return Outcome(actor, admitted=False, counts=True, alerts=await _over_budget(job, output))
+        return Outcome(received.actor, admitted=False)
+    if await incoming.turns_over(job) >= 0:
+        return replace(await _over_budget(job, received, output), admitted=False)
+    await output.aside("not_allowed")
+    return Outcome(received.actor, admitted=False, counts=True)
 
 
-async def _over_budget(job: Job, output: Output) -> list[Alert]:
-    """The person and the operator are told once, at the first turn too many."""
-    if (turns := job.conversation.turns) != job.config.bounds.turns_per_hour:
-        return []
-    await output.aside("over_budget")
-    reason = f"The chat has had {turns} turns within an hour."
-    return [Alert("over_budget", job.conversation.id, reason)]
+async def _over_budget(job: Job, received: incoming.Incoming, output: Output) -> Outcome:
+    """The person and the operator are told once. Only the next few messages are kept."""
+    over, alerts = await incoming.turns_over(job), []
+    if over == 0:
+        await (output.say if received.heard else output.aside)("over_budget")
+        reason = f"One person has had {job.config.bounds.turns_per_hour} turns within an hour."
+        alerts.append(Alert("over_budget", job.conversation.id, reason))
+    heard = received.heard if over < KEPT_OVER_BUDGET else ()
+    return Outcome(received.actor, heard, counts=True, alerts=alerts)
 
 
 async def _looping(job: Job, output: Output) -> list[Alert]:

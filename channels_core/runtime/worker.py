@@ -12,9 +12,11 @@ from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import StoreUnavailable
 from channels_core.runtime import delivery, intake, work
-from channels_core.runtime.job import Stop, discard_void, take
+from channels_core.runtime.job import Stop
 from channels_core.runtime.lane import Lane
-from channels_core.runtime.runtime import Lanes, Runtime
+from channels_core.runtime.runtime import Alert, Lanes, Runtime
+from channels_core.runtime.taking import discard_void, take
+from channels_core.runtime.watchdog import watching
 from channels_core.store import inbox, jobs, nap, upkeep
 from channels_core.store.inbox import Inbox
 
@@ -22,27 +24,35 @@ logger = logging.getLogger(__name__)
 
 CONCURRENT_SENDS = 250
 PURGE_SECONDS = 600
+UNSERVED_SECONDS = 60
+"""How long another bot's jobs may be due before its absence is reported."""
 
 
 @asynccontextmanager
 async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
     """Run turns, send replies, poll and purge. On the way out, finish what can be finished."""
     config, db = runtime.config, runtime.db
+
+    def serves(queue: str) -> bool:
+        return runtime.queues.serves(queue)
+
     async with AsyncExitStack() as stack:
-        agent = resolve(config.agent)
+        agent = resolve(config.agent, patience=0.9 * config.bounds.turn_seconds)
         if isinstance(agent, AbstractAsyncContextManager):
             await stack.enter_async_context(agent)
         taker = _Taker(runtime, agent)
         lanes = Lanes(
-            turns=Lane(db, "turn", config.bounds.concurrent_turns, taker.run),
-            sends=Lane(db, "send", CONCURRENT_SENDS, partial(delivery.deliver, runtime)),
+            turns=Lane(db, "turn", config.bounds.concurrent_turns, serves, taker.run),
+            sends=Lane(db, "send", CONCURRENT_SENDS, serves, partial(delivery.deliver, runtime)),
         )
-        chores = [_forever(partial(upkeep.purge, db, config.retention), PURGE_SECONDS)]
+        chores = [_forever(partial(_purge, runtime), PURGE_SECONDS)]
+        chores.append(_forever(partial(_report_unserved, runtime, lanes), 1))
         for channel in runtime.accounts:
             if isinstance(channel, Polls) and channel.polling:
                 chores.append(_forever(partial(_poll, runtime, channel, channel), 1))
         loops = (lanes.turns.run(), lanes.sends.run(), taker.watch_for_stops())
         stack.push_async_callback(finish, [*map(asyncio.create_task, loops)], seconds=0)
+        stack.enter_context(watching(runtime, lanes))
         stack.push_async_callback(_drain, runtime, lanes)
         stack.push_async_callback(finish, [*map(asyncio.create_task, chores)], seconds=0)
         yield lanes
@@ -81,10 +91,10 @@ class _Taker:
         found = known or await inbox.read(db, id)
         while found and await discard_void(db, lease, found):
             found = await inbox.read(db, id)
-        if found is None:
-            await db.insist(lambda tx: jobs.release(tx, lease))
+        if not (job := found and take(self._runtime, self._agent, lease, found)):
+            waits = [each.due_in for each in found.waiting if each.due_in > 0] if found else []
+            await db.insist(lambda tx: jobs.release(tx, lease, again_in=min(waits, default=None)))
             return
-        job = take(self._runtime, self._agent, lease, found)
         self._stops[id] = job.stop
         try:
             await work.run(job)
@@ -97,13 +107,30 @@ async def _drain(runtime: Runtime, lanes: Lanes) -> None:
     """Start no more turns, but send what is ready, for as long as shutdown allows."""
     until = time.monotonic() + runtime.config.bounds.drain_seconds
     await lanes.turns.drain(until - time.monotonic())
+    if (now := time.monotonic()) > until + 1:  # It waited for an action, whose outcome must go.
+        until = now + runtime.config.bounds.drain_seconds
     with suppress(StoreUnavailable):
         while time.monotonic() < until:
-            due = await jobs.next_due(runtime.db, "send")
+            due = await jobs.next_due(runtime.db, "send", runtime.queues.serves)
             if not lanes.sends.active and (due is None or due > 0):
                 break
             await asyncio.sleep(0.01)
     await lanes.sends.drain(until - time.monotonic())
+
+
+async def _purge(runtime: Runtime) -> None:
+    runtime.histories.clear()  # It may hold what another process has erased.
+    await upkeep.purge(runtime.db, runtime.config.retention)
+
+
+async def _report_unserved(runtime: Runtime, lanes: Lanes) -> None:
+    overdue = [*lanes.turns.unserved.items(), *lanes.sends.unserved.items()]
+    queues = {queue for queue, seconds in overdue if seconds > UNSERVED_SECONDS}
+    for queue in queues:
+        reason = f"Work in the queue {queue!r} waits for a worker that has its account or tools."
+        await runtime.alert(Alert("no_worker", "", reason, lasting=queue))
+    if queues:
+        await asyncio.sleep(UNSERVED_SECONDS)
 
 
 async def _poll(runtime: Runtime, channel: Channel, source: Polls) -> None:

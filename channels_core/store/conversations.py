@@ -11,10 +11,12 @@ from channels_core.store import codec, jobs
 from channels_core.store.database import Reader, Row, Session
 from channels_core.store.schema import TABLES
 
-_FIELDS = """person, actor, chat, thread, language, paused_until > :now AS paused,
-    :now - heard_at AS silence,
-    CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END AS turns,
-    repeated, repeats"""
+TURNS = "CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END"
+COUNT_TURN = f"""hour_turns = 1 + {TURNS},
+    hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END"""
+
+_FIELDS = f"""person, actor, chat, thread, language, paused_until > :now AS paused,
+    :now - heard_at AS silence, {TURNS} AS turns, repeated, repeats, queue, private"""
 COLUMNS = f"c.id AS conversation, {_FIELDS}"
 """Of `conversations c`, for `from_row`."""
 _RETURNING = f"RETURNING id AS conversation, {_FIELDS}"
@@ -24,6 +26,14 @@ MOMENTS = 5
 """Seconds after a person's first message in which the business's app may greet them by itself."""
 _ABSENCE = 3600
 """Seconds of silence after which a message is a first one again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Via:
+    """What a chat's conversation takes from the channel that it is on."""
+
+    platform: str
+    queue: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +63,18 @@ class Conversation:
     turns: int
     """In the current hour."""
     repeats: Repeats
+    queue: str
+    private: bool
+    """Whether it is a thread of the app's own, which no browser may see."""
 
     @property
     def group(self) -> bool:
         """Whether several people write in it."""
         return bool(self.chat and self.chat.group)
+
+    def member(self, sender: str) -> str:
+        """The default actor id of a sender in this group."""
+        return f"{self.person.partition(':')[0]}:{sender}"
 
     def speaker(self, actor: str) -> str | None:
         """What marks this actor's rows: in a group their id, and otherwise nothing."""
@@ -77,6 +94,8 @@ def from_row(row: Row, chat: Chat | None = None) -> Conversation:
         row["silence"],
         row["turns"],
         Repeats(row["repeated"], row["repeats"]),
+        row["queue"],
+        bool(row["private"]),
     )
 
 
@@ -101,15 +120,20 @@ def thread_id(actor: str, thread: str) -> str:
     return "t" + hashlib.sha256(f"{thread}/{actor}".encode()).hexdigest()[:32]
 
 
-async def open_thread(tx: Session, actor: str, thread: str) -> Conversation:
+async def open_thread(
+    tx: Session, actor: str, thread: str, queue: str, *, private: bool
+) -> Conversation:
     """The thread's conversation, locked, and new if need be."""
     (row,) = await tx.execute(
-        f"""INSERT INTO conversations (id, person, thread, created_at)
-        VALUES (:id, :actor, :thread, :now) ON CONFLICT (id) DO UPDATE SET thread = :thread
+        f"""INSERT INTO conversations (id, person, thread, queue, private, created_at)
+        VALUES (:id, :actor, :thread, :queue, :private, :now)
+        ON CONFLICT (id) DO UPDATE SET queue = :queue
         {_RETURNING}""",
         id=thread_id(actor, thread),
         actor=actor,
         thread=thread,
+        queue=queue,
+        private=private,
     )
     return from_row(row)
 
@@ -119,20 +143,20 @@ async def find(db: Reader, chat: Chat) -> Conversation | None:
     return next(iter((await _named(db, chat, *_forms(chat, chat.id))).values()), None)
 
 
-async def find_number(db: Reader, chat: Chat) -> Conversation | None:
-    """The conversation in which a number last wrote to any of the channel's accounts."""
+async def of_number(db: Reader, chat: Chat) -> list[Conversation]:
+    """A number's conversations with any of the channel's accounts, the last written in first."""
     one, *_, two = [_handle(chat, each) for each in _forms(chat, chat.id)] * 2
     rows = await db.execute(
         f"""SELECT {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
-        WHERE handle IN (:one, :two) ORDER BY heard_at DESC, name = :name DESC LIMIT 1""",
+        WHERE handle IN (:one, :two) ORDER BY heard_at DESC, name = :name DESC""",
         one=one,
         two=two,
         name=_alias(chat, chat.id),
     )
-    return next(map(from_row, rows), None)
+    return [from_row(row) for row in rows]
 
 
-async def open_chat(tx: Session, chat: Chat, platform: str) -> Conversation:
+async def open_chat(tx: Session, chat: Chat, via: Via) -> Conversation:
     """The chat's conversation, locked, and new if need be."""
     numbers = phones.forms(chat.phone) if chat.phone else ()
     found = await _named(tx, chat, chat.id, *numbers)
@@ -145,17 +169,17 @@ async def open_chat(tx: Session, chat: Chat, platform: str) -> Conversation:
         elif other.chat.phone in numbers and chat.id not in numbers:
             # The number has passed to someone else, who must not get this person's messages.
             await _address(tx, other.id, replace(other.chat, phone=None))
-    id = own.id if own else await _create(tx, chat, platform)
+    id = own.id if own else await _create(tx, chat, via)
     await _name(tx, id, chat, *found)
     return await _locked(tx, id)
 
 
-async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversation:
+async def hear(tx: Session, chat: Chat, via: Via, at: float) -> Conversation:
     """`open_chat`, noting that the person wrote from there at the time `at`."""
     first = f":at > heard_at + {_ABSENCE}"
     # The app's greeting may overtake the message that it answers, and so pass for staff.
     greeted = f"{first} AND echoed_at > :at AND echoed_at <= :at + {MOMENTS}"
-    heard = f"""heard_at = greatest(heard_at, least(:at, :now)),
+    heard = f"""queue = :queue, heard_at = greatest(heard_at, least(:at, :now)),
         opened_at = CASE WHEN {first} THEN :at ELSE opened_at END,
         paused_until = CASE WHEN {greeted} THEN 0 ELSE paused_until END"""
     # Nearly always they write from where they wrote last.
@@ -166,9 +190,10 @@ async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversatio
         name=_alias(chat, chat.id),
         chat=codec.dump(chat),
         at=at,
+        queue=via.queue,
     ):
         return from_row(rows[0], chat)
-    known = await open_chat(tx, chat, platform)
+    known = await open_chat(tx, chat, via)
     if known.chat and chat.id == chat.phone:
         chat = replace(chat, id=known.chat.id)
     (row,) = await tx.execute(
@@ -178,6 +203,7 @@ async def hear(tx: Session, chat: Chat, platform: str, at: float) -> Conversatio
         id=known.id,
         chat=codec.dump(chat),
         at=at,
+        queue=via.queue,
     )
     return from_row(row)
 
@@ -227,10 +253,9 @@ async def advance(
 
     With `counts`, this is one more turn in the hour.
     """
-    counted = """, hour_turns = CASE WHEN hour_from > :now - 3600 THEN hour_turns + 1 ELSE 1 END,
-        hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END"""
     rows = await tx.execute(
-        f"""UPDATE conversations SET history_to = history_to + :size {counted if counts else ""}
+        f"""UPDATE conversations SET history_to = history_to + :size
+            {f", {COUNT_TURN}" if counts else ""}
             {", repeated = :repeated, repeats = :repeats" if repeats else ""}
         WHERE id = :id {_RETURNING}, history_to""",
         id=id,
@@ -292,7 +317,7 @@ async def _locked(tx: Session, id: str) -> Conversation:
     return conversation
 
 
-async def _create(tx: Session, chat: Chat, platform: str) -> str:
+async def _create(tx: Session, chat: Chat, via: Via) -> str:
     # Of two processes that race here, the name goes to one, and the other reads its id.
     ((id,),) = await tx.execute(
         """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
@@ -302,10 +327,11 @@ async def _create(tx: Session, chat: Chat, platform: str) -> str:
         id="c" + secrets.token_hex(10),
     )
     await tx.execute(
-        """INSERT INTO conversations (id, person, chat, created_at)
-        VALUES (:id, :person, :chat, :now) ON CONFLICT (id) DO NOTHING""",
+        """INSERT INTO conversations (id, person, chat, queue, created_at)
+        VALUES (:id, :person, :chat, :queue, :now) ON CONFLICT (id) DO NOTHING""",
         id=id,
-        person=f"{platform}:{chat.id}",
+        person=f"{via.platform}:{chat.id}",
+        queue=via.queue,
         chat=codec.dump(chat),
     )
     return str(id)

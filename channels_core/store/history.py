@@ -14,7 +14,7 @@ from channels_core.store.database import Reader, Session
 
 Entries = tuple[Entry, ...]
 
-_KEPT = 8_000_000
+_KEPT = 6_000_000
 """Characters of history that a process keeps decoded."""
 _OVERHEAD = 50
 _LARGEST = 20_000
@@ -30,15 +30,22 @@ class Past:
     """When the last entry was stored."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Turn:
-    entries: Entries
-    speaker: str | None
-    length: int
-    """Of its JSON."""
+class _Row:
+    __slots__ = ("_entries", "body", "speaker")
+
+    def __init__(self, body: str, speaker: str | None) -> None:
+        self.body, self.speaker = body, speaker
+        self._entries: Entries | None = None
+
+    def entries(self, viewer: str | None) -> Sequence[Entry]:
+        entries = self._entries or codec.load(self.body, Entries)
+        # Arguments and props are dicts, which an agent could change under a later turn.
+        if not (self._entries or any(each.calls or each.component for each in entries)):
+            self._entries = entries
+        return entries if self.speaker in (None, viewer) else _spoken(entries)
 
 
-_Turns = dict[tuple[int, float], _Turn]
+_Rows = dict[tuple[int, float], _Row]
 """By position and time, which together name a row that never changes."""
 
 
@@ -49,7 +56,7 @@ class Histories:
     """
 
     def __init__(self) -> None:
-        self._kept: dict[str, _Turns] = {}
+        self._kept: dict[str, _Rows] = {}
         self._length = 0
 
     async def recent(self, db: Reader, conversation: str, size: int, viewer: str | None) -> Past:
@@ -58,16 +65,18 @@ class Histories:
         self._keep(conversation, rows)
         if not rows:
             return Past([])
-        turns = [
-            t.entries if t.speaker in (None, viewer) else _spoken(t.entries) for t in rows.values()
-        ]
+        turns = [row.entries(viewer) for row in rows.values()]
         (first, _), (last, at) = next(iter(rows)), next(reversed(rows))
         # The oldest turn ends after the cut, but it may begin any distance before it.
         if size_of(turns[0]) > size - (last - first):
             turns = turns[1:] or [_squeezed(turns[0], size)]
         return Past([entry for turn in turns for entry in turn], at)
 
-    def _keep(self, conversation: str, rows: _Turns) -> None:
+    def clear(self) -> None:
+        """Keep nothing in memory, as after an erasure."""
+        self._kept, self._length = {}, 0
+
+    def _keep(self, conversation: str, rows: _Rows) -> None:
         self._length += _length(rows) - _length(self._kept.pop(conversation, {}))
         if rows:
             self._kept[conversation] = rows
@@ -75,7 +84,7 @@ class Histories:
             self._length -= _length(self._kept.pop(next(iter(self._kept))))
 
 
-async def _window(db: Reader, conversation: str, size: int, known: _Turns) -> _Turns:
+async def _window(db: Reader, conversation: str, size: int, known: _Rows) -> _Rows:
     # The cut moves in steps, so that most turns share their prefix for the provider's cache.
     rows = await db.execute(
         """SELECT position, at, speaker, CASE WHEN position > :known THEN body END FROM history
@@ -91,7 +100,7 @@ async def _window(db: Reader, conversation: str, size: int, known: _Turns) -> _T
     turns = {}
     for position, at, speaker, body in rows:
         if body:
-            turns[position, at] = _Turn(codec.load(body, Entries), speaker, len(body))
+            turns[position, at] = _Row(body, speaker)
         elif turn := known.get((position, at)):
             turns[position, at] = turn
         else:  # A thread of the same name, begun again.
@@ -99,8 +108,8 @@ async def _window(db: Reader, conversation: str, size: int, known: _Turns) -> _T
     return turns
 
 
-def _length(turns: _Turns) -> int:
-    return sum(turn.length for turn in turns.values())
+def _length(turns: _Rows) -> int:
+    return sum(len(turn.body) for turn in turns.values())
 
 
 def _spoken(turn: Sequence[Entry]) -> list[Entry]:

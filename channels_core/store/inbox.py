@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from channels_core.catalog import Capabilities
 from channels_core.messages import Actor, Attachment, Deleted, Echo, Message, Receipt
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.database import LARGE, Reader, Session
+from channels_core.store.database import LARGE, Database, Reader, Session
 
 BURST_MESSAGES = 50
 
@@ -58,7 +58,18 @@ class Handover:
     attachments: tuple[Attachment, ...] = ()
 
 
-Work = Message | Request | Receipt | Echo | Deleted | Decided | Handover
+@dataclass(frozen=True, slots=True)
+class Late:
+    """An action whose outcome was reported as unknown has ended after all."""
+
+    proposal: str
+    conclusion: str
+    """As JSON."""
+
+
+Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover
+Cause = Literal["", "model", "memory", "tool"]
+"""What work is waiting for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +82,12 @@ class Waiting:
     stopped: bool
     trace: str | None
     at: float
+    waits_for: Cause = ""
+    due_in: float = 0
+    """Seconds until it is tried again."""
+    waited: float = 0
+    told: bool = False
+    """Whether the person has heard that it is delayed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,21 +96,22 @@ class Inbox:
 
     conversation: Conversation
     waiting: list[Waiting]
-    journal: dict[str, bytes]
+    journals: dict[int, dict[str, bytes]]
+    """The steps of each piece of work, by the id of its first row."""
 
 
 async def first_sight(tx: Session, *key: str) -> bool:
     """Note a key. False if it has been seen."""
     sql = "INSERT INTO seen (key, at) VALUES (:key, :now) ON CONFLICT DO NOTHING RETURNING 1"
-    return bool(await tx.execute(sql, key=_digest(key)))
+    return bool(await tx.execute(sql, key=digest(*key)))
 
 
 async def has_seen(db: Reader, *key: str) -> bool:
     """Whether `first_sight` has noted a key."""
-    return bool(await db.execute("SELECT 1 FROM seen WHERE key = :key", key=_digest(key)))
+    return bool(await db.execute("SELECT 1 FROM seen WHERE key = :key", key=digest(*key)))
 
 
-def _digest(key: tuple[str, ...]) -> str:
+def digest(*key: str) -> str:
     """Keys are hashed, since WhatsApp's ids hold a phone number."""
     return hashlib.blake2b(repr(key).encode(), digest_size=16).hexdigest()
 
@@ -115,10 +133,11 @@ async def add(
     body, author = codec.dump_tagged(work), _author(work)
     work = codec.load_tagged(body, Work)  # A row that can't be read would block its chat for good.
     ((id, at),) = await tx.execute(
-        """INSERT INTO inbox (conversation, author, body, trace, at)
-        VALUES (:conversation, :author, :body, :trace, :now) RETURNING id, at""",
+        """INSERT INTO inbox (conversation, author, speaker, body, trace, at)
+        VALUES (:conversation, :author, :speaker, :body, :trace, :now) RETURNING id, at""",
         conversation=conversation.id,
         author=author,
+        speaker=_speaker(conversation, work) if conversation.group else None,
         body=body,
         trace=trace,
     )
@@ -128,10 +147,11 @@ async def add(
     return None
 
 
-async def read(db: Reader, conversation: str) -> Inbox | None:
+async def read(db: Database, conversation: str) -> Inbox | None:
     """The oldest work: as much as one turn could take, and one more."""
     rows = await db.execute(
-        f"""SELECT i.id, author, body, stopped, trace, at, {conversations.COLUMNS},
+        f"""SELECT i.id, body, author, stopped, trace, at, waits_for, due_at - :now,
+            coalesce(:now - waiting_since, 0), told, {conversations.COLUMNS},
             EXISTS (SELECT 1 FROM journal WHERE conversation = :id) AS resumed
         FROM inbox i JOIN conversations c ON c.id = i.conversation
         WHERE i.conversation = :id ORDER BY i.id LIMIT {BURST_MESSAGES + 1}""",
@@ -139,13 +159,25 @@ async def read(db: Reader, conversation: str) -> Inbox | None:
     )
     if not rows:
         return None
-    waiting = [
-        Waiting(id, codec.load_tagged(body, Work), author, bool(stopped), trace, at)
-        for id, author, body, stopped, trace, at, *_ in rows
-    ]
-    steps = "SELECT step, body FROM journal WHERE conversation = :id"
-    journal = await db.execute(steps, id=conversation) if rows[0]["resumed"] else ()
-    return Inbox(conversations.from_row(rows[0]), waiting, dict(map(tuple, journal)))
+    waiting = [Waiting(row[0], codec.load_tagged(row[1], Work), *row[2:10]) for row in rows]
+    journals: dict[int, dict[str, bytes]] = {}
+    steps = "SELECT work, step, body FROM journal WHERE conversation = :id"
+    for work, step, body in (
+        await db.read_large(steps, id=conversation) if rows[0]["resumed"] else ()
+    ):
+        journals.setdefault(work, {})[step] = body
+    return Inbox(conversations.from_row(rows[0]), waiting, journals)
+
+
+async def postpone(
+    tx: Session, taken: Iterable[Waiting], cause: Cause, seconds: float, *, told: bool
+) -> None:
+    """Leave work where it is, to be tried again in `seconds`."""
+    await tx.execute_many(
+        """UPDATE inbox SET waits_for = :cause, due_at = :now + :seconds, told = :told,
+        waiting_since = coalesce(waiting_since, :now) WHERE id = :id""",
+        [{"id": each.id, "cause": cause, "seconds": seconds, "told": told} for each in taken],
+    )
 
 
 async def everything(db: Reader, conversation: str) -> list[Work]:
@@ -175,21 +207,30 @@ async def stopped(db: Reader) -> list[tuple[str, int]]:
     return [(conversation, id) for conversation, id in rows]
 
 
-async def record(tx: Session, conversation: str, steps: Mapping[str, bytes]) -> None:
+async def record(tx: Session, conversation: str, work: int, steps: Mapping[str, bytes]) -> None:
     """Add steps to the journal."""
     for step, body in steps.items():
         await (tx.execute_large if len(body) > LARGE else tx.execute)(
-            """INSERT INTO journal (conversation, step, body) VALUES (:conversation, :step, :body)
-            ON CONFLICT (conversation, step) DO UPDATE SET body = excluded.body""",
+            """INSERT INTO journal (conversation, work, step, body)
+            VALUES (:conversation, :work, :step, :body)
+            ON CONFLICT (conversation, work, step) DO UPDATE SET body = excluded.body""",
             conversation=conversation,
+            work=work,
             step=step,
             body=body,
         )
 
 
-async def clear_journal(tx: Session, conversation: str) -> None:
+async def clear_journal(tx: Session, conversation: str, work: int) -> None:
     """Forget the steps of work that has ended."""
-    await tx.execute_large("DELETE FROM journal WHERE conversation = :id", id=conversation)
+    sql = "DELETE FROM journal WHERE conversation = :id AND work = :work"
+    await tx.execute_large(sql, id=conversation, work=work)
+
+
+def _speaker(group: Conversation, work: Work) -> str | None:
+    if isinstance(work, Message):
+        return group.member(work.sender.id)
+    return work.actor.id if isinstance(work, Handover) else None
 
 
 def _author(work: Work) -> str:

@@ -5,7 +5,7 @@
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -33,6 +33,7 @@ class Lease:
     conversation: str
     lane: LaneName
     fence: int
+    queue: str
     crashes: int = 0
 
     @property
@@ -73,10 +74,12 @@ async def _want(
     """With `take`, a new job is the caller's from the start, which saves the commit of a claim."""
     fence = secrets.randbits(63) if take else None
     times = f":now + {LEASE_SECONDS}, NULL" if take else ":now + :quiet, :now + :most"
-    ((holder,),) = await tx.execute(
-        f"""INSERT INTO jobs (conversation, lane, lease, due_at, latest_at)
-        VALUES (:conversation, :lane, :lease, {times})
-        ON CONFLICT (conversation, lane) DO UPDATE SET {update} RETURNING lease""",
+    ((holder, queue),) = await tx.execute(
+        f"""INSERT INTO jobs (conversation, lane, lease, due_at, latest_at, queue)
+        VALUES (:conversation, :lane, :lease, {times},
+            coalesce((SELECT queue FROM conversations WHERE id = :conversation), ''))
+        ON CONFLICT (conversation, lane) DO UPDATE SET queue = excluded.queue, {update}
+        RETURNING lease, queue""",
         conversation=conversation,
         lane=lane,
         lease=fence,
@@ -84,18 +87,21 @@ async def _want(
         most=most,
     )
     if fence is not None and holder == fence:
-        return Lease(conversation, lane, fence)
+        return Lease(conversation, lane, fence, queue)
     tx.signal(lane)
     return None
 
 
-async def claim(tx: Session, lane: LaneName, count: int, *, take_over: bool) -> list[Lease]:
-    """Lease up to `count` jobs that are due. With `take_over`, lapsed leases count too."""
+async def claim(
+    tx: Session, lane: LaneName, queue: str, count: int, *, take_over_until: float
+) -> list[Lease]:
+    """Lease up to `count` jobs that are due. Until the time given, lapsed leases count too."""
     fence = secrets.randbits(63)
     rows = await tx.execute(
         f"""WITH due AS MATERIALIZED (
             SELECT conversation FROM jobs
-            WHERE lane = :lane AND due_at <= :now AND (lease IS NULL OR :take_over)
+            WHERE lane = :lane AND queue = :queue AND due_at <= :now
+                AND (lease IS NULL OR :now < :until)
             ORDER BY due_at LIMIT :count FOR UPDATE SKIP LOCKED)
         UPDATE jobs SET
             crashes = crashes + CASE WHEN lease IS NULL OR crashes >= {SUSPECT} THEN 0 ELSE 1 END,
@@ -104,23 +110,58 @@ async def claim(tx: Session, lane: LaneName, count: int, *, take_over: bool) -> 
         RETURNING conversation, crashes""",
         lane=lane,
         count=count,
-        take_over=take_over,
+        queue=queue,
+        until=float(take_over_until),
         lease=fence,
     )
-    return [Lease(conversation, lane, fence, crashes) for conversation, crashes in rows]
+    return [Lease(conversation, lane, fence, queue, crashes) for conversation, crashes in rows]
 
 
-async def next_due(db: Reader, lane: LaneName) -> float | None:
-    """Seconds until a job can be claimed; None if there is none."""
-    (row,) = await db.execute("SELECT min(due_at) - :now FROM jobs WHERE lane = :lane", lane=lane)
-    seconds: float | None = row[0]
-    return seconds
+async def queues(db: Reader, lane: LaneName) -> tuple[float, dict[str, float]]:
+    """The database's time, and the seconds until each queue has a job that can be claimed."""
+    # This hops from queue to queue in the index, however long each is.
+    rows = await db.execute(
+        """WITH RECURSIVE found (name) AS (
+            SELECT min(queue) FROM jobs WHERE lane = :lane UNION ALL
+            SELECT (SELECT min(queue) FROM jobs WHERE lane = :lane AND queue > name)
+            FROM found WHERE name IS NOT NULL)
+        SELECT name, (SELECT min(due_at) FROM jobs WHERE lane = :lane AND queue = name), :now
+        FROM found""",
+        lane=lane,
+    )
+    return rows[0][2], {name: due - now for name, due, now in rows if due is not None}
 
 
-async def idle_for(db: Reader) -> float | None:
+async def next_due(db: Reader, lane: LaneName, serves: Callable[[str], bool]) -> float | None:
+    """Seconds until a job of these queues can be claimed; None if there is none."""
+    _, found = await queues(db, lane)
+    return min((due for queue, due in found.items() if serves(queue)), default=None)
+
+
+async def idle_for(db: Reader, serves: Callable[[str], bool]) -> float | None:
     """Seconds until anything happens: zero while a job is held or ready, None if there is none."""
-    ((held, due),) = await db.execute("SELECT count(lease), min(due_at) - :now FROM jobs")
-    return None if due is None else 0 if held else max(float(due), 0)
+    rows = await db.execute("SELECT queue, count(lease), min(due_at) - :now FROM jobs GROUP BY 1")
+    waits = (0 if held else max(due, 0) for queue, held, due in rows if serves(queue))
+    return min(waits, default=None)
+
+
+async def hasten(tx: Session, lane: LaneName) -> None:
+    """After the clock was put back: what waits is due, and no lease is longer than a new one."""
+    await tx.execute(
+        f"""UPDATE jobs SET next_at = CASE WHEN next_at > :now THEN :now ELSE next_at END,
+            due_at = least(due_at, :now + CASE WHEN lease IS NULL THEN 0 ELSE {LEASE_SECONDS} END)
+        WHERE lane = :lane""",
+        lane=lane,
+    )
+    await tx.execute("UPDATE inbox SET due_at = 0 WHERE due_at > :now")
+    tx.signal(lane)
+
+
+async def revoke(tx: Session, conversation: str) -> None:
+    """Fence the turn that is under way, so that it commits nothing and is taken afresh."""
+    sql = "UPDATE jobs SET lease = NULL, due_at = :now WHERE conversation = :id AND lane = 'turn'"
+    await tx.execute(sql, id=conversation)
+    tx.signal("turn")
 
 
 async def renew(tx: Session, leases: Iterable[Lease]) -> None:
@@ -148,9 +189,11 @@ async def release(tx: Session, lease: Lease, *, again_in: float | None = None) -
     ended = f"DELETE FROM jobs WHERE {_HELD} AND next_at IS NULL RETURNING 1"
     if again_in is None and await tx.execute(ended, **lease.values):
         return
+    # New work brings a turn forward. A send that is backing off keeps its time.
+    due = "coalesce(:now + :delay, next_at)"
+    due = f"least({due}, coalesce(next_at, :now + :delay))" if lease.lane == "turn" else due
     if not await tx.execute(
-        f"""UPDATE jobs SET lease = NULL, crashes = 0, due_at = coalesce(:now + :delay, next_at)
-        WHERE {_HELD} RETURNING 1""",
+        f"UPDATE jobs SET lease = NULL, crashes = 0, due_at = {due} WHERE {_HELD} RETURNING 1",
         delay=again_in,
         **lease.values,
     ):

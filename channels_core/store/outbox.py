@@ -1,24 +1,24 @@
-"""Parts on their way out. A part is pending, held (until the person writes), sent or dead."""
+"""Parts on their way out. A held part waits for the person to write, until it has expired."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from channels_core.channel import Rate
 from channels_core.messages import File, Part, Status
 from channels_core.store import codec, conversations, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import LARGE, Database, Reader, Row, Session
 
 Kind = Literal["reply", "plain", "notice", "template"]
-"""A plain part replaces one whose markup was refused. A notice says that a part is missing."""
-State = Literal["pending", "held", "sent", "dead"]
+"""A plain part replaces one whose markup was refused. A notice is one that the history lacks."""
+State = Literal["pending", "held", "expired", "sent", "dead"]
 
 _RANKS: tuple[Status, ...] = get_args(Status)
 _Label = tuple[str, str]
 
-_COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind, o.state, o.body, o.file,
-    o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age"""
+_COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind,
+    CASE WHEN o.state = 'held' AND o.expires_at <= :now THEN 'expired' ELSE o.state END,
+    o.body, o.file, o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,20 +64,25 @@ async def add(
     parts: Sequence[Part],
     *,
     kind: Kind = "reply",
-    state: State = "pending",
+    hold: float | None = None,
     place: int | None = None,
     speaker: str | None = None,
     trace: str | None = None,
 ) -> list[StoredPart]:
-    """`place` puts the parts where an earlier one stood, and not at the end."""
-    added = []
+    """`place` puts the parts where an earlier one stood, and not at the end.
+
+    With `hold`, they wait that many seconds for the person to write.
+    """
+    added, state = [], "held" if hold else "pending"
     for part in parts:
         file = part.file
         body = codec.dump(replace(part, file=None) if file else part)
         label = file and codec.dump((file.name, file.media_type), _Label)
         ((id, at),) = await tx.execute(
-            """INSERT INTO outbox (conversation, place, kind, state, speaker, body, file, trace, at)
-            VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :trace, :now)
+            """INSERT INTO outbox
+                (conversation, place, kind, state, speaker, body, file, trace, at, expires_at)
+            VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :trace, :now,
+                :now + :hold)
             RETURNING id, at""",
             conversation=conversation,
             place=place,
@@ -87,6 +92,7 @@ async def add(
             body=body,
             file=label,
             trace=trace,
+            hold=hold,
         )
         if file:
             execute = tx.execute_large if len(file.data) > LARGE else tx.execute
@@ -171,11 +177,18 @@ async def remove(tx: Session, id: int) -> None:
         await tx.execute(f"DELETE FROM {table} WHERE id = :id", id=id)
 
 
+async def hold(tx: Session, id: int, seconds: float) -> None:
+    """Have a part wait for the person to write."""
+    await mark(tx, id, "held")
+    sql = "UPDATE outbox SET expires_at = coalesce(expires_at, :now + :seconds) WHERE id = :id"
+    await tx.execute(sql, id=id, seconds=seconds)
+
+
 async def release_held(tx: Session, conversation: str) -> None:
     """Send what waited for the person to write."""
     if await tx.execute(
         """UPDATE outbox SET state = 'pending', at = :now
-        WHERE conversation = :id AND state = 'held' RETURNING 1""",
+        WHERE conversation = :id AND state = 'held' AND expires_at > :now RETURNING 1""",
         id=conversation,
     ):
         await jobs.want_send(tx, conversation)
@@ -196,15 +209,3 @@ async def status(db: Reader, platform_id: str) -> Status:
     rows = await db.execute("SELECT rank FROM receipts WHERE id = :id", id=platform_id)
     rank: int = rows[0][0] if rows else 0
     return _RANKS[rank]
-
-
-async def reserve(tx: Session, key: str, rate: Rate) -> float:
-    """Take the next slot of a rate that all processes share; returns the seconds until it."""
-    ((busy_for,),) = await tx.execute(
-        """INSERT INTO paces (key, at) VALUES (:key, :now + :interval)
-        ON CONFLICT (key) DO UPDATE SET at = greatest(paces.at, :now) + :interval
-        RETURNING at - :now""",
-        key=key,
-        interval=rate.interval,
-    )
-    return max(0.0, float(busy_for) - rate.interval * rate.burst)

@@ -3,16 +3,17 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from channels_core.messages import Actor
 from channels_core.proposal import Proposal, State
 from channels_core.store import codec
 from channels_core.store.database import Reader, Row, Session
 
-_COLUMNS = """body, conversation, decided_by, decided_via, decided_at,
+_COLUMNS = """body, conversation, decided_by, decided_via, decided_at, decider,
     CASE WHEN state = 'open' AND expires_at <= :now THEN 'expired' ELSE state END AS state"""
 
 
-async def add(tx: Session, proposal: Proposal, seconds: float) -> None:
-    """Open a proposal for `seconds`, in place of any with the same key."""
+async def add(tx: Session, proposal: Proposal) -> None:
+    """Open a proposal, in place of any with the same key."""
     await tx.execute(
         """UPDATE proposals SET state = 'superseded'
         WHERE conversation = :conversation AND state = 'open' AND key = :key""",
@@ -27,7 +28,7 @@ async def add(tx: Session, proposal: Proposal, seconds: float) -> None:
         actor=proposal.actor.id,
         key=proposal.key,
         body=codec.dump(proposal),
-        seconds=seconds,
+        seconds=(proposal.expires_at - datetime.now(UTC)).total_seconds(),
     )
 
 
@@ -61,20 +62,36 @@ async def still_open(db: Reader) -> list[Proposal]:
     return [_from_row(row) for row in rows]
 
 
-async def decide(tx: Session, id: str, approved: bool, *, by: str, via: str, turn: str) -> bool:
-    """Whether this decision stands. A turn that is resumed finds that its own still does."""
+async def decide(
+    tx: Session, id: str, approved: bool, *, by: Actor | str, via: str, turn: str
+) -> bool:
+    """Whether this decision stands. A turn that is resumed finds that its own still does.
+
+    `by` is the person, or what the app calls whoever decided in its own code.
+    """
     await tx.execute(
         """UPDATE proposals SET state = :state, decided_by = :by, decided_via = :via,
-        decided_in = :turn, decided_at = :now
+        decided_in = :turn, decided_at = :now, decider = :decider
         WHERE id = :id AND state = 'open' AND expires_at > :now""",
         id=id,
         state="approved" if approved else "rejected",
-        by=by,
+        by=by if isinstance(by, str) else by.id,
+        decider=None if isinstance(by, str) else codec.dump(by),
         via=via,
         turn=turn,
     )
     sql = "SELECT 1 FROM proposals WHERE id = :id AND decided_in = :turn"
     return bool(await tx.execute(sql, id=id, turn=turn))
+
+
+async def reopen(tx: Session, id: str) -> None:
+    """Undo an approval that should not have been recorded."""
+    await tx.execute(
+        """UPDATE proposals SET state = 'open', decided_by = NULL, decided_via = NULL,
+        decided_in = NULL, decided_at = NULL, decider = NULL
+        WHERE id = :id AND state = 'approved'""",
+        id=id,
+    )
 
 
 async def advance(tx: Session, id: str, old: State, new: State) -> bool:
@@ -90,6 +107,7 @@ def _from_row(row: Row) -> Proposal:
         conversation=row["conversation"],
         state=row["state"],
         decided_by=row["decided_by"],
+        decider=row["decider"] and codec.load(row["decider"], Actor),
         decided_via=row["decided_via"],
         decided_at=row["decided_at"] and datetime.fromtimestamp(row["decided_at"], UTC),
     )

@@ -31,6 +31,7 @@ class Dependent:
     table: str
     column: str
     of: str = "id"
+    exported: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +45,27 @@ class TableSpec:
     """The column that names a row's conversation. None if its rows are nobody's."""
     speaker: str | None = None
     """The column that names a row's person, where the conversation is a group's."""
-    life: Life | None = None
+    lives: tuple[Life, ...] = ()
     """None if a row lasts until its work ends, or its person is erased."""
     dependents: tuple[Dependent, ...] = ()
     merged: bool = True
     """Whether rows follow their conversation into another one. If not, they are dropped."""
     exported: str = ""
-    """The columns that a person's export has. None, where they only repeat other tables."""
+    """The columns that a person's export has. Empty where they only repeat other tables."""
 
+
+_UNUSED = " AND ".join(
+    f"NOT EXISTS (SELECT 1 FROM {table} WHERE conversation = conversations.id)"
+    for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs")
+)
 
 TABLES = (
     TableSpec(
         "conversations",
         "id",
         owner="id",
+        lives=(Life("greatest(created_at, heard_at, paused_until)", FOREVER, when=_UNUSED),),
+        dependents=(Dependent("aliases", "conversation"), Dependent("speakers", "conversation")),
         merged=False,
         exported="id, person, actor, chat, thread, language, created_at",
     ),
@@ -66,37 +74,54 @@ TABLES = (
         "history",
         "conversation, position",
         speaker="speaker",
-        life=Life("at", FOREVER),
+        lives=(Life("at", FOREVER),),
         exported="at, body",
     ),
-    TableSpec("inbox", "id", exported="at, body"),
+    TableSpec(
+        "speakers",
+        "conversation, speaker",
+        speaker="speaker",
+        lives=(Life("at", FOREVER),),
+        merged=False,
+        exported="speaker, number, actor, at",
+    ),
+    TableSpec(
+        "inbox",
+        "id",
+        speaker="speaker",
+        dependents=(Dependent("journal", "work"),),
+        exported="at, body",
+    ),
     TableSpec("jobs", "conversation, lane", merged=False),
-    TableSpec("journal", "conversation, step", merged=False),
+    TableSpec("journal", "conversation, work, step", merged=False),
     TableSpec(
         "outbox",
         "id",
         speaker="speaker",
-        life=Life("at", REDELIVERY, when="state = 'sent'"),
+        lives=(
+            Life("at", REDELIVERY, when="state = 'sent'"),
+            Life("expires_at", REDELIVERY, when="state = 'held'"),
+        ),
         dependents=(
             Dependent("files", "id"),
-            Dependent("receipts", "id", of="platform_id"),
+            Dependent("receipts", "id", of="platform_id", exported="id, rank, at"),
             Dependent("dead_letters", "part"),
         ),
-        exported="at, state, body, file",
+        exported="at, state, body, file, platform_id, unconfirmed",
     ),
     TableSpec("dead_letters", "id", speaker="speaker", exported="at, reason, work"),
     TableSpec(
         "proposals",
         "id",
         speaker="actor",
-        life=Life("expires_at", FOREVER),
+        lives=(Life("expires_at", FOREVER),),
         exported="state, body, decided_by, decided_via, decided_at",
     ),
-    TableSpec("runs", "id", life=Life("at", DAY), dependents=(Dependent("frames", "run"),)),
-    TableSpec("receipts", "id", owner=None, life=Life("at", REDELIVERY)),
-    TableSpec("paces", "key", owner=None, life=Life("at", 60, personal=False)),
+    TableSpec("runs", "id", lives=(Life("at", DAY),), dependents=(Dependent("frames", "run"),)),
+    TableSpec("receipts", "id", owner=None, lives=(Life("at", REDELIVERY),)),
+    TableSpec("paces", "key", owner=None, lives=(Life("at", 60, personal=False),)),
     # Its keys are hashes, and stay after an erasure: a redelivery must not bring a message back.
-    TableSpec("seen", "key", owner=None, life=Life("at", REDELIVERY, personal=False)),
+    TableSpec("seen", "key", owner=None, lives=(Life("at", REDELIVERY, personal=False),)),
 )
 """The conversation comes first, since every writer locks it before anything else."""
 

@@ -15,7 +15,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from channels_core.calling import call
 from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.store.database import ERASED, Database, Row, Session
 from channels_core.store.migrations import migrate_sqlite
@@ -62,6 +61,7 @@ class SQLite(Database):
             except (OSError, sqlite3.Error) as error:
                 raise ConfigError(f"Can't open the database {self._path}: {error}") from None
             self._thread = stack.enter_context(ThreadPoolExecutor(1))
+            self._readers = stack.enter_context(ThreadPoolExecutor(4))
             await self._scrub()
             watcher = asyncio.create_task(self._watch())
             try:
@@ -78,8 +78,7 @@ class SQLite(Database):
             with closing(self._open(timeout=1)) as connection:
                 return self._run(connection, sql, values)
 
-        rows: list[Row] = await call(read)
-        return rows
+        return await asyncio.get_running_loop().run_in_executor(self._readers, read)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:

@@ -1,11 +1,12 @@
 """Work on all the tables at once, as `schema.py` describes them: count, purge, export, erase."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
-from channels_core.store import codec, conversations
+from channels_core.messages import Status
+from channels_core.store import codec, conversations, jobs
 from channels_core.store.database import ERASED, Database, Reader, Row, Session
 from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, TableSpec
 
@@ -23,45 +24,55 @@ class Backlog:
     dead_letters: int
 
 
-async def backlog(db: Reader) -> Backlog:
-    """Count it."""
-    (row,) = await db.execute(
+async def backlog(db: Reader, serves: Callable[[str], bool]) -> Backlog:
+    """Count it. Only the queues that this bot `serves` can be overdue."""
+    ((turns, sends, dead_letters),) = await db.execute(
         """SELECT (SELECT count(*) FROM jobs WHERE lane = 'turn'),
-            (SELECT count(*) FROM jobs WHERE lane = 'send'),
-            greatest(0,
-                coalesce(:now - (SELECT min(due_at) FROM jobs WHERE lane = 'turn'), 0),
-                coalesce(:now - (SELECT min(due_at) FROM jobs WHERE lane = 'send'), 0)),
-            (SELECT count(*) FROM dead_letters)"""
+            (SELECT count(*) FROM jobs WHERE lane = 'send'), (SELECT count(*) FROM dead_letters)"""
     )
-    return Backlog(*row)
+    due = min([await jobs.next_due(db, lane, serves) or 0 for lane in get_args(jobs.LaneName)])
+    return Backlog(turns, sends, max(-due, 0), dead_letters)
 
 
 async def purge(db: Database, retention: float | None) -> None:
     """Delete what has outlived its time, in transactions too small to hold others up."""
-    for table in TABLES:
-        if not (life := table.life):
-            continue
+    for table, life in [(each, life) for each in reversed(TABLES) for life in each.lives]:
         seconds = min(life.seconds, retention) if retention and life.personal else life.seconds
-        expired, more = f"{life.when} AND {life.column} < :now - :seconds", seconds < FOREVER
+        expired = f"{life.column} < :now - :seconds AND {life.when}"
+        look = f"SELECT 1 FROM {table.name} WHERE {expired} LIMIT 1"
+        more = seconds < FOREVER and bool(await db.read_large(look, seconds=seconds))
         while more:
             async with db.transaction() as tx:
                 more = await _delete(tx, table, expired, seconds=seconds)
+                if life.personal and not more:
+                    tx.signal(ERASED)
 
 
 async def export(db: Database, names: set[str]) -> dict[str, list[dict[str, Any]]]:
     """What is stored of the person who has these ids, as JSON data, by table."""
-    found: dict[str, dict[tuple[object, ...], Row]] = {t.name: {} for t in TABLES if t.exported}
+    found: dict[str, dict[tuple[object, ...], Row]] = {}
+
+    async def read(name: str, key: str, columns: str, condition: str, id: str) -> None:
+        sql = f"SELECT {key}, {columns} FROM {name} WHERE {condition} ORDER BY {key}"
+        for row in await db.read_large(sql, id=id) if columns else ():
+            shown = {column: _shown(column, row[column]) for column in columns.split(", ")}
+            found.setdefault(name, {})[tuple(row)[: key.count(",") + 1]] = shown
+
     for table, condition, id in await _rows_of(db, names):
-        if table.exported:
-            sql = f"SELECT {table.key}, {table.exported} FROM {table.name} WHERE {condition}"
-            for row in await db.read_large(f"{sql} ORDER BY {table.key}", id=id):
-                key = tuple(row)[: table.key.count(",") + 1]
-                found[table.name][key] = {c: _shown(c, row[c]) for c in table.exported.split(", ")}
+        await read(table.name, table.key, table.exported, condition, id)
+        for each in table.dependents:
+            within = f"{each.column} IN (SELECT {each.of} FROM {table.name} WHERE {condition})"
+            await read(each.table, each.column, each.exported, within, id)
     return {name: list(rows.values()) for name, rows in found.items()}
 
 
 async def erase(tx: Session, names: set[str]) -> None:
     """Delete what is stored of the person who has these ids, and leave no copy."""
+    for name in sorted(names):  # A turn of theirs may be running in a group, which stays.
+        sql = "SELECT DISTINCT conversation FROM inbox WHERE speaker = :name"
+        for (group,) in await tx.execute(sql, name=name):
+            await conversations.get(tx, group, lock=True)
+            await jobs.revoke(tx, group)
     for table, condition, id in await _rows_of(tx, names):
         while await _delete(tx, table, condition, id=id):
             pass
@@ -83,7 +94,7 @@ async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[TableSpec, str
 async def _delete(tx: Session, table: TableSpec, condition: str, **values: object) -> bool:
     """Delete a batch of rows with their dependents. Returns whether there may be more."""
     rows = await tx.execute_large(
-        f"""DELETE FROM {table.name} WHERE ({table.key}) IN
+        f"""DELETE FROM {table.name} WHERE {condition} AND ({table.key}) IN
             (SELECT {table.key} FROM {table.name} WHERE {condition} LIMIT {_BATCH})
         RETURNING {", ".join(each.of for each in table.dependents) or 1}""",
         **values,
@@ -101,4 +112,4 @@ def _shown(column: str, value: Any) -> Any:
         return codec.load_plain(value)
     if value is not None and (column == "at" or column.endswith("_at")):
         return datetime.fromtimestamp(value, UTC).isoformat()
-    return value
+    return get_args(Status)[value] if column == "rank" else value

@@ -1,6 +1,7 @@
 """An actor for visitors who don't log in."""
 
 import hashlib
+import ipaddress
 import re
 import secrets
 
@@ -9,7 +10,20 @@ from fastapi import Request, Response
 from channels_core.messages import Actor
 
 COOKIE = "agent_channels"
+_PREFIX = "browser:"
 _YEAR = 365 * 24 * 3600
+
+
+def address_of(request: Request, actor: Actor) -> str | None:
+    """Where an anonymous visitor is, since a new cookie costs nothing. None for anyone else."""
+    if not (actor.id.startswith(_PREFIX) and request.client):
+        return None
+    try:
+        address = ipaddress.IPv6Address(request.client.host)
+    except ValueError:
+        return request.client.host
+    # One subscriber has a whole network of IPv6 addresses.
+    return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
 
 
 async def anonymous_browser(request: Request, response: Response) -> Actor:
@@ -22,4 +36,4 @@ async def anonymous_browser(request: Request, response: Response) -> Actor:
     language = re.match(r"[A-Za-z]{2,3}(-\w{2,8})?\b", request.headers.get("accept-language", ""))
     # Ids are stored and passed to tools, so the id must not reveal the cookie.
     id = hashlib.sha256(token.encode()).hexdigest()[:32]
-    return Actor(f"browser:{id}", language=language[0] if language else None)
+    return Actor(_PREFIX + id, language=language[0] if language else None)

@@ -53,22 +53,22 @@ def _numbered(number: int, event: Event) -> bytes:
 
 def chat_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
     """`/agent/chat`, `/agent/threads` and `/agent/proposals`."""
-    router, runs, who = agent_router(bot.runtime.lifespan), bot.runs, caller_of(actor)
+    router, who = agent_router(bot.runtime.lifespan), caller_of(bot, actor)
 
-    async def follow(run: Run, after: int = 0) -> AsyncIterator[bytes]:
+    async def follow(caller: Caller, run: Run, after: int = 0) -> AsyncIterator[bytes]:
         meta = {"type": "meta", "runId": run.id, "threadId": run.thread}
         yield b"data: %b\n\n" % to_json(meta)
-        async with aclosing(runs.follow(run, after=after)) as events:
+        async with aclosing(caller.runs.follow(run, after=after)) as events:
             async for number, event in events:
                 yield await frames.encode(event, partial(_numbered, number, event))
 
     @router.post("/chat")
     async def send_message(request: Request, caller: Annotated[Caller, who]) -> Response:
         body = await read_json(request, _Message, LARGEST_BODY)
-        run = await runs.start(
+        run = await caller.runs.start(
             body.message, actor=caller.actor, thread=body.thread_id, capabilities=body.capabilities
         )
-        return caller.stream(run, follow(run))
+        return caller.stream(run, follow(caller, run))
 
     @router.get("/chat/{run_id}/stream")
     async def follow_run(
@@ -78,30 +78,30 @@ def chat_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
         after = request.headers.get("last-event-id") or after
         if not re.fullmatch("[0-9]{1,9}", after):
             raise BadRequest("`after` and Last-Event-ID are the id of a frame.")
-        run = await runs.find(run_id, actor=caller.actor)
-        if await runs.exhausted(run, after=int(after)):
+        run = await caller.runs.find(run_id, actor=caller.actor)
+        if await caller.runs.exhausted(run, after=int(after)):
             return Response(status_code=204)  # Only this stops an EventSource from coming back.
-        return caller.stream(run, follow(run, int(after)))
+        return caller.stream(run, follow(caller, run, int(after)))
 
     @router.post("/chat/{run_id}/cancel", status_code=202)
     async def cancel_run(run_id: str, caller: Annotated[Caller, who]) -> frames.Json:
-        await runs.cancel(await runs.find(run_id, actor=caller.actor))
+        await caller.runs.cancel(await caller.runs.find(run_id, actor=caller.actor))
         return {"runId": run_id}
 
     @router.get("/threads")
     async def list_threads(caller: Annotated[Caller, who]) -> frames.Json:
-        return {"threads": [{"id": each} for each in await runs.threads(actor=caller.actor)]}
+        return {"threads": [{"id": each} for each in await caller.runs.threads(actor=caller.actor)]}
 
     @router.get("/threads/{thread_id}")
     async def read_thread(thread_id: str, caller: Annotated[Caller, who]) -> frames.Json:
-        return frames.thread(await runs.thread(thread_id, actor=caller.actor))
+        return frames.thread(await caller.runs.thread(thread_id, actor=caller.actor))
 
     @router.post("/proposals/{proposal_id}")
     async def decide_proposal(
         request: Request, proposal_id: str, caller: Annotated[Caller, who]
     ) -> Response:
         body = await read_json(request, _Decision, LARGEST_BODY)
-        run = await runs.decide(proposal_id, body.approved, actor=caller.actor)
-        return caller.stream(run, follow(run))
+        run = await caller.runs.decide(proposal_id, body.approved, actor=caller.actor)
+        return caller.stream(run, follow(caller, run))
 
     return router

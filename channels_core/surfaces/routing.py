@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
+from math import ceil
 from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -9,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from sse_starlette import EventSourceResponse
 
+from channels_core.api.browser import BrowserRuns
 from channels_core.api.runs import Run, Runs
 from channels_core.catalog import explain
 from channels_core.errors import (
@@ -16,12 +18,14 @@ from channels_core.errors import (
     ConfigError,
     InvalidCapabilities,
     NotFound,
+    RateLimited,
     StoreUnavailable,
     TooLarge,
     WebhookError,
 )
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
+from channels_core.surfaces.anonymous import address_of
 from channels_core.surfaces.bodies import read_body
 
 M = TypeVar("M", bound=BaseModel)
@@ -38,7 +42,6 @@ class Served(Protocol):
     """What a router needs of a Bot."""
 
     runtime: Runtime
-    runs: Runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,8 @@ class Caller:
     """Who made a web request, and the headers that the response owes them."""
 
     actor: Actor
+    runs: Runs
+    """As far as a browser may have them."""
     headers: list[tuple[bytes, bytes]]
     """What dependencies set, such as a cookie. FastAPI drops these from a response of our own."""
 
@@ -63,16 +68,20 @@ class Caller:
         return response
 
 
-def caller_of(actor: ActorDependency) -> Any:
+def caller_of(bot: Served, actor: ActorDependency) -> Any:
     """A dependency that gives the Caller."""
 
-    async def caller(response: Response, found: Annotated[object, Depends(actor)]) -> Caller:
+    async def caller(
+        request: Request, response: Response, found: Annotated[object, Depends(actor)]
+    ) -> Caller:
         if found is None:
             raise HTTPException(401, "Not authenticated.")
         if not (isinstance(found, Actor) and isinstance(found.id, str) and found.id):
             raise ConfigError("The `actor` dependency must return an Actor whose id is text.")
         response.headers["cache-control"] = "no-store"
-        return Caller(found, response.raw_headers)
+        return Caller(
+            found, BrowserRuns(bot.runtime, address_of(request, found)), response.raw_headers
+        )
 
     return Depends(caller)
 
@@ -111,6 +120,10 @@ class _Route(APIRoute):
                 raise HTTPException(400, str(error)) from None
             except NotFound as error:
                 raise HTTPException(404, str(error)) from None
+            except RateLimited as error:
+                raise HTTPException(
+                    429, str(error), {"retry-after": str(ceil(error.after))}
+                ) from None
             except WebhookError as error:
                 raise HTTPException(error.status, str(error)) from None
             except StoreUnavailable as error:

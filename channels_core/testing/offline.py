@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from itertools import count
 
-from channels_core.channel import Accepted, Channel, Reply, Webhook
+from channels_core.channel import Accepted, Channel, Reopens, Reply, Webhook
 from channels_core.errors import Unverified
 from channels_core.messages import Chat, Inbound, Part
 from channels_core.testing.simulator import Call, Sent
@@ -32,6 +32,9 @@ class Offline:
 
     def render(self, reply: Reply) -> list[Part]:
         return self._real.render(reply)
+
+    def template(self) -> Part | None:
+        return self._real.template() if isinstance(self._real, Reopens) else None
 
     async def send(self, to: Chat, part: Part) -> Accepted:
         sent = Sent(

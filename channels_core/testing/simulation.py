@@ -130,7 +130,7 @@ class Simulation:
             await after
         async with asyncio.timeout(SETTLE_SECONDS):
             while True:
-                idle_for = await jobs.idle_for(runtime.db)
+                idle_for = await jobs.idle_for(runtime.db, runtime.queues.serves)
                 if idle_for != 0 and not runtime.busy:
                     if idle_for is None:
                         self._returned = len(self.sent)

@@ -56,6 +56,10 @@ class Tool:
     present: Present | None = None
     allow: Callable[[Actor], bool | Awaitable[bool]] | None = None
     approval: Approval | None = None
+    public: bool = False
+    """Whether a browser is shown its arguments and its output."""
+    timeout: float | None = None
+    """Seconds, in place of the bot's bound."""
     returns: Any = Any
     """The type of the output, by which a resumed turn rebuilds it from the journal."""
 

@@ -109,10 +109,14 @@ class Evolution(ApiChannel[_Connection]):
                     task.cancel()
                 await asyncio.gather(*typing, return_exceptions=True)
 
+    def account_id(self) -> str:
+        """The default instance's name."""
+        return self._setting("instance")
+
     def chat(self, id: str) -> Chat:
         """The chat with this phone number or whole WhatsApp id, on the default instance."""
         known = id.endswith((PHONE, "@lid", "@g.us"))
-        return self._reader(self._instance()).chat(id if known else phone_digits(id) + PHONE)
+        return self._reader(self.account_id()).chat(id if known else phone_digits(id) + PHONE)
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
         """Check the secret header, and read a message, an edit or a status."""
@@ -155,19 +159,16 @@ class Evolution(ApiChannel[_Connection]):
 
     async def register_webhook(self, url: str) -> None:
         """Have the instance deliver to `url`, with the secret in a header."""
-        await account.register(self._live.api, self._instance(), url, self._live.secret)
+        await account.register(self._live.api, self.account_id(), url, self._live.secret)
 
     async def diagnose(self) -> list[Finding]:
         """Check the instance's link to WhatsApp, and its webhook."""
-        return await account.diagnose(self._live.api, self._instance(), self._live.secret)
+        return await account.diagnose(self._live.api, self.account_id(), self._live.secret)
 
     def _open(self, session: aiohttp.ClientSession) -> _Connection:
         key, secret = self._setting("api_key"), self._setting("webhook_secret")
-        self._instance()
+        self.account_id()
         return _Connection(Api(session, self._setting("api_url"), key, secret), secret)
-
-    def _instance(self) -> str:
-        return self._setting("instance")
 
     def _reader(self, instance: str, *me: str | None) -> Reader:
         return Reader(self.name, instance, self.groups, frozenset(filter(None, me)))

@@ -23,12 +23,20 @@ def names(stage, event):
 
 
 async def test_the_guarantees_hold_in_a_short_chaos_run(database):
-    plan = chaos.Plan(messages=150, chats=30, seconds=2, kills=2, work_seconds=0.1, lease=2)
+    plan = chaos.Plan(
+        messages=150, chats=30, seconds=2, kills=2, outage=1, work_seconds=0.1, lease=2
+    )
     result = await chaos.run(database, plan)
 
     assert {check: found for check, found in result.faults.items() if found} == {}
     assert (result.figures["Messages"], result.figures["Kills"]) == (150, 2)
-    for met in ("Actions run", "Webhooks delivered twice", "Sends that met drop", "Repeats"):
+    for met in (
+        "Actions run",
+        "Webhooks delivered twice",
+        "Sends that met drop",
+        "Repeats",
+        "Model calls refused",
+    ):
         assert result.figures[met] > 0
 
 

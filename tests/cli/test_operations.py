@@ -162,3 +162,10 @@ async def test_serve_polls_with_no_webhook_secret(telegram):
     async with process("serve", "--polling", "--port", str(free_port())):
         await until(lambda: telegram.sent, 60)
     assert texts(telegram.sent) == ["You said hi"]
+
+
+async def test_doctor_says_when_the_model_is_retired(command, app):
+    app('bot = Bot("anthropic:claude-sonnet-4-5")')
+    os.environ.update(ANTHROPIC_API_KEY="unused", ANTHROPIC_BASE_URL="http://127.0.0.1:9")
+    ran = await command("doctor")
+    assert (ran.status, "retired" in ran.out) == (1, True)

@@ -32,6 +32,14 @@ def shop(agent=agent, *, hold=None, settings=None, **options):
     return bot, refunds
 
 
+async def interrupt(bot):
+    """Cut the running turns off, as a crash would, and let the process begin no others."""
+    turns = bot.runtime.lanes.turns
+    for task in turns.active:
+        task.cancel()
+    await turns.drain(5)
+
+
 async def only_proposal(bot):
     (proposal,) = await bot.proposals.open()
     return proposal
@@ -227,6 +235,7 @@ async def test_an_interrupted_action_is_repeated_only_if_idempotent(run, databas
     (card,) = await phone.say("refund A-1")
     await phone.post(phone.platform.tap(card, "Approve"))
     await until(lambda: refunds)
+    await interrupt(bot)
     await sim.stop()
     hold.set()
     await sim.start()
@@ -314,6 +323,7 @@ async def test_an_interrupted_yes_is_still_a_yes_after_the_chat_has_moved_on(run
     sim.advance(timedelta(seconds=1))
     await until(lambda: refunds)
     await bot.send(f"telegram:{USER}", "Working on it")
+    await interrupt(bot)
     await sim.restart()
     await sim.settle()
     assert "can't tell whether that went through" in sim.sent[-1].text

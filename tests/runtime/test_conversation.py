@@ -362,3 +362,21 @@ async def test_a_thread_that_is_erased_and_begun_again_remembers_only_what_is_ne
     await bot.send((await bot.runs.start("new 1", actor=ANA, thread="t")).conversation, "Hello")
     await bot.ask("new 2", actor=ANA, thread="t")
     assert sorted(texts(agent.turns[-1].history)) == ["Hello", "You said new 1", "new 1"]
+
+
+async def test_what_an_agent_does_to_its_history_does_not_reach_the_next_turn(run):
+    seen = []
+
+    async def agent(turn):
+        seen.append([call.arguments.pop("q", None) for e in turn.history[:2] for call in e.calls])
+        await turn.call_tool("find", q="desk")
+
+    bot = make_bot(agent)
+
+    @bot.tool
+    def find(q: str) -> None: ...
+
+    phone = (await run(bot))["telegram"]
+    for text in ("one", "two", "three"):
+        await phone.say(text)
+    assert seen == [[], ["desk"], ["desk"]]

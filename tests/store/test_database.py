@@ -25,7 +25,7 @@ async def pair(database):
 
 
 async def claim(db, count=1):
-    return await db.insist(lambda tx: jobs.claim(tx, "turn", count, take_over=True))
+    return await db.insist(lambda tx: jobs.claim(tx, "turn", "", count, take_over_until=1e12))
 
 
 async def test_a_failed_transaction_leaves_its_neighbours_whole(pair):
@@ -67,7 +67,7 @@ async def test_a_lease_lasts_while_renewed_and_is_fenced_once_lost(pair):
         with pytest.raises(jobs.LeaseLost):
             await db.insist(lambda tx, write=write: write(tx, first))
     await other.insist(lambda tx: jobs.release(tx, second))
-    assert await jobs.idle_for(db) is None
+    assert await jobs.idle_for(db, lambda queue: True) is None
 
 
 async def test_work_that_arrives_under_a_lease_is_not_lost_or_run_twice(pair):
@@ -86,7 +86,7 @@ async def test_a_signal_reaches_the_other_process(pair):
     with other.listen("turn") as news:
         await db.insist(lambda tx: jobs.want_turn(tx, "chat"))
         await asyncio.wait_for(news.wait(), 5)
-    assert await jobs.idle_for(other) == 0
+    assert await jobs.idle_for(other, lambda queue: True) == 0
 
 
 async def test_a_web_process_is_answered_by_a_worker_process(database):

@@ -34,7 +34,7 @@ def shop(agent, **options):
         if order_id == "Z9":
             raise Denied("Z9 is too old.")
 
-    @bot.tool(present=OrderSummary.model_validate)
+    @bot.tool(present=OrderSummary.model_validate, public=True)
     async def order(ctx: Context, order_id: str) -> dict:
         """Look up an order."""
         bot.ran.append(("order", ctx.actor.id))

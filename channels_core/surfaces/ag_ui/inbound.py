@@ -13,18 +13,18 @@ from pydantic_core import to_json
 from channels_core.api.runs import Run, Thread
 from channels_core.catalog import Capabilities
 from channels_core.errors import BadRequest, NotFound
-from channels_core.messages import Actor, Attachment
+from channels_core.messages import Attachment
 from channels_core.store.inbox import BURST_MESSAGES, ClientTool
-from channels_core.surfaces.routing import Served
+from channels_core.surfaces.routing import Caller, Served
 
 
 def forwarded(given: RunAgentInput) -> Mapping[str, Any]:
     return given.forwarded_props if isinstance(given.forwarded_props, dict) else {}
 
 
-async def start(bot: Served, given: RunAgentInput, actor: Actor) -> list[Run]:
+async def start(bot: Served, given: RunAgentInput, caller: Caller) -> list[Run]:
     """Queue the decisions, then the message. The same input again finds the same runs."""
-    runs, props = bot.runs, forwarded(given)
+    runs, actor, props = caller.runs, caller.actor, forwarded(given)
     declared = Capabilities.parse(props["uiCapabilities"]) if "uiCapabilities" in props else None
     tail = [*takewhile(lambda each: each.role != "assistant", reversed(given.messages))][::-1]
     said = [each for each in tail if isinstance(each, UserMessage)]

@@ -22,14 +22,14 @@ LARGEST_BODY = 8 * 2**20
 
 
 def router(bot: Served, actor: ActorDependency) -> APIRouter:
-    router, who = agent_router(bot.runtime.lifespan), caller_of(actor)
+    router, who = agent_router(bot.runtime.lifespan), caller_of(bot, actor)
 
     @router.post("/ag-ui")
     async def run_agent(request: Request, caller: Annotated[Caller, who]) -> Response:
         given = await read_json(request, RunAgentInput, LARGEST_BODY)
         surfaces = a2ui.requested(forwarded(given))
-        runs = await start(bot, given, caller.actor)
+        runs = await start(bot, given, caller)
         translator = Translator(given, bot.runtime.config.catalog if surfaces else None)
-        return caller.stream(runs[-1], translator.follow(bot.runs, runs))
+        return caller.stream(runs[-1], translator.follow(caller.runs, runs))
 
     return router

@@ -34,7 +34,7 @@ def router(
             finally:
                 managers.remove(manager)
 
-    router, who = agent_router(lifespan), caller_of(actor)
+    router, who = agent_router(lifespan), caller_of(bot, actor)
 
     @router.post("/mcp")
     async def call_mcp(request: Request, caller: Annotated[Caller, who]) -> Response:

@@ -57,7 +57,8 @@ class Tools:
         context = Context(
             actor, secrets.token_hex(16), await tools.catalog_of(config, actor, texts)
         )
-        arguments, seconds = params.arguments or {}, config.bounds.turn_seconds
+        usual = config.bounds.turn_seconds if tool.approval else config.bounds.tool_seconds
+        arguments, seconds = params.arguments or {}, tool.timeout or usual
         ran = await tools.attempt(tool, context, arguments, texts, seconds=seconds)
         if failure := ran.failure:
             apology = texts("outcome_unknown" if ran.state == "unknown" else "action_failed")

@@ -1,0 +1,90 @@
+"""Runs as a browser may have them: limited, and without what is the app's alone."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+
+from channels_core.api.runs import Run, Runs, Thread
+from channels_core.channel import Rate
+from channels_core.errors import NotFound, RateLimited
+from channels_core.events import Event, Proposed, ToolCalled, ToolReturned
+from channels_core.history import Entry, ToolCall
+from channels_core.messages import Actor
+from channels_core.proposal import Proposal
+from channels_core.runtime.runtime import Runtime
+from channels_core.store import Session, conversations, paces, proposals
+from channels_core.store.conversations import Conversation
+from channels_core.store.inbox import Request
+
+
+class BrowserRuns(Runs):
+    """For one request. `address` is the client's, where anyone can become a new actor at will.
+
+    A tool's arguments and output are left out, unless the tool is `public`.
+    """
+
+    _share = "web"
+
+    def __init__(self, runtime: Runtime, address: str | None = None) -> None:
+        super().__init__(runtime)
+        self._address = address
+
+    async def follow(self, run: Run, *, after: int = 0) -> AsyncGenerator[tuple[int, Event]]:
+        async with aclosing(super().follow(run, after=after)) as events:
+            async for number, event in events:
+                yield number, self._event(event)
+
+    async def thread(self, thread: str, *, actor: Actor) -> Thread:
+        found = await super().thread(thread, actor=actor)
+        _refuse_private(await conversations.get(self._runtime.db, found.conversation))
+        public: dict[str | None, bool] = {}
+        entries: list[Entry] = []
+        for entry in found.entries:
+            public |= {call.id: self._is_public(call.name) for call in entry.calls}
+            if entry.role == "tool" and not public.get(entry.id):
+                entry = replace(entry, text="")
+            entries.append(replace(entry, calls=tuple(map(self._call, entry.calls))))
+        return replace(found, entries=entries, proposals=[*map(self._proposal, found.proposals)])
+
+    async def find(self, run: str, *, actor: Actor) -> Run:
+        found = await super().find(run, actor=actor)
+        _refuse_private(await conversations.get(self._runtime.db, found.conversation))
+        return found
+
+    async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
+        _refuse_private(home)
+        # Deciding an open card has an allowance of its own, so that talking never uses it up.
+        cards = {each.id for each in await proposals.open_in(tx, home.id)}
+        kind = "decisions" if request.decisions and cards.issuperset(request.decisions) else "turns"
+        bounds = self._runtime.config.bounds
+        limits = {f"{kind} of {request.actor.id}": bounds.turns_per_hour}
+        if self._address:
+            limits[f"{kind} from {self._address}"] = bounds.turns_per_address
+        for key, per_hour in limits.items():
+            if wait := await paces.reserve(tx, key, Rate(3600 / per_hour, per_hour)):
+                raise RateLimited(wait)
+
+    def _event(self, event: Event) -> Event:
+        match event:
+            case ToolCalled() if not (event.for_client or self._is_public(event.name)):
+                return replace(event, arguments={})
+            case ToolReturned() if not self._is_public(event.name):
+                return replace(event, output="")
+            case Proposed(proposal):
+                return Proposed(self._proposal(proposal))
+        return event
+
+    def _call(self, call: ToolCall) -> ToolCall:
+        return call if self._is_public(call.name) else replace(call, arguments={})
+
+    def _proposal(self, proposal: Proposal) -> Proposal:
+        return proposal if self._is_public(proposal.tool) else replace(proposal, arguments={})
+
+    def _is_public(self, name: str) -> bool:
+        tool = self._runtime.config.tools.get(name)
+        return bool(tool and tool.public)
+
+
+def _refuse_private(conversation: Conversation | None) -> None:
+    if conversation and conversation.private:
+        raise NotFound("There is no such thread.")

@@ -1,0 +1,27 @@
+"""What a message is by its form alone, which decides whether it waits and what it may join."""
+
+import re
+
+from channels_core.agents import Command
+from channels_core.config import Config
+from channels_core.messages import Message
+from channels_core.texts import Texts
+
+BUILT_IN = ("start", "new", "stop")
+
+_COMMAND = re.compile(r"/(\w{1,32})(?:\s+(.*))?", re.DOTALL)
+_NAMED = re.compile(r"(.{1,60}?)\s*#(\w{8})[.!]*")
+
+
+def command_in(config: Config, message: Message) -> Command | None:
+    """Only a command that the bot knows: "/etc is full" is for the agent."""
+    found = None if message.forwarded else _COMMAND.fullmatch(message.text.strip())
+    if found and ((name := found[1].lower()) in BUILT_IN or name in config.commands):
+        return Command(name, found[2] or "")
+    return None
+
+
+def named_proposal(text: str, texts: Texts) -> tuple[str, str] | None:
+    """The id and the word of a message such as "yes #k3f7m2pq"."""
+    found = _NAMED.fullmatch(text.strip()) if "#" in text else None
+    return (found[2].lower(), found[1]) if found and texts.vocabulary.kinds(found[1]) else None
