@@ -14,7 +14,7 @@ from renderers.browser import Browser
 from renderers.spreadsheet import XLSX, spreadsheet
 from renderers.tab import Layout, Tab
 from renderers.theme import Theme
-from renderers.views import Views, title_of
+from renderers.views import Pages, title_of
 
 _MOST_PAGES = 4
 """More pictures than this would bury the chat, and on WhatsApp each one is billed."""
@@ -44,7 +44,7 @@ class Images:
             raise ConfigError("The `timeout` of Images must be more than 0 seconds.")
         self._drawn = (*(components or (DataTable, Chart)), *(templates or ()))
         self._catalog = Catalog(self._drawn)
-        self._views = Views(theme or Theme(), templates or {})
+        self._pages = Pages(theme or Theme(), templates or {})
         self._browser = Browser(chromium, timeout)
         self.chromium = chromium
 
@@ -72,7 +72,7 @@ class Images:
 
     def html(self, subject: Subject) -> str:
         """A whole page that loads nothing. A stored component that has drifted shows its text."""
-        return self._views.page(self._resolve(subject))
+        return self._pages.page(self._resolve(subject))
 
     async def png(self, subject: Subject) -> list[bytes]:
         """One picture for each page, however many there are."""
@@ -98,7 +98,7 @@ class Images:
     def _vast_table(self, shown: Component | Document) -> Table | None:
         match shown:
             # A template may hide what the rows hold.
-            case DataTable() if not self._views.has_template(shown):
+            case DataTable() if not self._pages.has_template(shown):
                 table = shown.table()
             case (Table() as table,):
                 pass
@@ -115,9 +115,9 @@ class Images:
         *,
         most_pages: int | None,
     ) -> T:
-        views = self._views
+        pages = self._pages
         blank, sheet = await asyncio.to_thread(
-            lambda: (views.blank, views.sheet(self._resolve(subject)))
+            lambda: (pages.blank, pages.sheet(self._resolve(subject)))
         )
 
         async def job(tab: Tab) -> T:

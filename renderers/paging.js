@@ -65,7 +65,7 @@ function* unbreakable(node, tallest) {
     for (const { top, bottom } of range.getClientRects()) yield { top: top + 1, bottom: bottom - 1 };
   } else if (node.nodeType === Node.ELEMENT_NODE) {
     const box = node.getBoundingClientRect();
-    if (node.matches("h1, h2, h3, thead") && box.height && box.height < tallest / 2) {
+    if (node.matches("h1, h2, h3, .listing header, thead") && box.height && box.height < tallest / 2) {
       yield { top: box.top, bottom: box.bottom + 24 }; // It stays with what follows.
     } else if (node.matches("tr, li, svg, img, .keep") && box.height <= tallest) {
       yield box;

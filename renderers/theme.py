@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from channels_core.errors import ConfigError
+from channels_core.views import PALETTE
 
 _COLOR = re.compile(r"#([0-9a-fA-F]{3}){1,2}")
-
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-_PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#555555", "#f0e442")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Theme:
     """Colours are `#rgb` or `#rrggbb`. Rules and tints are mixed from `text` and `background`."""
 
-    accent: str = _PALETTE[0]
+    accent: str = PALETTE[0]
     background: str = "#ffffff"
     text: str = "#16202c"
-    palette: Sequence[str] = _PALETTE[1:]
+    palette: Sequence[str] = PALETTE[1:]
     """For a chart's series after the first, which takes the accent."""
     font: str = "Inter"
 

@@ -1,33 +1,25 @@
-"""Components and documents as HTML."""
+"""Components and documents as whole pages, in a theme and with the app's own templates."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template, TemplateSyntaxError
-from markupsafe import Markup, escape
+from jinja2 import PackageLoader, Template, TemplateSyntaxError
+from markupsafe import Markup
 
 from channels_core.catalog import BUILTINS, Component, Container
 from channels_core.errors import ConfigError
-from channels_core.text import Document, Spans, Table
-from renderers.charts import plot
+from channels_core.text import Document
+from channels_core.views import Views, stylesheet
 from renderers.theme import Theme
 
-_SAFE_LINK = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
 
+class Pages:
+    """Puts a component or a document on a sheet, and the sheet on a page."""
 
-class Views:
     def __init__(self, theme: Theme, templates: Mapping[type[Component], str]) -> None:
-        self._jinja = Environment(
-            loader=PackageLoader(__package__),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        self._jinja.globals.update(theme=theme, plot=plot)
-        self._jinja.filters.update(inline=_inline, columns=_columns)
+        self._views = Views(theme.series)
+        self._jinja = self._views.jinja.overlay(loader=PackageLoader(__package__))
+        self._jinja.globals.update(theme=theme)
         self._own: dict[type, Template] = {}
         for component, source in templates.items():
             try:
@@ -42,8 +34,12 @@ class Views:
 
     def sheet(self, subject: Component | Document) -> Markup:
         """What goes in the body of the `blank` page."""
-        body = self._view(subject) if isinstance(subject, Component) else self._blocks(subject)
-        return self._macro("text.html", "sheet", body, title_of(subject))
+        body = (
+            self._view(subject) if isinstance(subject, Component) else self._views.document(subject)
+        )
+        return Markup(
+            self._jinja.get_template("sheet.html").render(body=body, title=title_of(subject))
+        )
 
     def has_template(self, component: Component) -> bool:
         return isinstance(component, tuple(self._own))
@@ -53,7 +49,9 @@ class Views:
         return self._page(Markup(), "")
 
     def _page(self, sheet: Markup, title: str) -> str:
-        return self._jinja.get_template("page.html").render(sheet=sheet, title=title)
+        return self._jinja.get_template("page.html").render(
+            sheet=sheet, title=title, stylesheet=Markup(stylesheet())
+        )
 
     def _view(self, component: Component) -> Markup:
         inside = component.children if isinstance(component, Container) else ()
@@ -66,60 +64,10 @@ class Views:
                     names["children"] = children
                 return Markup(f"<section>{self._own[kind].render(names)}</section>")
             if kind in BUILTINS:
-                return self._macro("components.html", kind.__name__, component, children)
-        return self._blocks(component.document()) + children
-
-    def _blocks(self, document: Document) -> Markup:
-        return self._macro("text.html", "prose", document)
-
-    def _macro(self, template: str, name: str, *arguments: object) -> Markup:
-        return Markup(getattr(self._jinja.get_template(template).module, name)(*arguments))
+                return self._views.builtin(kind.__name__, component, children)
+        return self._views.document(component.document()) + children
 
 
 def title_of(subject: Component | Document) -> str:
     title = getattr(subject, "title", None)
     return title if isinstance(title, str) else ""
-
-
-def _inline(spans: Spans) -> Markup:
-    html = []
-    for span in spans:
-        text = str(escape(span.text))
-        for tag, wanted in (
-            ("code", span.code),
-            ("b", span.bold),
-            ("i", span.italic),
-            ("s", span.strike),
-        ):
-            if wanted:
-                text = f"<{tag}>{text}</{tag}>"
-        if span.url and _SAFE_LINK.match(span.url):
-            text = f'<a href="{escape(span.url)}">{text}</a>'
-        html.append(text)
-    return Markup("".join(html))
-
-
-def _plain(spans: Spans) -> str:
-    return "".join(span.text for span in spans)
-
-
-def _columns(table: Table) -> list[dict[str, str]]:
-    columns = []
-    for align, header, *cells in zip(table.align, table.header, *table.rows, strict=True):
-        label, texts = _plain(header), [_plain(each) for each in cells]
-        # Dates and amounts stay on one line; a URL must not push its column off the page.
-        if _is_long(label) or any(map(_is_long, texts)):
-            size = "long"
-        else:
-            size = "short" if all(map(_is_short, texts)) else "medium"
-        columns.append({"label": label, "classes": f"{align} {size}"})
-    return columns
-
-
-def _is_short(text: str) -> bool:
-    return len(text) <= 12 or (len(text) <= 25 and not any(map(str.isalpha, text[3:])))
-
-
-def _is_long(text: str) -> bool:
-    # A timestamp with microseconds and an offset just fits, and so breaks only at its space.
-    return len(text) > 32 or any(len(word) > 21 for word in text.split())

@@ -10,8 +10,7 @@ from itertools import cycle, groupby
 from wcwidth import width as cells
 
 from channels_core.catalog import Chart
-from renderers.scale import Scale
-from renderers.theme import Theme
+from channels_core.views.scale import Scale
 
 WIDTH = 368
 _HEIGHT = 210
@@ -89,11 +88,11 @@ class Sideways:
     width: float = WIDTH
 
 
-def plot(chart: Chart, theme: Theme) -> Upright | Sideways:
+def plot(chart: Chart, colors: Sequence[str]) -> Upright | Sideways:
     dashes = cycle(_DASHES if len(chart.series) > 3 and chart.type != "bar" else _DASHES[:1])
     traces = [
         Trace(each.name, each.color or color, dash, chart.values(each))
-        for each, color, dash in zip(chart.series, cycle(theme.series), dashes)
+        for each, color, dash in zip(chart.series, cycle(colors), dashes)
     ]
     known = [value for each in traces for value in each.values if value is not None]
     scale = Scale.around(known, from_zero=chart.type != "line")
