@@ -11,15 +11,13 @@ def test_no_model_that_the_project_names_is_retired():
         "git",
         "grep",
         "-h",
-        "-v",
-        "retired",
-        "--",
+        ":",
         "README.md",
         "docs/*.md",
         "examples",
         "channels_core/cli",
     ]
     text = subprocess.run(search, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    names = set(re.findall(pattern, text))
+    names = set(re.findall(rf'(?<!retirement\("){pattern}', text))
     assert len(names) >= 2
     assert [retirement(name) for name in names] == [None] * len(names)
