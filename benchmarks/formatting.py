@@ -36,6 +36,8 @@ HOSTILE = {
     "emphasis 1,000 deep": "*a **b " * 500 + "c" + " b** a*" * 500,
     "25,000 italic words": "*a* " * 25_000,
     "25,000 list items": "- a\n" * 25_000,
+    "12,500 HTML paragraphs": "<p>a</p>" * 12_500,
+    "10,000 doubtful tags": "a <think> " * 10_000,
     "12,500 formulas": "$\\pi^2$ " * 12_500,
 }
 

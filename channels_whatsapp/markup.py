@@ -1,7 +1,7 @@
 """Documents as WhatsApp text, whose clients read markers themselves and know no escapes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from operator import attrgetter
 
@@ -21,16 +21,20 @@ from channels_core.text import (
 
 _URL = re.compile(r"((?:https?://|www\.)[^\s\u2e80-\uffff]+)")
 _IS_STRUCK, _IS_CODE = attrgetter("strike"), attrgetter("code")
+_SIGNED = re.compile(r"[-*] [$€£]?\d|\* \*")
 _MARKER = re.compile(r"[*_~]")
 # Characters of the text that a client could take for the start of a style, its end, or both.
-_OPENER = r"(?<![^\W_])([*_~])(?<!\1\1)\1*+(?=\S)"
+# A marker is punctuation too, so the second star of x**2 may open a style.
+_OPENER = r"(?<![^\W_])([*_~])(?<!\1\1\1)\1*+(?=\S)"
 _CLOSER = r"(?<=\S)([*_~])(?!\1)(?![^\W_])"
 _LOOSE_OPENER, _LOOSE_CLOSER = re.compile(_OPENER), re.compile(_CLOSER)
 _LOOSE_PAIR = re.compile(
-    _OPENER + r"(?=\W{0,8}[^\W_])(?:(?!\W\1\w).){1,200}?(?<=\S)(?<!\1)\1++(?![^\W_])"
+    _OPENER + r"(?=\W{0,8}[^\W_])(?:(?!\W\1\w).){1,200}?(?<=\S)(?<!\1)\1+(?![^\W_])"
     r"(?:[.,;:!?]{0,3}[^\s.,;:!?])*"
 )
 _LOOSE_PAIR_OR_TILDE = re.compile(rf"{_LOOSE_PAIR.pattern}|(?<![^\W_])~\S*\w")
+_OPENING_WORD = re.compile(r"(?<![^\W_])([*_~])(?!\1)(?=\S)(?:[.,;:!?]{0,3}[^\s.,;:!?])*")
+_LAST_CLOSERS = {mark: re.compile(rf".*\S\{mark}(?![^\W_])") for mark in "*_~"}
 
 
 def to_whatsapp(markdown: str) -> list[str]:
@@ -63,7 +67,11 @@ class WhatsAppMarkup(Markup[str]):
 
 def _code_block(code: str) -> str:
     # A fence can't hold another: the text between the two would be outside both.
-    return code if "```" in code else f"```\n{code}\n```"
+    if "```" not in code:
+        return f"```\n{code}\n```"
+    parts = code.split("```")
+    parts[::2] = ["\n".join(map(_line, lines_of((Span(part),)))) for part in parts[::2]]
+    return "```".join(parts)
 
 
 def _line(line: list[Span]) -> str:
@@ -77,10 +85,13 @@ def _line(line: list[Span]) -> str:
     markers = "*_~"
     if _MARKER.search(text):
         loose = _LOOSE_PAIR_OR_TILDE if struck else _LOOSE_PAIR
-        line = [piece for span in line for piece in _protected(span, loose)]
+        line = [piece for span in line for piece in _as_code(span, loose.finditer(span.text))]
+        line = list(_without_far_pairs(line))
         for span in line:
             markers = _unambiguous(markers, span)
-    return with_markers(line, _span, markers)
+    written = with_markers(line, _span, markers)
+    # After an invisible word joiner, a client doesn't take a minus for a bullet.
+    return f"\u2060{written}" if _SIGNED.match(written) else written
 
 
 def _span(span: Span) -> str:
@@ -123,10 +134,21 @@ def _code_between_words(line: list[Span]) -> Iterator[Span]:
         )
 
 
-def _protected(span: Span, loose: re.Pattern[str]) -> Iterator[Span]:
+def _without_far_pairs(line: list[Span]) -> Iterator[Span]:
+    """Where a pair is too far apart to be set as code whole, its first word is enough."""
+    text = "".join([" " * len(span.text) if span.url else span.text for span in line])
+    last = {mark: m.end() for mark, closer in _LAST_CLOSERS.items() if (m := closer.match(text))}
+    offset = 0
+    for span in line:
+        words = _OPENING_WORD.finditer(span.text) if last else ()
+        yield from _as_code(span, [w for w in words if offset + w.start() + 2 < last.get(w[1], 0)])
+        offset += len(span.text)
+
+
+def _as_code(span: Span, matches: Iterable[re.Match[str]]) -> Iterator[Span]:
     """Set as code the words in which a client would find a pair of markers: __init__.py."""
     text, position = span.text, 0
-    for match in () if span.code or span.url else loose.finditer(text):
+    for match in () if span.code or span.url else matches:
         start = max(position, text.rfind(" ", position, match.start()) + 1)
         if start > position:
             yield span.with_text(text[position:start])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, groupby
 from typing import Any, Protocol
 
 from channels_core.calling import call
@@ -13,7 +14,7 @@ from channels_core.catalog.forms import Buttons, Form, LinkButton
 from channels_core.catalog.links import links
 from channels_core.errors import ConfigError
 from channels_core.messages import File
-from channels_core.text import Block, Document, Table, fits_phone, parse_mrkdwn
+from channels_core.text import Block, Document, Table, fits_phone, parse_mrkdwn, with_files
 
 logger = logging.getLogger(__name__)
 
@@ -80,15 +81,16 @@ class Renderers:
         return _joined([await run(parse_mrkdwn, stored)])
 
     async def illustrate(self, document: Document) -> list[Form]:
-        """Prose, with a picture in place of each table that is too wide for a phone."""
-        if not (self._pictures and self._pictures.draws(DataTable)):
-            return _joined([document])
+        """Prose, the files that it embeds, and a picture for each table too wide for a phone."""
+        pictures = self._pictures if self._pictures and self._pictures.draws(DataTable) else None
         forms: list[Form] = []
-        for block in document:
-            if isinstance(block, Table) and block.rows and not fits_phone(block):
-                forms += await self._picture(self._pictures, block, (block,))
+        for each in with_files(document):
+            if isinstance(each, File):
+                forms.append(each)
+            elif pictures and isinstance(each, Table) and each.rows and not fits_phone(each):
+                forms += await self._picture(pictures, each, (each,))
             else:
-                forms.append((block,))
+                forms.append((each,))
         return _joined(forms)
 
     def _renderer(self, component: type[Component], names: Sequence[str]) -> Renderer | None:
@@ -154,9 +156,7 @@ def _read(result: object) -> list[Form]:
 def _joined(forms: Iterable[Form]) -> list[Form]:
     """Neighbouring texts as one, and no empty ones."""
     joined: list[Form] = []
-    for form in filter(None, forms):
-        if isinstance(form, tuple) and joined and isinstance(joined[-1], tuple):
-            joined[-1] += form
-        else:
-            joined.append(form)
+    for kind, group in groupby(filter(None, forms), type):
+        run: list[Any] = list(group)
+        joined += [tuple(chain.from_iterable(run))] if kind is tuple else run
     return joined

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from channels_core.text.formulas import ENVIRONMENT
 from channels_core.text.inline import ANGLED
 
 BlockRule = Callable[[StateBlock, int, int, bool], bool]
@@ -24,7 +25,10 @@ _SUM = re.compile(r"^ *[+=] +[$€£]?\d", re.MULTILINE)
 _SIGNED = re.compile(r"[-+*] +[$€£]?\d")
 _TASK = re.compile(r"\[([ xX])\][ \t]+")
 _SCHEDULE = re.compile(r"\* \*[ /]")
-_NUMBER_OF = re.compile(r"# (?:of|de) ")
+_FENCE = re.compile(r"```[^`]*")
+_ENVIRONMENT = re.compile(ENVIRONMENT)
+# `# of items` is a number, and no title starts in lower case as a comment does.
+_NO_HEADING = re.compile(r"# [a-z]++(?: |$)")
 _COMPARISON = re.compile(r">(?:[=$€£\d]|>> |[_.]<)")
 _SPACED_COMPARISON = re.compile(r"> [$€£]?\d")
 _DIVIDER = re.compile(r"(?=.*\|)(?!- )\|?(?: *+:?-++:? *+(?:\||$))++\s*$")
@@ -77,6 +81,9 @@ def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
             may_end = 0 <= state.sCount[last] <= state.blkIndent + 3
             if may_end and marked(state, last, state.lineMax, True):
                 break
+            # Under a bullet that markdown doesn't know, such as •, a fence is indented too far.
+            if not (may_end or mrkdwn) and _FENCE.fullmatch(_text(state, last)):
+                break
             last += 1
         text = state.getLines(line, last, state.blkIndent, False).strip()
         if (box := _TASK.match(text)) and _starts_item(state, line):
@@ -113,7 +120,7 @@ def _starts_item(state: StateBlock, line: int) -> bool:
 
 
 def _heading(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    if _NUMBER_OF.match(_text(state, line)):
+    if _NO_HEADING.match(_text(state, line)):
         return False
     return rules_block.heading(state, line, end, silent)
 
@@ -152,6 +159,8 @@ def _quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 def _formula(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """Keep a displayed formula in one paragraph, though its lines start with + or -."""
     closer = {"$$": "$$", "\\[": "\\]"}.get(_text(state, line).rstrip())
+    if environment := _ENVIRONMENT.match(_text(state, line)):
+        closer = f"\\end{{{environment[1]}}}"
     for last in range(line + 1, min(line + 40, end)) if closer else ():
         if state.isEmpty(last):
             break

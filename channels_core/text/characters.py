@@ -7,6 +7,8 @@ _VISIBLE = re.compile(
     "[^\\s\0-\x1f\x7f\xad\u030a\u0333\u033f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u2800\ufe00-\ufe0f\ufeff\ufffc\U000e0000-\U000e007f]"
 )
+_SUPERSCRIPTS = dict(zip("0123456789+-=()nixT∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱˣᵀ°", strict=True))
+_SUBSCRIPTS = dict(zip("0123456789+-=()aeijkmnoptx", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑᵢⱼₖₘₙₒₚₜₓ", strict=True))
 
 
 def utf16_length(text: str) -> int:
@@ -28,6 +30,14 @@ def _stand_in(match: re.Match[str]) -> str:
     if match[0] in "\u2028\u2029":
         return "\n"
     return "\ufffd" if match[0] >= "\ud800" else " "
+
+
+def script(text: str, *, raised: bool) -> str:
+    """The text raised or lowered, or after `^` or `_` where Unicode lacks a small letter."""
+    sign, small = ("^", _SUPERSCRIPTS) if raised else ("_", _SUBSCRIPTS)
+    if all(character in small for character in text):
+        return "".join(small[character] for character in text)
+    return sign + (text if len(text) == 1 or (not raised and text.isalnum()) else f"({text})")
 
 
 def in_word(character: str) -> bool:

@@ -7,53 +7,54 @@ from html.entities import html5
 
 from markdown_it.common.utils import unescapeAll
 
-from channels_core.text.characters import in_word, sendable
-from channels_core.text.emphasis import Emphasis
+from channels_core.text.characters import in_word, script, sendable
+from channels_core.text.emphasis import Emphasis, keeps_stars
+from channels_core.text.escapes import Escapes
+from channels_core.text.formulas import read_formula
 from channels_core.text.links import address
+from channels_core.text.mentions import is_mentioned
 from channels_core.text.tree import Span, Spans
 
 # What is taken as it stands, but for markers at its end. A backslash before a letter shows that
 # those in the rest of the word are no escapes either: it is a path or a pattern.
 URL_TAIL = r"://(?:(?!&(?:amp|lt|gt|#\d+);|\*\*)[^\s\\<>\[\]`\"\u2e80-\uffff])*(?<![*_~.,:;!?)])"
-PATH_TAIL = r"\\(?:\\|[_.$][\w.]{0,64}\\)?[a-zA-Z0-9](?:[\w.+?$%/-]|\\(?![)\]]))*(?<!_)"
+PATH_TAIL = r"\\(?:\\|(?!\$\d)[_.$][\w.]{0,64}\\)?[a-zA-Z0-9](?:[\w.+?$%/-]|\\(?![)\]]))*(?<!_)"
 ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
 ANGLED = (
     r"<(?P<target>(?:[a-zA-Z][a-zA-Z0-9+.-]{1,31}://|mailto:|tel:)[^\s<>|]++)"
     r"(?:\|(?P<label>[^<>\n]*+))?>"
 )
 
-_TRIGGER = re.compile(r"\*\**|__*|~~*|``*|\\|\[|\]|<|&|\$|://")
+_TRIGGER = re.compile(r"\*\**|__*|~~*|``*|\\|\[|\]|<|&|\$|://|;base64,")
 # A phrase in stars whose edges leave no doubt. Most emphasis is this, and needs no pairing.
 _PHRASE = re.compile(
     r"(?<![^\s(])(\*\*?)(?=[^\W_])([^*_~`\\\[\]<&$/]++)(?<=[\w:.!?])\1(?![^\s,.:;!?)])"
 )
 _URL_TAIL, _PATH_TAIL, _ENTITY, _ANGLED = map(re.compile, (URL_TAIL, PATH_TAIL, ENTITY, ANGLED))
-# A dot needs no escape inside a word, so there it is a hidden folder or a pattern.
-_ESCAPE = re.compile(r"(?<!¯)\\(?!\.[a-zA-Z\[(])([!-/:-@\[-`{-~])|(?<! )\\(\n)")
-_AFTER_ROOT = re.compile(r"(?:(?<=\b[A-Z]:)|(?<=[A-Za-z]{2}%))(?!\\\\).*")
 # Words whose stars are all text: a masked number, a dial code, a face.
 _STARRED = re.compile(r"\*++(?:[./-](?:\d++|\*++)){3,9}|\*#\*[#*\d]++|\*_\*(?!\S)")
 _BREAK = re.compile(r"<br ?/?>[ \n]?", re.IGNORECASE)
 _TARGET = re.compile(
     r"""\(\s*+(?:<([^<>\n]*+)>|((?:\\.|[^\s()]|\((?:[^\s()]|\([^\s()]*+\))*+\)){0,8192}+))
-    (?:\s++(?:"[^"]*+"|'[^']*+'|\([^()]*+\)))?\s*+\)""",
+    (?:\s++("[^"]*+"|'[^']*+'|\([^()]*+\)))?\s*+\)""",
     re.VERBOSE,
 )
 _ADDRESS = re.compile(r"[:/.#@]|^$")
 _REFERENCE = re.compile(r"\[([^\[\]]{0,200})\]")
-_FORMULA = re.compile(
-    r"""\\\((?P<round>(?:(?!\\[()]).){1,2000}+)\\\)
-    | \\\[(?P<square>(?:(?!\\[\[\]]).){1,2000}+)\\\]
-    | \$\$(?P<double>(?:\\.|[^$\\]){1,2000}+)\$\$
-    | (?<![\w$])\$(?![\s,.;:)])(?P<single>(?:\\.|[^$\\\n`]){1,500}+)(?<![\s(/-])\$(?![a-zA-Z0-9${])
-    | (?<=\s)(?P<symbol>\\(?:times|div|cdot|approx|pm|[lgn]eq|to|[rR]ightarrow))(?=\s)
-    | (?<!\S)(?P<bare>\\(?:boxed|frac|sqrt|text)(?:\{(?:[^{}]|\{[^{}]{0,99}\}){1,99}+\}){1,2})""",
-    re.VERBOSE | re.DOTALL,
+_HTML = re.compile(
+    r"<(?P<closing>/?)(?P<name>b|strong|i|em|s|del|strike|u|ins|mark|small|span|a|code|kbd|su[bp]"
+    r"|img)(?P<attributes> [\w-]++=[^<>]*+)?>",
+    re.IGNORECASE,
 )
-_TEX = re.compile(r"\\[a-zA-Z%$,]|\^|(?<!\\)_(?:\{|\w(?![a-z]{2}))")
-_PROSE = re.compile(r"(?<![{a-zA-Z])(?!sin|cos|tan|log|exp)[a-zA-Z]{3}")
-_WORD = re.compile(r"\s+[a-z]{2}\s+")
-_ALGEBRA = re.compile(r"(?!.*[a-zA-Z]{3})(?:[\w\s.,'|()+*/<>=!%:-])+", re.ASCII | re.DOTALL)
+_ATTRIBUTE = re.compile(r""" ([\w-]++)=(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
+_HTML_CODE = re.compile(r"([^<]*+(?:<(?!/?(?:code|kbd)\b)[^<]*+)*+)</(?:code|kbd)>", re.IGNORECASE)
+_SCRIPT = re.compile(r"([^<>]{1,40})</su[bp]>")
+# In a link, a file's bytes may be wrapped over lines, or still be on their way.
+_DATA_TARGET = re.compile(
+    r"\(\s*+<?(data:[\w/+.;=-]{0,99}+,?[^()<>\"]*+)>?(?:\"[^\"]*+\")?(?:\)|\Z)"
+)
+_DATA_HEAD = re.compile(r"data:[\w/+.;=-]{1,99}\Z")
+_BYTES = re.compile(r"[\w+/=%-]{64,}+", re.ASCII)
 
 # Styles nest, so each is a count; the three counts share one integer.
 _BOLD, _ITALIC, _STRIKE = 1, 1 << 32, 1 << 64
@@ -61,6 +62,11 @@ _COUNT = (1 << 32) - 1
 _PLAIN: tuple[bool, bool, bool, bool, str | None] = False, False, False, False, None
 _MARKDOWN = {"*": _ITALIC, "_": _ITALIC, "**": _BOLD, "__": _BOLD, "~~": _STRIKE}
 _MRKDWN = {**_MARKDOWN, "*": _BOLD, "~": _STRIKE}
+_HTML_STYLES = {
+    **dict.fromkeys(("b", "strong"), _BOLD),
+    **dict.fromkeys(("i", "em"), _ITALIC),
+    **dict.fromkeys(("s", "del", "strike"), _STRIKE),
+}
 
 
 @dataclass(slots=True)
@@ -75,9 +81,10 @@ class References:
     def use(self, label: str) -> str | None:
         """The label's target, if it has one."""
         target = self.targets.get(label.casefold())
-        if target is None or len(target) > self.budget:
+        cost = 0 if target is None or target.startswith("data:") else len(target)
+        if target is None or cost > self.budget:
             return None
-        self.budget -= len(target)
+        self.budget -= cost
         self.used.add(label.casefold())
         return target
 
@@ -111,7 +118,8 @@ class _Reader:
         self.urls: dict[int, str] = {}
         self.brackets: list[tuple[int, int]] = []
         self.unclosed_ticks: set[str] = set()
-        self.path_end = 0
+        self.escapes: Escapes | None = None
+        self.tags: dict[str, tuple[int, str]] = {}  # the piece and target of each open HTML tag
 
     def read(self) -> Spans:
         source, position = self.source, 0
@@ -148,7 +156,8 @@ class _Reader:
         run = self.source[start:end]
         if run not in self.styles and run not in ("***", "___"):
             return None
-        if match := _PHRASE.match(self.source, start):
+        match = _PHRASE.match(self.source, start)
+        if match and (run == "**" or self.mrkdwn or not keeps_stars(self.source, *match.span(2))):
             self.pieces += match[2], ""
             self.style(self.styles[run], len(self.pieces) - 2)
             return match.end()
@@ -159,7 +168,7 @@ class _Reader:
             # In mrkdwn both * and ** are bold, and *** adds italics as it does in markdown.
             style = _ITALIC if run == "***" and marker == "*" else self.styles[marker]
             self.style(style, opener + 1)
-        return end
+        return self.emphasis.resume(end)
 
     def style(self, style: int, first: int) -> None:
         """Style the pieces from `first` up to the last, which is the closing marker."""
@@ -188,35 +197,26 @@ class _Reader:
     def backslash(self, start: int, end: int) -> int | None:
         if after := self.formula(start, end):
             return after
-        # A path from C: or %HOME% may have spaces, so it can go on to the end of the line.
-        if start >= self.path_end and (match := _AFTER_ROOT.match(self.source, start)):
-            self.path_end = match.end()
+        self.escapes = self.escapes or Escapes(self.source, mrkdwn=self.mrkdwn)
+        self.escapes.note_path(start)
         if match := _PATH_TAIL.match(self.source, start):
             return self.add(match[0], match.end())
-        if start < self.path_end and not (self.mrkdwn or self.source[start - 1].isspace()):
-            return None
-        match = _ESCAPE.match(self.source, start)
-        return self.add(match[1] or match[2], match.end()) if match else None
+        text = self.escapes.read(start)
+        return self.add(text, start + 2) if text else None
 
     def formula(self, start: int, end: int) -> int | None:
-        match = None if self.mrkdwn else _FORMULA.match(self.source, start)
-        if not match or not match.lastgroup:
-            return None
-        kind, body = match.lastgroup, match[match.lastgroup]
-        if kind == "single" and "\\" not in body and _PROSE.search(body):
-            return None
-        if _TEX.search(body):
-            from channels_core.text.latex import to_unicode
+        found = None if self.mrkdwn else read_formula(self.source, start)
+        return self.add(*found) if found else None
 
-            return self.add(to_unicode(body) or match[0], match.end())
-        # With no TeX in it, this may as well be two prices, or a bracket with needless escapes.
-        plain = _ALGEBRA.fullmatch(body) and any(map(str.isalnum, body))
-        if kind == "single":
-            plain = plain and (not body[0].isdigit() or "=" in body or body.isalnum())
-        elif kind != "round":
-            padded = body[0].isspace() and body[-1].isspace()
-            plain = "=" in body or (plain and padded and not _WORD.fullmatch(body))
-        return self.add(body.strip(), match.end()) if plain else None
+    def data(self, start: int, end: int) -> int | None:
+        """A file's bytes with no link around them."""
+        head, match = _DATA_HEAD.search(self.pieces[-1][-104:]), _BYTES.match(self.source, end)
+        if self.mrkdwn or not (head and match):
+            return None
+        target = head[0] + self.source[start : match.end()]
+        self.pieces[-1] = self.pieces[-1].removesuffix(head[0])
+        self.urls[len(self.pieces)] = target
+        return self.add(address(target), match.end())
 
     def entity(self, start: int, end: int) -> int | None:
         match = _ENTITY.match(self.source, start)
@@ -228,12 +228,50 @@ class _Reader:
             label = _ENTITY.sub(_decode, match["label"] or "")
             self.urls[len(self.pieces)] = target
             return self.add(label if label.strip() else address(target), match.end())
+        if not self.mrkdwn and (match := _HTML.match(self.source, start)):
+            return self.html(match)
         match = _BREAK.match(self.source, start)
         # Between spaces, outside a table, it is a tag being talked about.
         if match and (self.cell or self.source[start - 1 : start] != " "):
             self.pieces[-1] = self.pieces[-1].rstrip(" ")
             return self.add("\n", match.end())
         return None
+
+    def html(self, tag: re.Match[str]) -> int | None:
+        """An opening tag is text until its closing one comes."""
+        name, end = tag["name"].lower(), tag.end()
+        if tag["closing"]:
+            return self.close_tag(name, end)
+        before, after = (
+            self.source[max(0, tag.start() - 16) : tag.start()],
+            self.source[end : end + 16],
+        )
+        if is_mentioned(before, after.partition("<")[0], closed=True) and name != "img":
+            return None
+        found = _ATTRIBUTE.findall(tag["attributes"] or "")
+        attributes = {key.lower(): _ENTITY.sub(_decode, "".join(values)) for key, *values in found}
+        if name == "img" and (target := attributes.get("src")):
+            self.urls[len(self.pieces)] = target
+            return self.add(attributes.get("alt", "").strip() or address(target), end)
+        if name in ("code", "kbd") and (match := _HTML_CODE.match(self.source, end)):
+            self.code.add(len(self.pieces))
+            return self.add(_ENTITY.sub(_decode, match[1]), match.end())
+        if name in ("sub", "sup"):
+            match = _SCRIPT.match(self.source, end)
+            return self.add(script(match[1], raised=name == "sup"), match.end()) if match else None
+        self.tags[name] = len(self.pieces), attributes.get("href", "")
+        return self.add(tag[0], end)
+
+    def close_tag(self, name: str, end: int) -> int | None:
+        if name not in self.tags:
+            return None
+        piece, target = self.tags.pop(name)
+        if name == "a":
+            return self.link(piece, target, end)
+        self.pieces[piece] = ""
+        self.pieces.append("")
+        self.style(_HTML_STYLES.get(name, 0), piece)
+        return end
 
     def open_bracket(self, start: int, end: int) -> None:
         self.brackets.append((len(self.pieces), start))
@@ -242,11 +280,16 @@ class _Reader:
         if not self.brackets:
             return None
         piece, opened = self.brackets.pop()
+        if match := _DATA_TARGET.match(self.source, end):
+            return self.link(piece, match[1].strip(), match.end())
         if match := _TARGET.match(self.source, end):
             target = unescapeAll(match[1] or match[2] or "")
             # handlers[name](event) is no link.
             if _ADDRESS.search(target):
-                return self.link(piece, sendable(target), match.end())
+                self.link(piece, sendable(target), end)
+                title = (match[3] or "")[1:-1].strip()
+                said = not title or title in self.source[opened:start]
+                return self.add("" if said else f" ({title})", match.end())
         elif self.references and self.references.targets and start - opened < 200:
             label = self.source[opened + 1 : start]
             match = _REFERENCE.match(self.source, end)
@@ -280,6 +323,7 @@ _RULES = {
     **dict.fromkeys("*_~", _Reader.marker),
     "`": _Reader.backticks,
     ":": _Reader.url,
+    ";": _Reader.data,
     "\\": _Reader.backslash,
     "$": _Reader.formula,
     "&": _Reader.entity,

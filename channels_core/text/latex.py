@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pylatexenc import latex2text, latexwalker, macrospec  # type: ignore[import-untyped]
 
-_SUPERSCRIPTS = dict(zip("0123456789+-=()nixT∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱˣᵀ°", strict=True))
-_SUBSCRIPTS = dict(zip("0123456789+-=()aeijkmnoptx", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑᵢⱼₖₘₙₒₚₜₓ", strict=True))
+from channels_core.text.characters import script
+
 _TERM = re.compile(r"[$€£]?[\d.,]+%?|[^\W\d]+[²³]?|[∂Δ]?\w[₀-₉⁰-⁹²³]*|√?\([^()]*\)|√\w+")
 _SCRIPT = re.compile(r"(\\(?:text|mathrm|operatorname)\{[^{}]*\}|\\.)|([\^_])\s*(\d+|\\[a-zA-Z]+)?")
 _MACRO = re.compile(r"\\([a-zA-Z]+|.)")
@@ -17,15 +18,6 @@ _ROOT_END = "\x04"
 
 def _grouped(text: str) -> str:
     return text if _TERM.fullmatch(text.removesuffix(_ROOT_END)) else f"({text})"
-
-
-def _script(sign: str, small: dict[str, str]) -> Callable[[str], str]:
-    def write(text: str) -> str:
-        if all(character in small for character in text):
-            return "".join(small[character] for character in text)
-        return sign + (text if len(text) == 1 or (sign == "_" and text.isalnum()) else f"({text})")
-
-    return write
 
 
 def _fraction(top: str, bottom: str) -> str:
@@ -44,7 +36,7 @@ def _bracket_fractions(text: str) -> str:
 
 
 def _root(degree: str, text: str) -> str:
-    return _script("", _SUPERSCRIPTS)(degree) + "√" + _grouped(text) + _ROOT_END
+    return script(degree, raised=True).removeprefix("^") + "√" + _grouped(text) + _ROOT_END
 
 
 # What the library drops, or writes in a way that changes the meaning: it has a+b/c for (a+b)/c.
@@ -52,14 +44,33 @@ _MACROS: dict[str, tuple[str, Callable[..., str]]] = {
     **dict.fromkeys(("frac", "dfrac", "tfrac", "cfrac"), ("{{", _fraction)),
     **dict.fromkeys(("boxed", "mathrm", "mathbf", "operatorname", "texttt"), ("{", str)),
     "sqrt": ("[{", _root),
-    "binom": ("{{", "C({}, {})".format),
+    **dict.fromkeys(("binom", "dbinom", "tbinom"), ("{{", "C({}, {})".format)),
+    **dict.fromkeys(
+        ("boldsymbol", "bm", "mbox", "underbrace", "overbrace", "underline"), ("{", str)
+    ),
+    **dict.fromkeys(("overset", "stackrel"), ("{{", "{1}^({0})".format)),
+    "underset": ("{{", "{1}_({0})".format),
+    "xrightarrow": ("{", "→({})".format),
+    "textcolor": ("{{", "{1}".format),
+    "color": ("{", "".format),
+    "tag": ("{", " ({})".format),
     "pmod": ("{", "(mod {})".format),
     "overline": ("{", lambda text: "".join(f"{character}\u0305" for character in text)),
-    "superscript": ("{", _script("^", _SUPERSCRIPTS)),
-    "subscript": ("{", _script("_", _SUBSCRIPTS)),
+    "superscript": ("{", partial(script, raised=True)),
+    "subscript": ("{", partial(script, raised=False)),
 }
-_SYMBOLS = {"implies": "⇒", "iff": "⇔", "bmod": " mod ", "ne": "≠", "neq": "≠", "|": "‖"}
-_LAYOUT = re.compile(r"left|right|[bB]igg?[lr]?|displaystyle|limits|begin|end|text\w*|hline")
+_FUNCTIONS = ("gcd", "lcm", "det", "dim", "deg", "arg", "ker", "Pr", "lg", "sec", "csc", "cot")
+_SYMBOLS = {
+    **{"implies": "⇒", "impliedby": "⇐", "iff": "⇔", "ne": "≠", "neq": "≠", "|": "‖"},
+    **{"land": "∧", "lor": "∨", "neg": "¬", "lt": "<", "gt": ">", "degree": "°", "bot": "⊥"},
+    **{"lvert": "|", "rvert": "|", "lVert": "‖", "rVert": "‖", "checkmark": "✓", "colon": ":"},
+    **dict.fromkeys(("mod", "bmod"), " mod "),
+    **{name: f" {name} " for name in _FUNCTIONS},
+}
+_CHOOSE = re.compile(r"\{([^{}]*?)\\(choose|over)\b([^{}]*)\}")
+_LAYOUT = re.compile(
+    r"left|right|[bB]igg?[lr]?|displaystyle|limits|begin|end|text\w*|hline|nonumber|notag|choose|over"
+)
 
 
 def _spec(name: str, write: Callable[..., str]) -> Any:
@@ -106,6 +117,9 @@ def to_unicode(formula: str) -> str | None:
             return None
     # Models write % and $ for themselves, not as a comment and the end of the formula.
     source = re.sub(r"(?<!\\)([%$#])", r"\\\1", " ".join(formula.split()))
+    source = _CHOOSE.sub(_prefixed, source)
+    if re.search(r"\\(?:choose|over)\b", source):
+        return None
     source = re.sub(r"\\(?:left|right)\.", "", _SCRIPT.sub(_script_macro, source))
     if r"\begin{cases}" in source:
         source = re.sub(r",? ?(?<!\\)&(?! ?=)", ", ", source)
@@ -116,8 +130,15 @@ def to_unicode(formula: str) -> str | None:
     # In TeX the space after a macro means nothing, so the source is no guide to it.
     text = re.sub(r"(?<= [±×÷·→←⇒⇔≤≥≈≠∈∉])(?=\S)", " ", _bracket_fractions(text))
     text = re.sub(r"(?<=[α-ωΔ]) (?=[a-zA-Z](?![a-zA-Z]))", "", text)
+    text = re.sub(rf"\b({'|'.join(_FUNCTIONS)}) +\(", r"\1(", text)
     lines = (" ".join(line.split()) for line in text.splitlines())
-    return "\n".join(filter(None, lines)) or None
+    # With its space, a minus at the start of a line would be a bullet.
+    return "\n".join(filter(None, lines)).replace("\n- ", "\n-") or None
+
+
+def _prefixed(match: re.Match[str]) -> str:
+    name = "binom" if match[2] == "choose" else "frac"
+    return f"{{\\{name}{{{match[1]}}}{{{match[3]}}}}}"
 
 
 def _script_macro(match: re.Match[str]) -> str:

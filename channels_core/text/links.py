@@ -12,8 +12,8 @@ _URL = attrgetter("url")
 
 
 def address(url: str) -> str:
-    """The target as a person would write it."""
-    return _SCHEME.sub("", url)
+    """The target as a person would write it. Nobody would write out a file's bytes."""
+    return "📎" if url.startswith("data:") else _SCHEME.sub("", url)
 
 
 def spell_out_links(spans: Spans, *, keep: Callable[[str], bool] | None = None) -> Spans:

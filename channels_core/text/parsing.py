@@ -10,7 +10,9 @@ from markdown_it.token import Token
 
 from channels_core.text.block_rules import LANGUAGE, is_prose, read_blocks
 from channels_core.text.characters import is_visible, sendable
-from channels_core.text.fences import mend_fences
+from channels_core.text.fences import mend_fences, outside_fences
+from channels_core.text.footnotes import number_footnotes
+from channels_core.text.html_blocks import rewrite_html_blocks
 from channels_core.text.inline import References, read_spans
 from channels_core.text.reasoning import strip_reasoning
 from channels_core.text.tree import (
@@ -27,6 +29,7 @@ from channels_core.text.tree import (
     Spans,
     Table,
 )
+from channels_core.text.unfenced import fence_code
 
 _DEFINITION = re.compile(
     r"""^\[(?!\^)([^\[\]\n]{1,200})\]:[ ]*+<?((?:\w++:|/)[^\s<>]++)>?
@@ -35,7 +38,9 @@ _DEFINITION = re.compile(
 )
 _UNDERLINED = re.compile(r"(.+)\n={3,} *(?:\n|$)")
 _ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")
-_INDENTED_PROSE = re.compile(r" *(?:[-*+] |\d+[.)] |```|\*\*\w|[A-Z][a-z]+(?:,? [a-z]+){2})")
+_INDENTED_PROSE = re.compile(
+    r" *(?:[-*+] |\d+[.)] |```|\*\*\w|\\\[|\$\$|\\begin\{|[A-Z][a-z]+(?:,? [a-z]+){2})"
+)
 
 
 def parse_markdown(text: str) -> Document:
@@ -50,7 +55,7 @@ def parse_mrkdwn(text: str) -> Document:
 
 def _parse(text: str, *, mrkdwn: bool) -> Document:
     text = sendable(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-    text = text if mrkdwn else mend_fences(text)
+    text = text if mrkdwn else _mended(text)
     definitions = _DEFINITION.findall(text) if "]:" in text and not mrkdwn else []
     targets = {label.casefold(): url for label, url in reversed(definitions)}
     references = References(targets)
@@ -59,6 +64,13 @@ def _parse(text: str, *, mrkdwn: bool) -> Document:
         # Only now is it known which definitions went into links. The others stay, as text.
         document = _Builder(text, mrkdwn, References(targets), references.used).build()
     return document
+
+
+def _mended(text: str) -> str:
+    """What a model wrote, as the markdown that it meant. Code is found first, and left alone."""
+    text = outside_fences(mend_fences(text), fence_code)
+    text = outside_fences(text, rewrite_html_blocks) if "</" in text else text
+    return number_footnotes(text)
 
 
 class _Builder:

@@ -144,8 +144,13 @@ def test_a_limit_that_holds_no_character_is_an_error():
         ("$" + "\\sqrt{" * 70 + "z" + "}" * 70 + "$", "z", 1),
         ("z" + "\u0301" * 10_000, "\u0301", 10_000),
         ("|" + "z" * 5000 + "|b|\n|-|-|\n" + "|1|2|\n" * 1000, "z", 5000),
+        ("<ul><li>z" * 5000 + "</ul>" * 5000, "z", 5000),
+        ("<b>z</i>" * 10_000, "z", 10_000),
+        ("# z\n\n" * 10_000 + "a = 1", "z", 10_000),
+        ("** z " * 10_000, "z", 10_000),
+        ("\\begin{align}z" * 5000, "z", 5000),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_hostile_text_is_delivered_whole(markdown, kept, count):
     telegram, whatsapp = both(markdown)
