@@ -76,7 +76,8 @@ TAG = (
 LONGEST = 512
 """No tag has more characters."""
 
-_SIGNS = ("<", "◁", "【", "THINK", "TOOL_", "FINAL R", "[e~[", "cite", "assistantfinal", '"name"')
+_SIGNS = ("◁", "【", "THINK", "TOOL_", "FINAL R", "[e~[", "cite", "assistantfinal", '"name"')
+_ANGLE = re.compile(r"<[/\w|｜]")
 _PRIVATE = re.compile("[\ue200-\ue206]")
 
 
@@ -126,7 +127,10 @@ _ENTITY_NAME = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"')
 
 def may_hold_tag(text: str) -> bool:
     """A quick test, which most answers fail."""
-    return any(map(text.__contains__, _SIGNS)) or bool(not text.isascii() and _PRIVATE.search(text))
+    if any(map(text.__contains__, _SIGNS)) or (not text.isascii() and _PRIVATE.search(text)):
+        return True
+    shapes = (re.compile(TAG).match(text, angle.start()) for angle in _ANGLE.finditer(text))
+    return "<" in text and any(map(read_tag, filter(None, shapes)))
 
 
 def read_tag(match: re.Match[str]) -> Tag | None:

@@ -250,7 +250,8 @@ class _Reader:
             return None
         found = _ATTRIBUTE.findall(tag["attributes"] or "")
         attributes = {key.lower(): _ENTITY.sub(_decode, "".join(values)) for key, *values in found}
-        if name == "img" and (target := attributes.get("src")):
+        target = attributes.get("src", "")
+        if name == "img" and target.startswith(("data:", "http://", "https://")):
             self.urls[len(self.pieces)] = target
             return self.add(attributes.get("alt", "").strip() or address(target), end)
         if name in ("code", "kbd") and (match := _HTML_CODE.match(self.source, end)):

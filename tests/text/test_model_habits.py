@@ -127,7 +127,7 @@ async def test_a_picture_that_is_cut_short_leaves_its_label():
         "# comment",
         "_MSC_VER or name_",
         r"\[ x = \sqrt{",
-        "<b>open, <order id> and <yes|no>",
+        "<b>open, <order id>, <img src=x> and <yes|no>",
         "The <table> element ends with </table>.",
         "Use data:image/png;base64,iVBOR… as the source",
     ],
