@@ -1,4 +1,5 @@
 from .agents import Turn as Turn
+from .api.tenants import Tenant as Tenant
 from .bot import Bot as Bot
 from .catalog import Badge as Badge
 from .catalog import Buttons as Buttons

@@ -12,15 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
 
+from channels_core import vault
 from channels_core.agents import Agent, Turn
 from channels_core.allowing import AllowList
-from channels_core.api.conversations import Address, Content, Conversations
-from channels_core.api.dead_letters import DeadLetters
-from channels_core.api.proposals import Proposals
+from channels_core.api.business import Business
 from channels_core.api.runs import Answer, Runs
+from channels_core.api.tenants import Tenants
 from channels_core.catalog import Capabilities, Catalog, Component, Pictures, Renderers
 from channels_core.channel import Channel
-from channels_core.config import Bounds, Config
+from channels_core.config import Bounds, Config, by_name
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor, Attachment, Message
 from channels_core.runtime.runtime import Alert, Health, Runtime
@@ -44,7 +44,7 @@ Maybe: TypeAlias = T | Awaitable[T]
 """What a hook returns: each may be sync or async."""
 
 
-class Bot:
+class Bot(Business):
     """An agent, its tools and its channels. `docs/settings.md` describes every option."""
 
     def __init__(
@@ -75,7 +75,7 @@ class Bot:
         config = Config(
             agent=agent,
             instructions=instructions,
-            channels=_by_name(channels),
+            channels=by_name(channels),
             database=database,
             catalog=catalog,
             catalog_for=catalog_for,
@@ -97,9 +97,8 @@ class Bot:
         self.catalog = catalog
         self.router = webhook_router(self.runtime)
         self.runs = Runs(self.runtime)
-        self.conversations = Conversations(self.runtime)
-        self.proposals = Proposals(self.runtime)
-        self.dead_letters = DeadLetters(self.runtime)
+        self.tenants = Tenants(self.runtime)
+        super().__init__(self.runtime, None)
 
     async def __aenter__(self) -> Self:
         await self.runtime.start()
@@ -126,12 +125,6 @@ class Bot:
             private=True,
         )
         return await self.runs.answer(run)
-
-    async def send(
-        self, to: Address, *content: Content, key: str | None = None, staff: bool = False
-    ) -> bool:
-        """Queue a message that the app starts. False if one with this `key` was queued before."""
-        return await self.conversations.send(to, content, key=key, staff=staff)
 
     async def health(self) -> Health:
         """Whether the database answers and the work is being done, with the counts that wait."""
@@ -187,7 +180,7 @@ class Bot:
     def renderer(self, component: type[Component], *, channel: str) -> Callable[[F], F]:
         """Decide how a component looks on one channel, or on all those of one platform."""
         known = {name for each in self.runtime.accounts for name in (each.name, each.platform)}
-        if channel not in known:
+        if channel not in known and not vault.has_key():  # A tenant may have it.
             logger.warning("The renderer for %r is unused: this bot has no such channel.", channel)
 
         def register(function: F) -> F:
@@ -258,14 +251,3 @@ def _origin() -> str:
     while frame and frame.f_back and frame.f_globals is globals():
         frame = frame.f_back
     return Path(frame.f_code.co_filename).stem if frame else ""
-
-
-def _by_name(channels: Iterable[Channel]) -> dict[str, Channel]:
-    named: dict[str, Channel] = {}
-    for channel in channels:
-        if not re.fullmatch(r"[\w-]+", channel.name) or channel.name in ("web", "app", "health"):
-            raise ConfigError(f"A channel can't be named {channel.name!r}.")
-        if channel.name in named:
-            raise ConfigError(f"There are two channels named {channel.name}. Give one a name=.")
-        named[channel.name] = channel
-    return named

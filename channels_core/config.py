@@ -1,6 +1,7 @@
 """What a bot was given. Nothing here changes: a new tool or hook makes a new `Config`."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -98,3 +99,17 @@ class Config:
     tools: Mapping[str, Tool] = field(default_factory=dict)
     commands: Mapping[str, Agent] = field(default_factory=dict)
     hooks: Hooks = Hooks()
+    stand_in: Callable[[str, Channel], Awaitable[Channel]] | None = None
+    """In a simulation: gives the channel to use in place of a tenant's."""
+
+
+def by_name(channels: Iterable[Channel]) -> dict[str, Channel]:
+    """Raises ConfigError for a name that can't be a route, or is used twice."""
+    named: dict[str, Channel] = {}
+    for channel in channels:
+        if not re.fullmatch(r"[\w-]+", channel.name) or channel.name in ("web", "app", "health"):
+            raise ConfigError(f"A channel can't be named {channel.name!r}.")
+        if channel.name in named:
+            raise ConfigError(f"There are two channels named {channel.name}. Give one a name=.")
+        named[channel.name] = channel
+    return named

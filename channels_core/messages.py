@@ -16,14 +16,18 @@ class Actor:
     language: str | None = None
     phone: str | None = None
     roles: tuple[str, ...] = ()
+    tenant: str | None = None
+    """The business that they are talking to. None is the bot's own."""
 
     def __post_init__(self) -> None:
         if self.id in (None, ""):
             raise ValueError("An actor needs an id.")
         # Apps fill these from their own rows, where an id may be a number or a UUID.
-        for key in ("id", "name", "language", "phone"):
+        for key in ("id", "name", "language", "phone", "tenant"):
             if not isinstance(value := getattr(self, key), str | None):
                 object.__setattr__(self, key, str(value))
+        if self.tenant == "":
+            raise ValueError("An actor's tenant is an id, or None for the bot's own.")
         roles: Any = [self.roles] if isinstance(self.roles, str) else self.roles or ()
         object.__setattr__(self, "roles", tuple(r if isinstance(r, str) else str(r) for r in roles))
 
@@ -41,6 +45,8 @@ class Chat:
     """The number, in digits, where the platform gave one. It may also be the `id`."""
     topic: str | None = None
     group: bool = False
+    tenant: str | None = None
+    """Whose account it is. The runtime fills this in, not the channel."""
 
 
 @dataclass(frozen=True, slots=True)

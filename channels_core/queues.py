@@ -21,21 +21,37 @@ class Queues:
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._met: dict[str, bool] = {}
 
-    def via(self, channel: Channel) -> Via:
+    def via(self, channel: Channel, tenant: str | None) -> Via:
         """What a conversation on this channel is stored with."""
+        if tenant:
+            return Via(channel.platform, f"{tenant}:chats{self._mark}")
         return Via(channel.platform, f"{channel.name} {self._accounts[channel.name]}")
 
-    def of_threads(self, share: str) -> str:
-        """A thread has no account, so its bot is known by its first, its tools, or its file."""
-        config = self._config
-        origin = [self._origin] if config.worker else []  # A worker may be built elsewhere.
-        needs = [*self._accounts.values()][:1] or self._tools[:32] or origin
-        return " ".join([share, *needs])
+    def of_threads(self, share: str, tenant: str | None) -> str:
+        """`share` says who started them."""
+        return f"{tenant}:{share}{self._mark}" if tenant else f"{share}{self._mark}"
 
     def serves(self, queue: str) -> bool:
-        """Whether this bot has all that the queue needs."""
-        return self._has.issuperset(queue.split(" ")[1:])
+        """Whether this bot has what the queue needs."""
+        return self._meets(queue.partition(" ")[2])
+
+    def _meets(self, needs: str) -> bool:
+        if needs not in self._met:
+            tools = {each for each in needs.split() if each.startswith("#")}
+            # A deploy may drop a tool. It is still the same bot if it is built in the same file.
+            redeployed = self._origin in needs.split() and not tools.isdisjoint(self._has)
+            self._met[needs] = redeployed or self._has.issuperset(tools or needs.split())
+        return self._met[needs]
+
+    @cached_property
+    def _mark(self) -> str:
+        """For work on none of the bot's accounts: its first, else its tools, else its file."""
+        needs = [*self._accounts.values()][:1]
+        if not needs and (self._tools or self._config.worker):  # A worker may be built elsewhere.
+            needs = [*self._tools[:32], self._origin]
+        return "".join(f" {each}" for each in needs)
 
     @cached_property
     def _accounts(self) -> dict[str, str]:

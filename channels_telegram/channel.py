@@ -73,7 +73,7 @@ class Telegram(ApiChannel[_Connection]):
     SETTINGS: ClassVar[Mapping[str, Setting]] = {
         "token": Setting("TELEGRAM_BOT_TOKEN", _bot_token),
         "webhook_secret": Setting("TELEGRAM_WEBHOOK_SECRET"),
-        "api_url": Setting("TELEGRAM_API_URL", partial(url_setting, default=_ORIGIN)),
+        "api_url": Setting("TELEGRAM_API_URL", partial(url_setting, default=_ORIGIN), shared=True),
     }
     platform = "telegram"
     limits = outbound.LIMITS
@@ -98,6 +98,8 @@ class Telegram(ApiChannel[_Connection]):
 
     def account_id(self) -> str:
         """The bot's own id, which its token begins with."""
+        if self._connection:
+            return self._connection.reader.account
         return self._setting("token").partition(":")[0]
 
     def chat(self, id: str) -> Chat:
@@ -105,7 +107,7 @@ class Telegram(ApiChannel[_Connection]):
         id = id.strip()
         if not re.fullmatch(r"-?\d+|@\w+", id, re.ASCII):
             raise ValueError("A Telegram chat id is a number, or a public chat's @name.")
-        return Chat(self.name, self._bot_id(), id, group=id[0] in "-@")
+        return Chat(self.name, self.account_id(), id, group=id[0] in "-@")
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
         """Check the secret token, and read the one update that a request holds."""
@@ -207,10 +209,7 @@ class Telegram(ApiChannel[_Connection]):
     def _open(self, session: aiohttp.ClientSession) -> _Connection:
         api = Api(session, self._setting("api_url"), self._setting("token"))
         secret = "" if self.polling else self._setting("webhook_secret")
-        return _Connection(api, Reader(self.name, self._bot_id(), self.groups), secret)
-
-    def _bot_id(self) -> str:
-        return self._setting("token").partition(":")[0]
+        return _Connection(api, Reader(self.name, self.account_id(), self.groups), secret)
 
     async def _read(self, updates: list[Any]) -> list[Inbound]:
         reader = self._live.reader

@@ -19,8 +19,7 @@ from channels_telegram.preview import to_html
 from channels_telegram.rich import unrich
 from channels_telegram.rules import refusal, require
 
-_BOT_ID = 7000000001
-_TOKEN = f"{_BOT_ID}:simulated-token"
+_TOKEN = "simulated-token"
 _SECRET = "simulated-webhook-secret"
 _UPLOADS = ("sendPhoto", "sendDocument", "sendAudio", "sendVoice", "sendVideo")
 _KINDS: dict[str, CallKind] = {
@@ -48,7 +47,8 @@ class TelegramSimulator(Simulator):
     """The Bot API of one bot. A chat's id is the `user`, or the `group` with a minus sign."""
 
     faults = (*Simulator.faults, "markup")
-    secrets = (_TOKEN.partition(":")[2], _SECRET)
+    secrets = (_TOKEN, _SECRET)
+    account = "7000000001"
 
     def __init__(self, channel: Telegram) -> None:
         super().__init__(channel.name)
@@ -66,7 +66,7 @@ class TelegramSimulator(Simulator):
     def channel_at(self, url: str, *, pace: bool = False, polling: bool = False) -> Telegram:
         """A copy of the channel that talks to this app at `url`, and polls only if asked to."""
         return self._channel.copy_with(
-            token=_TOKEN,
+            token=f"{self.account}:{_TOKEN}",
             webhook_secret=_SECRET,
             api_url=url,
             pace=pace and self._channel.pace,
@@ -144,7 +144,12 @@ class TelegramSimulator(Simulator):
         return post
 
     def _me(self) -> Body:
-        return {"id": _BOT_ID, "is_bot": True, "first_name": "Bot", "username": self.username}
+        return {
+            "id": int(self.account),
+            "is_bot": True,
+            "first_name": "Bot",
+            "username": self.username,
+        }
 
     def _call(self, request: Request, params: Body) -> Call:
         path = request.scope["path"]
@@ -156,7 +161,11 @@ class TelegramSimulator(Simulator):
         return Call(method, params, _KINDS.get(method, "other"), chat)
 
     def _authorize(self, request: Request) -> None:
-        if not request.scope["path"].removeprefix("/file").startswith(f"/bot{_TOKEN}/"):
+        if (
+            not request.scope["path"]
+            .removeprefix("/file")
+            .startswith(f"/bot{self.account}:{_TOKEN}/")
+        ):
             raise refusal(401, "Unauthorized")
 
     def _refusal(self, call: Call, after: float | None) -> Refusal:

@@ -6,9 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import aiohttp
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from channels_core import phones
 from channels_core.channel import (
@@ -55,10 +57,10 @@ class WhatsApp(ApiChannel[_Connection]):
 
     SETTINGS: ClassVar[Mapping[str, Setting]] = {
         "access_token": Setting("WHATSAPP_ACCESS_TOKEN", token_setting),
-        "app_secret": Setting("WHATSAPP_APP_SECRET"),
-        "verify_token": Setting("WHATSAPP_VERIFY_TOKEN"),
+        "app_secret": Setting("WHATSAPP_APP_SECRET", shared=True),
+        "verify_token": Setting("WHATSAPP_VERIFY_TOKEN", shared=True),
         "phone_number_id": Setting("WHATSAPP_PHONE_NUMBER_ID", token_setting),
-        "api_url": Setting("WHATSAPP_API_URL", partial(url_setting, default=_ORIGIN)),
+        "api_url": Setting("WHATSAPP_API_URL", partial(url_setting, default=_ORIGIN), shared=True),
     }
     platform = "whatsapp"
     limits = outbound.LIMITS
@@ -83,6 +85,21 @@ class WhatsApp(ApiChannel[_Connection]):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
+
+    @classmethod
+    def restore(cls, arguments: Mapping[str, Any]) -> Self:
+        """A tenant's channel, which has to name its own number and token."""
+        template = arguments["template"] and TypeAdapter(Template).validate_python(
+            arguments["template"]
+        )
+        return super().restore({**arguments, "template": template})
+
+    def shares_webhook(self, other: object) -> bool:
+        """Whether both are numbers of one Meta app, which has one address for all of them."""
+        return (
+            isinstance(other, WhatsApp)
+            and len({c._setting("app_secret") for c in (self, other)}) == 1
+        )
 
     def account_id(self) -> str:
         """The id of the default number."""
@@ -160,6 +177,9 @@ class WhatsApp(ApiChannel[_Connection]):
     async def diagnose(self) -> list[Finding]:
         """Check the token, the number, the webhook and the app's subscription."""
         return await account.diagnose(self._live.api, self.account_id())
+
+    def _arguments(self) -> dict[str, Any]:
+        return super()._arguments() | {"template": to_jsonable_python(self._template)}
 
     def _open(self, session: aiohttp.ClientSession) -> _Connection:
         token, secret = self._setting("access_token"), self._setting("app_secret")

@@ -57,6 +57,11 @@ class Template:
     language: str
     parameters: Sequence[str] | Mapping[str, str] = ()
 
+    def __post_init__(self) -> None:
+        values = self.parameters
+        named = isinstance(values, Mapping) and {name: str(each) for name, each in values.items()}
+        object.__setattr__(self, "parameters", named or tuple(map(str, values)))
+
     def part(self) -> Part:
         """The message that sends the template."""
         template: dict[str, Any] = {"name": self.name, "language": {"code": self.language}}

@@ -30,6 +30,7 @@ class WhatsAppSimulator(Simulator):
 
     faults = (*Simulator.faults, "window")
     app = _APP
+    account = _NUMBER
     verify_token = "simulated-verify-token"
     secrets = (_TOKEN, _SECRET, verify_token)
 
@@ -52,11 +53,12 @@ class WhatsAppSimulator(Simulator):
 
     def channel_at(self, url: str, *, pace: bool = False) -> WhatsApp:
         """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
+        self.number = self.account
         return self._channel.copy_with(
             access_token=_TOKEN,
             app_secret=_SECRET,
             verify_token=self.verify_token,
-            phone_number_id=_NUMBER,
+            phone_number_id=self.account,
             api_url=url,
             pace=pace and self._channel.pace,
         )
@@ -84,7 +86,9 @@ class WhatsAppSimulator(Simulator):
         """A message that the owner typed to `user` in the Business app."""
         item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
         content = {"timestamp": str(self._now(sent_at)), "type": "text", "text": {"body": text}}
-        return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])
+        return _webhook(
+            self.number, "smb_message_echoes", message_echoes=[item | content]
+        )
 
     def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
         """An emoji that a person puts on one of the bot's messages."""
@@ -125,7 +129,9 @@ class WhatsAppSimulator(Simulator):
             item["context"] = {"from": _DISPLAY, "id": written.quote.id}
         if written.group:
             item["group_id"] = written.group
-        return self._from(self.number, written.user, written.name, item, written.hide_phone)
+        return self._from(
+            self.number, written.user, written.name, item, written.hide_phone
+        )
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
         kind = f"{sent.payload['interactive']['type']}_reply"
@@ -260,12 +266,12 @@ class WhatsAppSimulator(Simulator):
                 return {"data": self._apps}
             case "POST", "subscribed_apps":
                 self._apps = [{"whatsapp_business_api_data": {"id": _APP}}]
-            case "GET", node if node == _NUMBER and params.get("fields") == "health_status":
+            case "GET", node if node == self.account and params.get("fields") == "health_status":
                 require(self.number_names_business, "Permissions error", 200)
                 ids = {"PHONE_NUMBER": node, "WABA": _BUSINESS, "APP": _APP}
                 entities = [{"entity_type": kind, "id": id} for kind, id in ids.items()]
                 return {"id": node, "health_status": {"entities": entities}}
-            case "GET", node if node == _NUMBER:
+            case "GET", node if node == self.account:
                 return {"id": node, "display_phone_number": f"+{_DISPLAY}"}
             case _:
                 raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)

@@ -61,7 +61,8 @@ class BrowserRuns(Runs):
         if self._address:
             limits[f"{kind} from {self._address}"] = bounds.turns_per_address
         for key, per_hour in limits.items():
-            if wait := await paces.reserve(tx, key, Rate(3600 / per_hour, per_hour)):
+            pace = conversations.scoped(home.tenant, key)
+            if wait := await paces.reserve(tx, pace, Rate(3600 / per_hour, per_hour)):
                 raise RateLimited(wait)
 
     def _event(self, event: Event) -> Event:

@@ -9,12 +9,12 @@ from channels_core.store.dead_letters import DeadLetter
 class DeadLetters:
     """`bot.dead_letters`: what the bot gave up on."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, tenant: str | None) -> None:
+        self._runtime, self._tenant = runtime, tenant
 
     async def list(self, *, after: int = 0, limit: int = 100) -> list[DeadLetter]:
         """Oldest first, beginning after the id `after`."""
-        return await dead_letters.after(self._runtime.db, after, limit)
+        return await dead_letters.after(self._runtime.db, self._tenant, after, limit)
 
     async def get(self, id: int) -> DeadLetter:
         """Raises NotFound."""
@@ -32,6 +32,7 @@ class DeadLetters:
         await self._settle(id, retry=False)
 
     async def _settle(self, id: int, *, retry: bool) -> None:
+        await self.get(id)
         async with self._runtime.db.transaction() as tx:
             if not await dead_letters.settle(tx, id, retry=retry):
                 raise NotFound(f"There is no dead letter {id}.")

@@ -10,16 +10,17 @@ from channels_core.store import proposals
 class Proposals:
     """`bot.proposals`: the actions that wait for a decision."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, tenant: str | None) -> None:
+        self._runtime, self._tenant = runtime, tenant
 
     async def open(self) -> list[Proposal]:
         """Those that can still be decided, oldest first."""
-        return await proposals.still_open(self._runtime.db)
+        return await proposals.still_open(self._runtime.db, self._tenant)
 
     async def get(self, id: str) -> Proposal:
         """In any state. Raises NotFound."""
-        if not (proposal := await proposals.get(self._runtime.db, id)):
+        proposal = await proposals.get(self._runtime.db, id)
+        if not (proposal and self._tenant in (None, proposal.actor.tenant)):
             raise NotFound(f"There is no proposal {id!r}.")
         return proposal
 

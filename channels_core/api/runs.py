@@ -109,10 +109,13 @@ class Runs:
             stream,
         )
         self._check(request, thread)
-        trace, queue = telemetry.current_trace(), self._runtime.queues.of_threads(self._share)
+        if actor.tenant and not await self._runtime.accounts.profile(actor.tenant):
+            raise NotFound(f"There is no tenant {actor.tenant!r}.")
+        trace = telemetry.current_trace()
+        queue = self._runtime.queues.of_threads(self._share, actor.tenant)
         with self._runtime.slot() as slot:
             async with self._runtime.db.transaction() as tx:
-                home = await conversations.open_thread(tx, actor.id, thread, queue, private=private)
+                home = await conversations.open_thread(tx, actor, thread, queue, private=private)
                 if new := await runs.add(tx, request.run, home.id, actor.id):
                     await self._admit(tx, home, request)
                     slot.taken = await inbox.add(tx, home, request, trace=trace, take=slot.free)
@@ -131,14 +134,15 @@ class Runs:
         db = self._runtime.db
         found = await proposals.get(db, proposal)
         home = await conversations.get(db, found.conversation) if found else None
-        if not (home and home.thread and home.id == conversations.thread_id(actor.id, home.thread)):
+        if not (home and home.thread and home.id == conversations.thread_id(actor, home.thread)):
             raise NotFound("There is no such proposal.")
         return await self.start(actor=actor, thread=home.thread, decisions={proposal: approved})
 
     async def find(self, run: str, *, actor: Actor) -> Run:
         """By its id. Raises NotFound."""
         id = await runs.conversation_of(self._runtime.db, run, actor.id)
-        if not (conversation := id and await conversations.get(self._runtime.db, id)):
+        conversation = await conversations.get(self._runtime.db, id) if id else None
+        if not conversation or conversation.tenant != actor.tenant:
             raise NotFound("There is no such run.")
         return Run(run, conversation.thread or "", conversation.id)
 
@@ -193,13 +197,13 @@ class Runs:
 
     async def threads(self, *, actor: Actor) -> list[str]:
         """Newest first."""
-        found = await conversations.of_person(self._runtime.db, actor.id)
+        found = await conversations.of_person(self._runtime.db, actor.tenant, actor.id)
         return [each.thread for each in found if each.thread and not each.private]
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
         """With its whole history. Raises NotFound."""
         db = self._runtime.db
-        id = conversations.thread_id(actor.id, thread) if _THREAD.fullmatch(thread) else ""
+        id = conversations.thread_id(actor, thread) if _THREAD.fullmatch(thread) else ""
         if not await conversations.get(db, id):
             raise NotFound("There is no such thread.")
         # A run that ends between the reads would be seen twice, so then they are made again.
@@ -249,4 +253,5 @@ class Runs:
 
 
 def _run_id(actor: Actor, key: str) -> str:
-    return "r" + hashlib.sha256(ascii((actor.id, key)).encode()).hexdigest()[:24]
+    name = conversations.scoped(actor.tenant, ascii((actor.id, key)))
+    return "r" + hashlib.sha256(name.encode()).hexdigest()[:24]

@@ -1,10 +1,12 @@
 """What the built-in channels share: their settings, their connection, and copies for a test."""
 
 import copy
+import inspect
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import aiohttp
@@ -24,6 +26,7 @@ class ApiChannel(ABC, Generic[C]):
     """The attributes that name the account, `api_url` among them, and how each is read."""
 
     name: str
+    platform: str
     limits: Limits
     pace: bool
     _connection: C | None = None
@@ -46,15 +49,47 @@ class ApiChannel(ABC, Generic[C]):
         twin._apply_pace()
         return twin
 
+    def realm(self) -> str:
+        """Where the account's id is unique."""
+        return self.platform
+
+    def arguments(self) -> dict[str, Any]:
+        """All that makes this channel, as JSON data. Raises ConfigError if that isn't enough."""
+        arguments = self._arguments()
+        again = vars(self.restore(arguments).copy_with())
+        if lost := [
+            name for name, value in vars(self.copy_with()).items() if again.get(name) != value
+        ]:
+            raise ConfigError(f"The {lost[0]} of its {type(self).__name__} can't be stored.")
+        return arguments
+
+    @classmethod
+    def restore(cls, arguments: Mapping[str, Any]) -> Self:
+        """A tenant's channel, which has to name its own account."""
+        for name, each in cls.SETTINGS.items():
+            if not (each.shared or (arguments.get(name) or "").strip()):
+                raise ConfigError(f"Its {cls.__name__} needs a {name} of its own.")
+        channel = cls.__new__(cls)
+        cls._kind().__init__(channel, **arguments)
+        return channel
+
     def simulator(self) -> Any:
         """A new stand-in for this channel's platform.
 
         That of a channel `Foo` is `FooSimulator`, in the module `simulator` of the same package.
         It is looked up here, so that the channel needn't know of it, nor a running bot load it.
         """
-        kind = next(each for each in type(self).__mro__ if ApiChannel in each.__bases__)
+        kind = self._kind()
         package = kind.__module__.rpartition(".")[0]
         return pkgutil.resolve_name(f"{package}.simulator:{kind.__name__}Simulator")(self)
+
+    @classmethod
+    def _kind(cls) -> Any:
+        """The platform's own class, of which this may be an app's subclass."""
+        return next(each for each in cls.__mro__ if "SETTINGS" in vars(each))
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _parameters(self._kind())}
 
     @abstractmethod
     def _open(self, session: aiohttp.ClientSession) -> C:
@@ -67,9 +102,14 @@ class ApiChannel(ABC, Generic[C]):
         return self._connection
 
     def _setting(self, name: str) -> str:
-        variable, read = self.SETTINGS[name]
-        return read(getattr(self, name), variable)
+        setting = self.SETTINGS[name]
+        return setting.read(getattr(self, name), setting.variable)
 
     def _apply_pace(self) -> None:
         if not self.pace:
             self.limits = self.limits.unpaced()
+
+
+@cache
+def _parameters(kind: Any) -> list[str]:
+    return list(inspect.signature(kind).parameters)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from channels_core.catalog.forms import Form
 from channels_core.channel.limits import Limits
@@ -76,6 +76,21 @@ class Identifies(Protocol):
 
     def account_id(self) -> str:
         """The default account's id, which is no secret and the same in every process."""
+
+    def realm(self) -> str:
+        """Where that id means one account: the platform, or a self-hosted server's address."""
+
+
+@runtime_checkable
+class Storable(Protocol):
+    """A channel that a tenant can have."""
+
+    def arguments(self) -> dict[str, Any]:
+        """All that makes this channel, credentials too, as JSON data."""
+
+    @classmethod
+    def restore(cls, arguments: Mapping[str, Any]) -> Any:
+        """The channel again. It must not take its account from the environment."""
 
 
 @runtime_checkable

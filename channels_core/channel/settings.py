@@ -42,3 +42,5 @@ class Setting(NamedTuple):
 
     variable: str
     read: Callable[[str | None, str], str] = setting
+    shared: bool = False
+    """Whether a tenant's channel may take it from the environment too."""

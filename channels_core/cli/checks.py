@@ -30,7 +30,8 @@ async def report(project: Project) -> bool:
     checks = [("agent", _agent(project)), ("database", _database(project))]
     if config.pictures:
         checks += [("browser", _browser(config.pictures)), ("fonts", _fonts())]
-    checks += [(name, _account(channel)) for name, channel in config.channels.items()]
+    channels = project.tenant.channels if project.tenant else config.channels.values()
+    checks += [(channel.name, _account(channel)) for channel in channels]
     width, problems = max(len(name) for name, _ in checks), 0
     for name, findings in checks:
         async for each in findings:
@@ -63,8 +64,12 @@ async def _database(project: Project) -> Findings:
     try:
         async with project.bot.runtime.store():
             health = await project.bot.health()
+            await project.bot.tenants.list()  # Fails if the key is missing or wrong.
     except ChannelsError as error:
-        yield Finding(str(error), "Check the bot's database= URL, and that it can be written.")
+        yield Finding(
+            str(error),
+            "Check the bot's database= URL, that it can be written, and any tenants' key.",
+        )
         return
     if not (backlog := health.backlog):
         yield Finding("It doesn't answer.", "Check that the database is up.")

@@ -19,6 +19,7 @@ Leading = Annotated[
 Channel = Annotated[str | None, typer.Option(help="The name of one channel.")]
 Model = Annotated[str | None, typer.Option(help="A model to use in place of the bot's agent.")]
 User = Annotated[str | None, typer.Option(help="Your simulated phone number and id, in digits.")]
+Tenant = Annotated[str | None, typer.Option(help="The id of a tenant, in place of the bot's own.")]
 Polling = Annotated[bool, typer.Option("--polling", help="Telegram fetches its updates.")]
 
 app = typer.Typer(
@@ -30,6 +31,8 @@ app = typer.Typer(
 )
 webhook = typer.Typer(no_args_is_help=True)
 letters = typer.Typer(no_args_is_help=True)
+tenants = typer.Typer(no_args_is_help=True)
+app.add_typer(tenants, name="tenants", help="List, add and remove the businesses in this bot.")
 app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
 app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
 
@@ -53,23 +56,30 @@ def dev(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8400,
     model: Model = None,
     user: User = None,
+    tenant: Tenant = None,
     browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
 ) -> None:
     """Try the bot on simulated phones, in a browser."""
     from channels_core.cli.playground.options import Options
     from channels_core.cli.playground.reloading import watch
 
-    watch(Options(bot, port=port, model=model, user=user), browser=browser)
+    watch(Options(bot, port=port, model=model, user=user, tenant=tenant), browser=browser)
 
 
 @app.command()
 def chat(
-    bot: Target = DEFAULT, channel: Channel = None, model: Model = None, user: User = None
+    bot: Target = DEFAULT,
+    channel: Channel = None,
+    model: Model = None,
+    user: User = None,
+    tenant: Tenant = None,
 ) -> None:
     """Talk to the bot in the terminal, on a simulated channel."""
     from channels_core.cli import project, terminal
 
-    terminal.chat(project.load(bot).rehearse(model), channel, project.user_or_default(user))
+    terminal.chat(
+        project.load(bot, tenant=tenant).rehearse(model), channel, project.user_or_default(user)
+    )
 
 
 @app.command()
@@ -78,19 +88,20 @@ def replay(
     bot: Leading = None,
     path: Annotated[Path, typer.Argument(help="A file of webhook bodies, or a folder of them.")],
     model: Model = None,
+    tenant: Tenant = None,
 ) -> None:
     """Play recorded webhooks to the bot, and print its answers."""
     from channels_core.cli import project, terminal
 
-    asyncio.run(terminal.replay(project.load(_one(bot)).rehearse(model), path))
+    asyncio.run(terminal.replay(project.load(_one(bot), tenant=tenant).rehearse(model), path))
 
 
 @app.command()
-def doctor(bot: Target = DEFAULT, polling: Polling = False) -> None:
+def doctor(bot: Target = DEFAULT, polling: Polling = False, tenant: Tenant = None) -> None:
     """Check the settings, database, browser and accounts."""
     from channels_core.cli import checks, project
 
-    if not asyncio.run(checks.report(project.load(bot, polling=polling))):
+    if not asyncio.run(checks.report(project.load(bot, polling=polling, tenant=tenant))):
         raise typer.Exit(1)
 
 
@@ -122,11 +133,12 @@ def set_webhook(
     bot: Leading = None,
     url: Annotated[str, typer.Argument(help="The app's public URL, without the route.")],
     channel: Channel = None,
+    tenant: Tenant = None,
 ) -> None:
     """Have each platform deliver to the bot's route at URL."""
     from channels_core.cli import project, webhooks
 
-    asyncio.run(webhooks.register(project.load(_one(bot)), url, channel))
+    asyncio.run(webhooks.register(project.load(_one(bot), tenant=tenant), url, channel))
 
 
 @webhook.command("delete")
@@ -170,6 +182,52 @@ def discard(*, bot: Leading = None, id: Id) -> None:
     from channels_core.cli import dead_letters, project
 
     asyncio.run(dead_letters.discard(project.load(_one(bot)).bot, id))
+
+
+TenantId = Annotated[str, typer.Argument(metavar="ID", help="The tenant's id, such as shop42.")]
+
+
+@tenants.command("list")
+def list_tenants(bot: Target = DEFAULT) -> None:
+    """Each tenant's id, channels and settings."""
+    from channels_core.cli import project, tenants
+
+    asyncio.run(tenants.list_all(project.load(bot).bot))
+
+
+@tenants.command("add")
+def add_tenant(
+    *,
+    bot: Leading = None,
+    id: TenantId,
+    env: Annotated[Path | None, typer.Option(help="A file with its channels' variables.")] = None,
+    setting: Annotated[list[str] | None, typer.Option(help="NAME=value. Repeat it.")] = None,
+) -> None:
+    """Add a tenant, or change some of its channels and settings."""
+    from channels_core.cli import project, tenants
+
+    asyncio.run(tenants.add(project.load(_one(bot)).bot, id, env, setting or []))
+
+
+@tenants.command("remove")
+def remove_tenant(
+    *,
+    bot: Leading = None,
+    id: TenantId,
+    erase: Annotated[bool, typer.Option("--erase", help="Delete its conversations too.")] = False,
+) -> None:
+    """Delete a tenant's credentials, and stop answering for it."""
+    from channels_core.cli import project, tenants
+
+    asyncio.run(tenants.remove(project.load(_one(bot)).bot, id, erase=erase))
+
+
+@tenants.command()
+def rotate_key(bot: Target = DEFAULT) -> None:
+    """Encrypt every tenant again with AGENT_CHANNELS_KEY."""
+    from channels_core.cli import project, tenants
+
+    asyncio.run(tenants.rotate_key(project.load(bot).bot))
 
 
 def _one(targets: list[str] | None) -> str:

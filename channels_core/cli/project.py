@@ -1,25 +1,30 @@
 """The user's project: its .env, its bot, and its web app if it has one."""
 
+import asyncio
 import io
+import os
 import re
 import traceback
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Self
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from fastapi import FastAPI
 from starlette.routing import NoMatchFound
 
 from channels_core.agents import resolve
+from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
 from channels_core.channel import Channel, Polls
 from channels_core.cli.locating import locate
-from channels_core.config import Config
+from channels_core.config import Config, by_name
 from channels_core.errors import ChannelsError, ConfigError
-from channels_core.testing import USER
+from channels_core.surfaces.webhooks import route
+from channels_core.testing import USER, Simulation, simulate
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,8 @@ class Project:
     bot: Bot
     app: FastAPI
     """The module's own app, where that includes the bot's router: tools may need its lifespan."""
+    tenant: Tenant | None = None
+    """The one that the command is about."""
 
     @classmethod
     def of(cls, bot: Bot, *candidates: object) -> Self:
@@ -46,7 +53,9 @@ class Project:
 
     def channels(self, name: str | None = None) -> list[Channel]:
         """The one of that name, or all."""
-        known = self.config.channels
+        known = by_name(self.tenant.channels) if self.tenant else self.config.channels
+        if not known and self.tenant:
+            raise ConfigError(f"The tenant {self.tenant.id} has no channels.")
         if not known:
             raise ConfigError("The bot has no channels. Give it channels=[Telegram()].")
         if name and name not in known:
@@ -55,7 +64,22 @@ class Project:
 
     def route(self, channel: str) -> str:
         """The path of a channel's webhook in the app."""
-        return self.app.url_path_for(f"{channel}_webhook")
+        if not self.tenant:
+            return route(self.app, channel)
+        (theirs,) = self.channels(channel)
+        if shares := getattr(theirs, "shares_webhook", None):
+            for own in filter(shares, self.config.channels.values()):
+                return route(self.app, own.name)
+            if not getattr(theirs, "app_secret", True):
+                raise ConfigError(
+                    f"{channel} is on the operator's app, which has one address for every tenant. "
+                    "Give the bot a channel of its own on that app."
+                )
+        return route(self.app, channel, self.tenant.id)
+
+    def simulate(self) -> AbstractAsyncContextManager[Simulation]:
+        """The bot, or its tenant, on simulated phones."""
+        return simulate(self.bot, app=self.app, tenant=self.tenant)
 
     def check_agent(self) -> None:
         """Raises now what would otherwise be a traceback from inside a server's start-up."""
@@ -69,10 +93,11 @@ class Project:
         return self
 
 
-def load(target: str, *, polling: bool = False) -> Project:
+def load(target: str, *, polling: bool = False, tenant: str | None = None) -> Project:
     """Import `module:name`, after reading .env."""
     module_name, name = locate(target)
-    _load_env(Path(".env"))
+    for variable, value in read_env(Path(".env")).items() if Path(".env").is_file() else ():
+        os.environ.setdefault(variable, value)
     try:
         module = import_module(module_name)
     except Exception as error:
@@ -82,12 +107,19 @@ def load(target: str, *, polling: bool = False) -> Project:
         hint = f" Try {bots[0]}." if bots else ""
         raise ConfigError(f"The module {module_name} has no Bot named {name}.{hint}")
     project = Project.of(bot, *vars(module).values())
+    if tenant:
+        project = replace(project, tenant=asyncio.run(_read_tenant(bot, tenant)))
     if polling:
         if not (pollers := [each for each in project.channels() if isinstance(each, Polls)]):
             raise ConfigError("None of the bot's channels can poll. Telegram can.")
         for each in pollers:
             each.polling = True
     return project
+
+
+async def _read_tenant(bot: Bot, id: str) -> Tenant:
+    async with bot.runtime.store():
+        return await bot.tenants.get(id)
 
 
 def user_or_default(user: str | None) -> str:
@@ -97,10 +129,8 @@ def user_or_default(user: str | None) -> str:
     return digits
 
 
-def _load_env(path: Path) -> None:
-    """What the environment already has wins."""
-    if not path.is_file():
-        return
+def read_env(path: Path) -> dict[str, str]:
+    """The variables in a file such as .env."""
     try:
         text = path.read_text("utf-8-sig")
     except OSError as error:
@@ -112,7 +142,7 @@ def _load_env(path: Path) -> None:
         if each.error or (each.key and each.value is None) or "\0" in each.original.string:
             blank = len(each.original.string) - len(each.original.string.lstrip("\n"))
             raise ConfigError(f"{path}, line {each.original.line + blank}: expected NAME=value.")
-    load_dotenv(stream=io.StringIO(text))
+    return {name: value or "" for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
 def _explained(error: Exception) -> str:
@@ -130,6 +160,6 @@ def _explained(error: Exception) -> str:
 def _serves(app: FastAPI, bot: Bot) -> bool:
     names = bot.runtime.config.channels
     try:
-        return bool([app.url_path_for(f"{name}_webhook") for name in names])
+        return bool([route(app, name) for name in names] or route(app, "any", "any"))
     except NoMatchFound:
         return False

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from channels_core.cli.project import Project
 from channels_core.errors import AgentError
-from channels_core.testing import Sent, Simulated, simulate
+from channels_core.testing import Sent, Simulated
 
 
 def chat(project: Project, channel: str | None, user: str) -> None:
@@ -21,7 +21,7 @@ def chat(project: Project, channel: str | None, user: str) -> None:
         print(f"You are on a simulated {name}. Type a button's label to tap it. Ctrl-D ends.")
     # The loop stands still at the prompt, where Ctrl-C couldn't reach a thread.
     with asyncio.Runner() as runner:
-        simulation = runner.run(stack.enter_async_context(simulate(project.bot, app=project.app)))
+        simulation = runner.run(stack.enter_async_context(project.simulate()))
         try:
             phone, labels = simulation[name], dict[str, str]()
             while True:
@@ -41,7 +41,7 @@ def chat(project: Project, channel: str | None, user: str) -> None:
 async def replay(project: Project, path: Path) -> None:
     failures: list[Exception] = []
     project.bot.on_error(lambda turn, error: failures.append(error))
-    async with simulate(project.bot, app=project.app) as simulation:
+    async with project.simulate() as simulation:
         await simulation.replay(path)
     print(simulation.transcript)
     if failures:

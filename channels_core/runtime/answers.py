@@ -87,7 +87,9 @@ class Answers:
         words, ids = self._typed, self._prompt.proposals if self._prompt else ()
         if named := named_proposal(words, texts):
             # "no #12345678" may well be about an order.
-            words, ids = named[1], (named[0],) if await proposals.get(job.db, named[0]) else ()
+            known = await proposals.get(job.db, named[0])
+            ours = known and known.actor.tenant == self._actor.tenant
+            words, ids = named[1], (named[0],) if ours else ()
         if not ids:
             return None
         if (approved := texts.verdict(words)) is not None:

@@ -128,6 +128,8 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
 
 
 async def _is_theirs(job: Job, proposal: Proposal, actor: Actor, approved: bool) -> bool:
+    if proposal.actor.tenant != actor.tenant:
+        return False
     own, closed = actor.id == proposal.actor.id, proposal.state != "open"
     if own and not approved:  # Anyone may withdraw their own request.
         return True

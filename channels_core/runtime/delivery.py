@@ -13,6 +13,7 @@ from channels_core.errors import (
     AccountError,
     Blocked,
     ChatMoved,
+    ConfigError,
     DeliveryError,
     MarkupRejected,
     RetryLater,
@@ -44,7 +45,12 @@ async def deliver(runtime: Runtime, lease: jobs.Lease, head: Head | None) -> Non
     while head := head or await outbox.head(db, lease.conversation):
         chat = head.conversation.chat
         assert chat
-        send = _Send(runtime, lease, runtime.accounts.of(chat), chat, head.conversation, head.part)
+        channel: Channel | DeliveryError
+        try:
+            channel = await runtime.accounts.of(chat) or Blocked("Its tenant gave the account up.")
+        except ConfigError as error:
+            channel = AccountError(str(error))
+        send = _Send(runtime, lease, channel, chat, head.conversation, head.part)
         if interrupted:
             await send.count_unconfirmed()
         if await send.run(more=head.more):
@@ -59,16 +65,16 @@ class _Send:
 
     runtime: Runtime
     lease: jobs.Lease
-    channel: Channel | None
+    channel: Channel | DeliveryError
+    """Or why it can't be had."""
     chat: Chat
     conversation: Conversation
     stored: StoredPart
 
     async def run(self, *, more: bool) -> bool:
         """Returns whether the job was released: it is done, or must wait."""
-        if not (channel := self.channel):
-            reason = f"This worker has no channel named {self.chat.channel}."
-            return await self._failed(RetryLater(reason))
+        if isinstance(channel := self.channel, DeliveryError):
+            return await self._failed(channel)
         await self._pace(channel)
         began = time.monotonic()
         if isinstance(result := await self._attempt(channel), DeliveryError):
@@ -86,7 +92,7 @@ class _Send:
     async def _pace(self, channel: Channel) -> None:
         db, chat, limits = self.runtime.db, self.chat, channel.limits
         own = (limits.group_rate if chat.group else None) or limits.chat_rate
-        account = f"{chat.channel}/{chat.account}"
+        account = conversations.scoped(chat.tenant, f"{chat.channel}/{chat.account}")
         # The account's slot is taken last, so that a chat that must wait doesn't waste one.
         for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
             if rate and (wait := await db.insist(partial(paces.reserve, key=key, rate=rate))):
@@ -118,7 +124,14 @@ class _Send:
         if alias:
             await conversations.get(tx, self.conversation.id, lock=True)
         await (jobs.check(tx, self.lease) if more else jobs.release(tx, self.lease))
-        await outbox.mark(tx, self.stored.id, "sent", accepted.id, ago=time.monotonic() - began)
+        await outbox.mark(
+            tx,
+            self.stored.id,
+            "sent",
+            accepted.id,
+            ago=time.monotonic() - began,
+            tenant=chat.tenant,
+        )
         if alias:
             phone = alias if alias.isdigit() else chat.phone
             await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))
@@ -126,7 +139,7 @@ class _Send:
     async def _let_file_arrive(self, accepted: Accepted, seconds: float) -> None:
         until = time.monotonic() + seconds
         while time.monotonic() < until:
-            if await outbox.status(self.runtime.db, accepted.id) != "sent":
+            if await outbox.status(self.runtime.db, self.chat.tenant, accepted.id) != "sent":
                 return
             await asyncio.sleep(0.05)
 
@@ -135,6 +148,7 @@ class _Send:
         logger.warning("A send in conversation %s failed: %s", id, error)
         if isinstance(error, MarkupRejected) and stored.kind == "plain":
             error = Undeliverable(str(error))
+        channel = None if isinstance(self.channel, DeliveryError) else self.channel
         exhausted = stored.age > PATIENCE and stored.attempts >= _FEWEST_ATTEMPTS
         waits = isinstance(error, RetryLater) and not exhausted
 
@@ -153,7 +167,7 @@ class _Send:
                 case ChatMoved() if self.chat != error.to:
                     await conversations.move(tx, self.chat, error.to)
                 case _:
-                    return await _give_up(tx, runtime, self.conversation, stored, error)
+                    return await _give_up(tx, runtime, channel, self.conversation, stored, error)
             return []
 
         for alert in await runtime.db.insist(record):
@@ -185,7 +199,7 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
             await outbox.mark(tx, stored.id, "pending")  # The person has written since.
             return []
         error = (WindowClosed if receipt.window_closed else DeliveryError)(receipt.reason)
-        return await _give_up(tx, job.runtime, conversation, stored, error)
+        return await _give_up(tx, job.runtime, job.channel, conversation, stored, error)
 
     return await job.db.insist(record)
 
@@ -193,13 +207,13 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
 async def _give_up(
     tx: Session,
     runtime: Runtime,
+    channel: Channel | None,
     conversation: Conversation,
     stored: StoredPart,
     error: DeliveryError,
 ) -> list[Alert]:
     """What becomes of a part that the platform will not take, whether it says so now or later."""
-    id, channel = conversation.id, runtime.accounts.of(conversation.chat)
-    content = stored.kind in _CONTENT
+    id, content = conversation.id, stored.kind in _CONTENT
     if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []

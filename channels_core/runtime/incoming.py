@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from channels_core.agents import Command
@@ -165,7 +165,7 @@ async def _identify(job: Job) -> Actor | None:
     found = await job.runtime.call_hook(config.hooks.identify, actor, job.messages[0])
     if found is not None and not isinstance(found, Actor):
         raise TypeError(f"The identify hook returns an Actor or None, not {type(found).__name__}.")
-    return found
+    return found and replace(found, tenant=actor.tenant)  # That is not the hook's to say.
 
 
 def _repeats(job: Job, actor: Actor, past: Past) -> Repeats:

@@ -1,18 +1,23 @@
 """The one door: webhooks, polling and replay all store their events here."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import assert_never
 
 from channels_core import telemetry
-from channels_core.accounts import feature
+from channels_core.accounts import feature, owns
 from channels_core.channel import Channel, Taps, Types, Webhook
-from channels_core.messages import Deleted, Echo, Inbound, Message, Moved, Receipt
+from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Receipt
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, inbox, outbox, proposals
 from channels_core.store.inbox import Inbox
+
+logger = logging.getLogger(__name__)
 
 ALBUM_SECONDS = 1.0
 """An album has no end marker, so its items wait for each other even with no burst window."""
@@ -21,12 +26,38 @@ PLACEHOLDER_SECONDS = 5.0
 _EVENTS_PER_COMMIT = 100
 
 
-async def receive(runtime: Runtime, channel: Channel, request: Webhook) -> None:
+async def receive(runtime: Runtime, channel: Channel, tenant: str | None, request: Webhook) -> None:
     """Verify a webhook and store what it says. Once this returns, it may be acknowledged."""
     with telemetry.span("webhook", channel=channel.name):
-        await accept(runtime, channel, events := await channel.receive(request))
+        events = await channel.receive(request)
+        by_owner: dict[int, tuple[Channel, list[Inbound]]] = {}
+        for event in events:
+            if owned := await _owned(runtime, channel, tenant, event):
+                by_owner.setdefault(id(owned[0]), (owned[0], []))[1].append(owned[1])
+        for owner, theirs in by_owner.values():
+            await accept(runtime, owner, theirs)
     if folder := runtime.config.record:
-        runtime.recorder.add(folder / f"{channel.name}.jsonl", request.body, events)
+        file = folder / (tenant or "") / f"{channel.name}.jsonl"
+        runtime.recorder.add(file, request.body, events)
+
+
+async def _owned(
+    runtime: Runtime, channel: Channel, tenant: str | None, event: Inbound
+) -> tuple[Channel, Inbound] | None:
+    """The event as its account's owner has it, with that owner's channel. None if it is dropped."""
+    chat = event.old if isinstance(event, Moved) else event.chat
+    owner: Channel | None = channel if not tenant or owns(channel, chat) else None
+    if not tenant and (found := await runtime.accounts.owner(channel, chat)):
+        tenant, owner = found
+    if not owner:
+        logger.warning("Dropped an event for an account that the tenant %s doesn't have", tenant)
+        return None
+    if not tenant:
+        return owner, event
+    theirs = partial(replace, channel=owner.name, tenant=tenant)
+    if isinstance(event, Moved):
+        return owner, Moved(theirs(event.old), theirs(event.new))
+    return owner, replace(event, chat=theirs(chat))
 
 
 async def accept(runtime: Runtime, channel: Channel, events: Sequence[Inbound]) -> None:
@@ -49,7 +80,6 @@ class _Batch:
 
     def __init__(self, runtime: Runtime, channel: Channel, tx: Session, slot: Slot[Inbox]) -> None:
         self._runtime, self._channel, self._tx, self._slot = runtime, channel, tx, slot
-        self._via = runtime.queues.via(channel)
         self._taps: list[Message] = []
         self._waiting: list[Message] = []
 
@@ -86,10 +116,13 @@ class _Batch:
             for message in self._waiting:
                 start(types.typing(message))
 
+    def _via(self, chat: Chat) -> conversations.Via:
+        return self._runtime.queues.via(self._channel, chat.tenant)
+
     async def _message(self, message: Message) -> None:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
-        known = await conversations.hear(tx, message.chat, self._via, at)
+        known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
         if window and known.silence < window:
             await outbox.release_held(tx, known.id)
         if (command := command_in(config, message)) and command.name == "stop":
@@ -120,7 +153,7 @@ class _Batch:
     async def _deleted(self, deleted: Deleted) -> None:
         tx, chat, config = self._tx, deleted.chat, self._runtime.config
         # The deletion may overtake its message, which will then count as seen.
-        await inbox.first_sight(tx, chat.channel, chat.account, deleted.id)
+        await inbox.first_sight(tx, *_account(chat), deleted.id)
         if known := await conversations.find(tx, chat):
             quiet, most = config.burst_window, config.bounds.burst_seconds
             await inbox.add(tx, known, deleted, quiet=quiet, most=most)
@@ -128,23 +161,27 @@ class _Batch:
     async def _receipt(self, receipt: Receipt) -> None:
         tx, chat = self._tx, receipt.chat
         if receipt.status == "failed" and await inbox.first_sight(
-            tx, chat.channel, chat.account, "failed", receipt.id
+            tx, *_account(chat), "failed", receipt.id
         ):
-            known = await conversations.open_chat(tx, chat, self._via)
+            known = await conversations.open_chat(tx, chat, self._via(chat))
             # A moment's wait, since a receipt can overtake the answer to the send itself.
             await inbox.add(tx, known, receipt, quiet=1, most=1)
-        await outbox.note_status(tx, receipt.id, receipt.status)
+        await outbox.note_status(tx, chat.tenant, receipt.id, receipt.status)
 
     async def _echo(self, echo: Echo) -> None:
         tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds
-        known = await conversations.open_chat(tx, echo.chat, self._via)
+        known = await conversations.open_chat(tx, echo.chat, self._via(echo.chat))
         if await conversations.hear_staff(tx, known.id, echo.sent_at, seconds):
             # Through the inbox, so that it enters the history after what it answers.
             await inbox.add(tx, known, echo)
 
 
+def _account(chat: Chat) -> tuple[str, str]:
+    return conversations.scoped(chat.tenant, chat.channel), chat.account
+
+
 async def _is_new(tx: Session, event: Message | Echo) -> bool:
-    key = (event.chat.channel, event.chat.account, event.key)
+    key = (*_account(event.chat), event.key)
     if isinstance(event, Message) and event.empty:  # A placeholder must not use up the key.
         return not await inbox.has_seen(tx, *key) and await inbox.first_sight(tx, *key, "empty")
     return await inbox.first_sight(tx, *key)
@@ -154,7 +191,7 @@ async def _is_for_us(tx: Session, message: Message) -> bool:
     chat = message.chat
     if not (chat.group and message.album):
         return True
-    album = (chat.channel, chat.account, "album", chat.id, message.album)
+    album = (*_account(chat), "album", chat.id, message.album)
     if message.overheard:
         return await inbox.has_seen(tx, *album)
     await inbox.first_sight(tx, *album)

@@ -13,7 +13,7 @@ from channels_core.config import Config
 from channels_core.messages import Actor, File, Message
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Database, Session, codec, inbox, jobs
-from channels_core.store.conversations import Conversation
+from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.inbox import Cause, Request, Waiting
 from channels_core.texts import Texts
 
@@ -111,7 +111,7 @@ class Job:
     lease: jobs.Lease
     conversation: Conversation
     channel: Channel | None
-    """None for a thread."""
+    """None for a thread, and for an account that its tenant no longer has."""
     taken: list[Waiting]
     messages: list[Message]
     """Those among `taken`."""
@@ -140,7 +140,9 @@ class Job:
                 name = work.run
             case _:
                 name = repr(work)
-        return hashlib.sha256(repr((self.via, name)).encode()).hexdigest()[:24]
+        return hashlib.sha256(
+            repr((scoped(self.conversation.tenant, self.via), name)).encode()
+        ).hexdigest()[:24]
 
     @property
     def request(self) -> Request | None:
@@ -158,11 +160,11 @@ class Job:
         known = self.conversation
         if not self.messages:
             phone = known.chat.phone if known.chat else None
-            default = Actor(known.person, language=known.language, phone=phone)
+            default = Actor(known.person, language=known.language, phone=phone, tenant=known.tenant)
             return self.request.actor if self.request else default
         sender = self.messages[0].sender
         id = known.member(sender.id) if known.group else known.person
-        return Actor(id, sender.name, sender.language, sender.phone)
+        return Actor(id, sender.name, sender.language, sender.phone, tenant=known.tenant)
 
     @property
     def waited(self) -> float:

@@ -11,6 +11,7 @@ from contextlib import (
     asynccontextmanager,
     contextmanager,
     nullcontext,
+    suppress,
 )
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -26,7 +27,7 @@ from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.queues import Queues
 from channels_core.recording import Recorder
 from channels_core.runtime.lane import Lane, Slot
-from channels_core.store import Database, open_database, paces, upkeep
+from channels_core.store import Database, conversations, open_database, paces, upkeep
 from channels_core.store.history import Histories
 from channels_core.store.inbox import Inbox
 from channels_core.store.outbox import Head
@@ -59,6 +60,7 @@ class Alert:
     """Empty where it isn't about one."""
     reason: str
     dead_letter: int | None = None
+    tenant: str | None = None
     lasting: str | None = field(default=None, repr=False, compare=False)
     """Names a trouble that goes on, or that many chats meet, so that it is told of once."""
 
@@ -89,7 +91,7 @@ class Runtime:
     def __init__(self, config: Config, working: Working) -> None:
         """`working` takes jobs from the store, for as long as it is entered."""
         self.config = config
-        self.accounts = Accounts(config.channels)
+        self.accounts = Accounts(config, lambda: self.db)
         self.queues = Queues(config)
         self.files = Budget(config.bounds.process_bytes)
         self.overdue = Background()
@@ -127,7 +129,7 @@ class Runtime:
         self.config = replace(self.config, **changes)
         self.queues = Queues(self.config)
         if "channels" in changes:
-            self.accounts = Accounts(self.config.channels)
+            self.accounts = Accounts(self.config, lambda: self.db)
 
     @contextmanager
     def configured(self, **changes: Any) -> Iterator[None]:
@@ -199,7 +201,12 @@ class Runtime:
             key = f"{alert.kind} {alert.lasting}"
             if not await self.db.insist(lambda tx: paces.begins(tx, key, gap=CALM_SECONDS)):
                 return
+        if alert.conversation and not alert.tenant and alert.kind != "model":
+            with suppress(StoreUnavailable):
+                known = await conversations.get(self.db, alert.conversation)
+                alert = replace(alert, tenant=known.tenant if known else None)
         where = alert.conversation and f" in conversation {alert.conversation}"
+        where += f" of the tenant {alert.tenant}" if alert.tenant else ""
         logger.error("%s%s: %s", alert.kind, where, alert.reason)
         telemetry.alerts.add(1, {"kind": alert.kind})
         await self.notify(self.config.hooks.on_alert, alert)

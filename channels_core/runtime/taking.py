@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from channels_core.agents import Agent
+from channels_core.channel import Channel
 from channels_core.config import Config
 from channels_core.messages import Deleted, Message
 from channels_core.output import VERDICT
@@ -16,7 +17,9 @@ from channels_core.texts import Texts
 BURST_CHARACTERS = 20_000
 
 
-def take(runtime: Runtime, agent: Agent, lease: jobs.Lease, found: Inbox) -> Job | None:
+def take(
+    runtime: Runtime, agent: Agent, lease: jobs.Lease, found: Inbox, channel: Channel | None
+) -> Job | None:
     """The oldest work that is ready. None if all of it must wait."""
     config = runtime.config
     texts = config.languages[found.conversation.language]
@@ -29,7 +32,7 @@ def take(runtime: Runtime, agent: Agent, lease: jobs.Lease, found: Inbox) -> Job
         agent=agent,
         lease=lease,
         conversation=found.conversation,
-        channel=runtime.accounts.of(found.conversation.chat),
+        channel=channel,
         taken=taken,
         messages=[each.work for each in taken if isinstance(each.work, Message)],
         more=len(found.waiting) > len(taken),

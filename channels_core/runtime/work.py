@@ -106,7 +106,9 @@ async def run(job: Job) -> None:
 
 async def _work_or_set_aside(job: Job) -> tuple[Outcome, list[Alert]]:
     reason = f"It crashed its process {job.lease.crashes} times."
-    if job.lease.crashes < MOST_CRASHES:
+    if job.conversation.chat and not job.channel:
+        reason = "Its tenant no longer has the account."
+    elif job.lease.crashes < MOST_CRASHES:
         try:
             return await work(job)
         except (jobs.LeaseLost, StoreUnavailable, HandBack):

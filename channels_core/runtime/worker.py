@@ -10,7 +10,7 @@ from functools import partial
 from channels_core.agents import Agent, resolve
 from channels_core.background import finish
 from channels_core.channel import Channel, Polls
-from channels_core.errors import StoreUnavailable
+from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.runtime import delivery, intake, work
 from channels_core.runtime.job import Stop
 from channels_core.runtime.lane import Lane
@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 CONCURRENT_SENDS = 250
 PURGE_SECONDS = 600
+UNREADABLE_SECONDS = 5
 UNSERVED_SECONDS = 60
 """How long another bot's jobs may be due before its absence is reported."""
 
@@ -91,7 +92,13 @@ class _Taker:
         found = known or await inbox.read(db, id)
         while found and await discard_void(db, lease, found):
             found = await inbox.read(db, id)
-        if not (job := found and take(self._runtime, self._agent, lease, found)):
+        try:
+            channel = await self._runtime.accounts.of(found.conversation.chat if found else None)
+        except ConfigError as error:  # Another worker may have the key that this one lacks.
+            await db.insist(lambda tx: jobs.release(tx, lease, again_in=UNREADABLE_SECONDS))
+            await self._runtime.alert(Alert("account", id, str(error), lasting=lease.queue))
+            return
+        if not (job := found and take(self._runtime, self._agent, lease, found, channel)):
             waits = [each.due_in for each in found.waiting if each.due_in > 0] if found else []
             await db.insist(lambda tx: jobs.release(tx, lease, again_in=min(waits, default=None)))
             return

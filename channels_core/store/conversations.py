@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from channels_core import phones
-from channels_core.messages import Chat
+from channels_core.messages import Actor, Chat
 from channels_core.store import codec, jobs
 from channels_core.store.database import Reader, Row, Session
 from channels_core.store.schema import TABLES
 
+OF_TENANT = "(SELECT tenant FROM conversations WHERE id = conversation)"
+"""The tenant of a row that has a `conversation`."""
 TURNS = "CASE WHEN hour_from > :now - 3600 THEN hour_turns ELSE 0 END"
 COUNT_TURN = f"""hour_turns = 1 + {TURNS},
     hour_from = CASE WHEN hour_from > :now - 3600 THEN hour_from ELSE :now END"""
 
 _FIELDS = f"""person, actor, chat, thread, language, paused_until > :now AS paused,
-    :now - heard_at AS silence, {TURNS} AS turns, repeated, repeats, queue, private"""
+    :now - heard_at AS silence, {TURNS} AS turns, repeated, repeats, queue, private,
+    tenant"""
 COLUMNS = f"c.id AS conversation, {_FIELDS}"
 """Of `conversations c`, for `from_row`."""
 _RETURNING = f"RETURNING id AS conversation, {_FIELDS}"
@@ -66,6 +69,7 @@ class Conversation:
     queue: str
     private: bool
     """Whether it is a thread of the app's own, which no browser may see."""
+    tenant: str | None
 
     @property
     def group(self) -> bool:
@@ -79,6 +83,11 @@ class Conversation:
     def speaker(self, actor: str) -> str | None:
         """What marks this actor's rows: in a group their id, and otherwise nothing."""
         return actor if self.group else None
+
+
+def scoped(tenant: str | None, name: str) -> str:
+    """A name that means something to one tenant only. None of the bot's own starts with a space."""
+    return f" {tenant} {name}" if tenant else name
 
 
 def from_row(row: Row, chat: Chat | None = None) -> Conversation:
@@ -96,6 +105,7 @@ def from_row(row: Row, chat: Chat | None = None) -> Conversation:
         Repeats(row["repeated"], row["repeats"]),
         row["queue"],
         bool(row["private"]),
+        row["tenant"] or None,
     )
 
 
@@ -105,32 +115,37 @@ async def get(db: Reader, id: str, *, lock: bool = False) -> Conversation | None
     return next(map(from_row, await db.execute(sql, id=id)), None)
 
 
-async def of_person(db: Reader, person: str) -> list[Conversation]:
+async def of_person(db: Reader, tenant: str | None, person: str) -> list[Conversation]:
     """Newest first."""
     rows = await db.execute(
-        f"""SELECT {COLUMNS} FROM conversations c WHERE person = :person OR actor = :person
+        f"""SELECT {COLUMNS} FROM conversations c
+        WHERE (person = :person OR actor = :person) AND tenant = :tenant
         ORDER BY created_at DESC""",
         person=person,
+        tenant=tenant or "",
     )
     return [from_row(row) for row in rows]
 
 
-def thread_id(actor: str, thread: str) -> str:
+def thread_id(actor: Actor, thread: str) -> str:
     """A thread's name means something only with its actor, so nobody can name another's."""
-    return "t" + hashlib.sha256(f"{thread}/{actor}".encode()).hexdigest()[:32]
+    return (
+        "t" + hashlib.sha256(scoped(actor.tenant, f"{thread}/{actor.id}").encode()).hexdigest()[:32]
+    )
 
 
 async def open_thread(
-    tx: Session, actor: str, thread: str, queue: str, *, private: bool
+    tx: Session, actor: Actor, thread: str, queue: str, *, private: bool
 ) -> Conversation:
     """The thread's conversation, locked, and new if need be."""
     (row,) = await tx.execute(
-        f"""INSERT INTO conversations (id, person, thread, queue, private, created_at)
-        VALUES (:id, :actor, :thread, :queue, :private, :now)
+        f"""INSERT INTO conversations (id, person, thread, queue, private, tenant, created_at)
+        VALUES (:id, :actor, :thread, :queue, :private, :tenant, :now)
         ON CONFLICT (id) DO UPDATE SET queue = :queue
         {_RETURNING}""",
         id=thread_id(actor, thread),
-        actor=actor,
+        actor=actor.id,
+        tenant=actor.tenant or "",
         thread=thread,
         queue=queue,
         private=private,
@@ -227,6 +242,7 @@ async def hear_staff(tx: Session, id: str, at: datetime | None, seconds: float) 
 
 async def move(tx: Session, old: Chat, new: Chat) -> None:
     """Have a conversation go on under the chat's new id."""
+    new = replace(new, tenant=old.tenant)
     found = await _named(tx, old, old.id, new.id)
     if (known := found.get(old.id)) is None:
         return
@@ -287,12 +303,12 @@ async def claim_template(tx: Session, id: str, every: float) -> bool:
 
 
 def _alias(chat: Chat, id: str) -> str:
-    return f"{chat.channel}/{chat.account}/{chat.topic or ''}/{id}"
+    return scoped(chat.tenant, f"{chat.channel}/{chat.account}/{chat.topic or ''}/{id}")
 
 
 def _handle(chat: Chat, id: str) -> str:
     """An alias, less the account."""
-    return f"{chat.channel}/{chat.topic or ''}/{id}"
+    return scoped(chat.tenant, f"{chat.channel}/{chat.topic or ''}/{id}")
 
 
 def _forms(chat: Chat, id: str) -> tuple[str, ...]:
@@ -327,11 +343,12 @@ async def _create(tx: Session, chat: Chat, via: Via) -> str:
         id="c" + secrets.token_hex(10),
     )
     await tx.execute(
-        """INSERT INTO conversations (id, person, chat, queue, created_at)
-        VALUES (:id, :person, :chat, :queue, :now) ON CONFLICT (id) DO NOTHING""",
+        """INSERT INTO conversations (id, person, chat, queue, tenant, created_at)
+        VALUES (:id, :person, :chat, :queue, :tenant, :now) ON CONFLICT (id) DO NOTHING""",
         id=id,
         person=f"{via.platform}:{chat.id}",
         queue=via.queue,
+        tenant=chat.tenant or "",
         chat=codec.dump(chat),
     )
     return str(id)

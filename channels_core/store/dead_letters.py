@@ -19,6 +19,7 @@ class DeadLetter:
     at: datetime
     content: Part | Work
     """A part that didn't go out, or something that came in and was set aside."""
+    tenant: str | None = None
 
 
 async def add(
@@ -44,14 +45,17 @@ async def add(
     return int(id)
 
 
-_SELECT = """SELECT d.id, d.conversation, reason, d.at, work, o.body
-    FROM dead_letters d LEFT JOIN outbox o ON o.id = d.part"""
-
-
-async def after(db: Reader, id: int, limit: int) -> list[DeadLetter]:
-    """Oldest first, beginning after the letter `id`."""
-    sql = f"{_SELECT} WHERE d.id > :id ORDER BY d.id LIMIT :limit"
-    return [_from_row(row) for row in await db.execute(sql, id=id, limit=limit)]
+async def after(db: Reader, tenant: str | None, id: int, limit: int) -> list[DeadLetter]:
+    """Of one tenant, or else of all. Oldest first, beginning after the letter `id`."""
+    rows = await db.execute(
+        f"""SELECT d.id, d.conversation, reason, d.at, work, o.body, tenant FROM dead_letters d
+        LEFT JOIN outbox o ON o.id = d.part LEFT JOIN conversations c ON c.id = d.conversation
+        WHERE d.id > :id {"AND tenant = :tenant" if tenant else ""} ORDER BY d.id LIMIT :limit""",
+        id=id,
+        limit=limit,
+        tenant=tenant,
+    )
+    return [_from_row(row) for row in rows]
 
 
 async def settle(tx: Session, id: int, *, retry: bool) -> bool:
@@ -71,8 +75,13 @@ async def settle(tx: Session, id: int, *, retry: bool) -> bool:
 
 
 def _from_row(row: Row) -> DeadLetter:
-    id, conversation, reason, at, work, part = row
+    id, conversation, reason, at, work, part, tenant = row
     content = codec.load_tagged(work, Work) if work else codec.load(part, Part)
     return DeadLetter(
-        id, conversation, codec.load(reason, str), datetime.fromtimestamp(at, UTC), content
+        id,
+        conversation,
+        codec.load(reason, str),
+        datetime.fromtimestamp(at, UTC),
+        content,
+        tenant or None,
     )

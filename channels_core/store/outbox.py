@@ -148,13 +148,20 @@ async def listed(db: Reader, conversation: str) -> list[StoredPart]:
 
 
 async def mark(
-    tx: Session, id: int, state: State, platform_id: str | None = None, *, ago: float = 0
+    tx: Session,
+    id: int,
+    state: State,
+    platform_id: str | None = None,
+    *,
+    ago: float = 0,
+    tenant: str | None = None,
 ) -> None:
     """Move a part to a state that it entered `ago` seconds ago."""
     await tx.execute(
         """UPDATE outbox SET state = :state, platform_id = coalesce(:platform_id, platform_id),
-        attempts = 0, at = :now - :ago WHERE id = :id""",
+        receipt = coalesce(:receipt, receipt), attempts = 0, at = :now - :ago WHERE id = :id""",
         ago=ago,
+        receipt=tenant and platform_id and conversations.scoped(tenant, platform_id),
         id=id,
         state=state,
         platform_id=platform_id,
@@ -194,18 +201,20 @@ async def release_held(tx: Session, conversation: str) -> None:
         await jobs.want_send(tx, conversation)
 
 
-async def note_status(tx: Session, platform_id: str, status: Status) -> None:
+async def note_status(tx: Session, tenant: str | None, platform_id: str, status: Status) -> None:
     """Receipts come in any order, even before the send's own answer. The furthest one stands."""
     await tx.execute(
         """INSERT INTO receipts (id, rank, at) VALUES (:id, :rank, :now)
         ON CONFLICT (id) DO UPDATE SET rank = greatest(receipts.rank, :rank)""",
-        id=platform_id,
+        id=conversations.scoped(tenant, platform_id),
         rank=_RANKS.index(status),
     )
 
 
-async def status(db: Reader, platform_id: str) -> Status:
+async def status(db: Reader, tenant: str | None, platform_id: str) -> Status:
     """The furthest that the platform says a sent part has come."""
-    rows = await db.execute("SELECT rank FROM receipts WHERE id = :id", id=platform_id)
+    rows = await db.execute(
+        "SELECT rank FROM receipts WHERE id = :id", id=conversations.scoped(tenant, platform_id)
+    )
     rank: int = rows[0][0] if rows else 0
     return _RANKS[rank]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from channels_core.messages import Actor
 from channels_core.proposal import Proposal, State
 from channels_core.store import codec
+from channels_core.store.conversations import OF_TENANT
 from channels_core.store.database import Reader, Row, Session
 
 _COLUMNS = """body, conversation, decided_by, decided_via, decided_at, decider,
@@ -53,11 +54,12 @@ async def open_in(db: Reader, conversation: str) -> list[Proposal]:
     return [_from_row(row) for row in await db.execute(sql, id=conversation)]
 
 
-async def still_open(db: Reader) -> list[Proposal]:
-    """In every conversation, oldest first."""
+async def still_open(db: Reader, tenant: str | None) -> list[Proposal]:
+    """Of one tenant, or else of all, oldest first."""
     rows = await db.execute(
         f"""SELECT {_COLUMNS} FROM proposals WHERE expires_at > :now AND state = 'open'
-        ORDER BY expires_at"""
+        {f"AND {OF_TENANT} = :tenant" if tenant else ""} ORDER BY expires_at""",
+        tenant=tenant,
     )
     return [_from_row(row) for row in rows]
 

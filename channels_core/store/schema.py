@@ -48,6 +48,8 @@ class TableSpec:
     lives: tuple[Life, ...] = ()
     """None if a row lasts until its work ends, or its person is erased."""
     dependents: tuple[Dependent, ...] = ()
+    kept: bool = False
+    """Whether it is the app's configuration, which only the app removes."""
     merged: bool = True
     """Whether rows follow their conversation into another one. If not, they are dropped."""
     exported: str = ""
@@ -104,7 +106,9 @@ TABLES = (
         ),
         dependents=(
             Dependent("files", "id"),
-            Dependent("receipts", "id", of="platform_id", exported="id, rank, at"),
+            Dependent(
+                "receipts", "id", of="coalesce(receipt, platform_id)", exported="id, rank, at"
+            ),
             Dependent("dead_letters", "part"),
         ),
         exported="at, state, body, file, platform_id, unconfirmed",
@@ -119,6 +123,8 @@ TABLES = (
     ),
     TableSpec("runs", "id", lives=(Life("at", DAY),), dependents=(Dependent("frames", "run"),)),
     TableSpec("receipts", "id", owner=None, lives=(Life("at", REDELIVERY),)),
+    TableSpec("tenants", "id", owner=None, kept=True),
+    TableSpec("accounts", "name", owner=None, kept=True),
     TableSpec("paces", "key", owner=None, lives=(Life("at", 60, personal=False),)),
     # Its keys are hashes, and stay after an erasure: a redelivery must not bring a message back.
     TableSpec("seen", "key", owner=None, lives=(Life("at", REDELIVERY, personal=False),)),

@@ -1,7 +1,7 @@
 """The members of a group who have talked to the bot: who each is to the app, and their budget."""
 
 from channels_core.messages import Actor
-from channels_core.store.conversations import COUNT_TURN, TURNS
+from channels_core.store.conversations import COUNT_TURN, OF_TENANT, TURNS
 from channels_core.store.database import Reader, Session
 
 
@@ -29,11 +29,12 @@ async def turns(db: Reader, conversation: str, speaker: str) -> int:
     return next((row[0] for row in await db.execute(sql, id=conversation, speaker=speaker)), 0)
 
 
-async def names(db: Reader, name: str) -> set[str]:
+async def names(db: Reader, tenant: str | None, name: str) -> set[str]:
     """The other ids of whoever has this one."""
     rows = await db.execute(
-        """SELECT speaker, actor FROM speakers
-        WHERE speaker = :name OR actor = :name OR number = :name""",
+        f"""SELECT speaker, actor FROM speakers
+        WHERE (speaker = :name OR actor = :name OR number = :name) AND {OF_TENANT} = :tenant""",
+        tenant=tenant or "",
         name=name,
     )
     return {each for row in rows for each in row}

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from channels_core.messages import Status
 from channels_core.store import codec, conversations, jobs
+from channels_core.store.conversations import OF_TENANT
 from channels_core.store.database import ERASED, Database, Reader, Row, Session
 from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, TableSpec
 
@@ -48,17 +49,19 @@ async def purge(db: Database, retention: float | None) -> None:
                     tx.signal(ERASED)
 
 
-async def export(db: Database, names: set[str]) -> dict[str, list[dict[str, Any]]]:
+async def export(
+    db: Database, tenant: str | None, names: set[str]
+) -> dict[str, list[dict[str, Any]]]:
     """What is stored of the person who has these ids, as JSON data, by table."""
     found: dict[str, dict[tuple[object, ...], Row]] = {}
 
     async def read(name: str, key: str, columns: str, condition: str, id: str) -> None:
         sql = f"SELECT {key}, {columns} FROM {name} WHERE {condition} ORDER BY {key}"
-        for row in await db.read_large(sql, id=id) if columns else ():
+        for row in await db.read_large(sql, id=id, tenant=tenant or "") if columns else ():
             shown = {column: _shown(column, row[column]) for column in columns.split(", ")}
             found.setdefault(name, {})[tuple(row)[: key.count(",") + 1]] = shown
 
-    for table, condition, id in await _rows_of(db, names):
+    for table, condition, id in await _rows_of(db, tenant, names):
         await read(table.name, table.key, table.exported, condition, id)
         for each in table.dependents:
             within = f"{each.column} IN (SELECT {each.of} FROM {table.name} WHERE {condition})"
@@ -66,26 +69,42 @@ async def export(db: Database, names: set[str]) -> dict[str, list[dict[str, Any]
     return {name: list(rows.values()) for name, rows in found.items()}
 
 
-async def erase(tx: Session, names: set[str]) -> None:
+async def erase(tx: Session, tenant: str | None, names: set[str]) -> None:
     """Delete what is stored of the person who has these ids, and leave no copy."""
     for name in sorted(names):  # A turn of theirs may be running in a group, which stays.
-        sql = "SELECT DISTINCT conversation FROM inbox WHERE speaker = :name"
-        for (group,) in await tx.execute(sql, name=name):
+        sql = f"SELECT conversation FROM inbox WHERE speaker = :name AND {OF_TENANT} = :tenant"
+        for (group,) in await tx.execute(sql, name=name, tenant=tenant or ""):
             await conversations.get(tx, group, lock=True)
             await jobs.revoke(tx, group)
-    for table, condition, id in await _rows_of(tx, names):
-        while await _delete(tx, table, condition, id=id):
+    for table, condition, id in await _rows_of(tx, tenant, names):
+        while await _delete(tx, table, condition, id=id, tenant=tenant or ""):
             pass
     tx.signal(ERASED)
 
 
-async def _rows_of(db: Reader, names: set[str]) -> Iterator[tuple[TableSpec, str, str]]:
-    """Each table that may hold the person's rows, with a condition on `:id`, and that id."""
-    own = {each.id for name in names for each in await conversations.of_person(db, name)}
+async def erase_tenant(db: Database, tenant: str) -> bool:
+    """Delete its conversations, one at a time. False if it had none."""
+    sql = "SELECT id FROM conversations WHERE tenant = :tenant AND tenant <> ''"
+    for (id,) in (rows := await db.read_large(sql, tenant=tenant)):
+        async with db.transaction() as tx:
+            for table in TABLES:
+                while table.owner and await _delete(tx, table, f"{table.owner} = :id", id=id):
+                    pass
+            if id == rows[-1][0]:
+                tx.signal(ERASED)
+    return bool(rows)
+
+
+async def _rows_of(
+    db: Reader, tenant: str | None, names: set[str]
+) -> Iterator[tuple[TableSpec, str, str]]:
+    """Each table that may hold their rows, a condition on `:id` and `:tenant`, and that id."""
+    own = {each.id for name in names for each in await conversations.of_person(db, tenant, name)}
+    ours = f" AND {OF_TENANT} = :tenant"
     return (
-        (table, f"{column} = :id", id)
+        (table, f"{column} = :id{more}", id)
         for table in TABLES
-        for column, ids in ((table.owner, own), (table.speaker, names))
+        for column, ids, more in ((table.owner, own, ""), (table.speaker, names, ours))
         if column
         for id in sorted(ids)
     )

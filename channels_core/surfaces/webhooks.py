@@ -2,15 +2,20 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import cast
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
+from fastapi.routing import APIRoute
+from starlette.routing import Match
+from starlette.types import Scope
 
+from channels_core import vault
+from channels_core.accounts import feature
+from channels_core.api.tenants import TENANT_ID
 from channels_core.channel import Handshakes, Webhook
-from channels_core.errors import StoreUnavailable, WebhookError
+from channels_core.errors import ConfigError, StoreUnavailable, WebhookError
 from channels_core.runtime import intake
-from channels_core.runtime.runtime import Runtime
+from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.surfaces.bodies import read_body
 
 logger = logging.getLogger(__name__)
@@ -25,6 +30,18 @@ def webhook_router(runtime: Runtime) -> APIRouter:
         path, endpoint = f"/webhooks/{name}", _endpoint(runtime, name)
         router.add_api_route(path, endpoint, methods=methods, name=f"{name}_webhook")
 
+    async def for_tenant(request: Request) -> Response:
+        tenant, name = request.path_params["tenant"], request.path_params["channel"]
+        return await _answer(runtime, request, name, tenant)
+
+    router.add_api_route(
+        "/webhooks/{tenant}/{channel}",
+        for_tenant,
+        methods=["GET", "POST"],
+        name="tenants_route",
+        route_class_override=_TenantsRoute,
+    )
+
     @router.get("/webhooks/health")
     async def health() -> Response:
         ok = (await runtime.health()).ok
@@ -33,23 +50,48 @@ def webhook_router(runtime: Runtime) -> APIRouter:
     return router
 
 
+def route(app: FastAPI, channel: str, tenant: str | None = None) -> str:
+    """The path of a channel's webhook in an app that includes the bot's router."""
+    if tenant:
+        return app.url_path_for("tenants_route", tenant=tenant, channel=channel)
+    return app.url_path_for(f"{channel}_webhook")
+
+
+class _TenantsRoute(APIRoute):
+    """In a bot with no tenants, it leaves such paths as /webhooks/stripe/events to the app."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        return super().matches(scope) if vault.has_key() else (Match.NONE, {})
+
+
 def _endpoint(runtime: Runtime, name: str) -> Callable[[Request], Awaitable[Response]]:
     async def webhook(request: Request) -> Response:
-        runtime.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
-        channel = runtime.accounts.at(name)
-        try:
-            if request.method == "GET":
-                query = request.query_params
-                request.scope["query_string"] = b""  # Keeps the token out of the access log.
-                return PlainTextResponse(cast(Handshakes, channel).handshake(query))
-            body = await read_body(request, LARGEST_BODY)
-            await intake.receive(runtime, channel, Webhook(request.headers, body))
-        except WebhookError as error:
-            logger.warning("Refused a request to the %s webhook: %s", name, error)
-            return PlainTextResponse(str(error), error.status)
-        except StoreUnavailable as error:
-            logger.error("Could not store a %s webhook, so it will come again: %s", name, error)
-            return PlainTextResponse("The store is unavailable.", 503)
-        return Response()
+        return await _answer(runtime, request, name, None)
 
     return webhook
+
+
+async def _answer(runtime: Runtime, request: Request, name: str, tenant: str | None) -> Response:
+    runtime.db  # noqa: B018  # Says what to do if the lifespan hasn't run.
+    query = request.query_params if request.method == "GET" else None
+    if query is not None:
+        request.scope["query_string"] = b""  # Keeps the token out of the access log.
+    try:
+        valid = tenant is None or TENANT_ID.fullmatch(tenant)
+        if not (valid and (channel := await runtime.accounts.named(name, tenant))):
+            return PlainTextResponse("There is no such channel.", 404)
+        if query is not None:
+            shakes = feature(channel, Handshakes)
+            return PlainTextResponse(shakes.handshake(query)) if shakes else Response(None, 405)
+        body = await read_body(request, LARGEST_BODY)
+        await intake.receive(runtime, channel, tenant, Webhook(request.headers, body))
+    except WebhookError as error:
+        logger.warning("Refused a request to %s: %s", request.url.path, error)
+        return PlainTextResponse(str(error), error.status)
+    except StoreUnavailable as error:
+        logger.error("Could not store a %s webhook, so it will come again: %s", name, error)
+        return PlainTextResponse("The store is unavailable.", 503)
+    except ConfigError as error:
+        await runtime.alert(Alert("account", "", str(error), tenant=tenant, lasting=str(error)))
+        return PlainTextResponse("The tenant can't be read.", 503)
+    return Response()

@@ -5,11 +5,12 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from channels_core.bot import Bot
-from channels_core.channel import Webhook
+from channels_core.channel import Channel, Webhook
 from channels_core.errors import NotFound, TooLarge
-from channels_core.messages import Inbound, Message
+from channels_core.messages import Chat, Inbound, Message
 from channels_core.output import OURS
 from channels_core.surfaces.webhooks import LARGEST_BODY
 from channels_core.testing.simulator import Body, Simulator
@@ -26,18 +27,21 @@ class Replayer:
         self._bot = bot
         self._successors: dict[str, str] = {}
 
-    async def prepare(self, platform: Simulator, body: Body) -> tuple[Body, list[str]]:
+    async def prepare(
+        self, platform: Simulator, channel: Channel, tenant: str | None, body: Body
+    ) -> tuple[Body, list[str]]:
         """The body to post, and what it says, for the transcript."""
         text = json.dumps(body)
         if len(raw := text.encode()) > LARGEST_BODY:
             raise TooLarge(f"A body is over {LARGEST_BODY} bytes.")
-        channel = self._bot.runtime.accounts.at(platform.name)
         with _skipped_items() as skipped:
             events = await channel.receive(Webhook(platform.sign(raw), raw))
         for event in events:
             if isinstance(event, Message) and (old := self._decided(event)):
                 if old not in self._successors:
-                    self._successors[old] = await self._successor(old, event, platform, text)
+                    self._successors[old] = await self._successor(
+                        old, replace(event.chat, tenant=tenant), platform, text
+                    )
                 text = text.replace(old, self._successors[old])
         return json.loads(text), [*map(_described, events), *skipped] or ["(nothing to read)"]
 
@@ -49,10 +53,10 @@ class Replayer:
         texts = self._bot.runtime.config.languages[message.sender.language]
         return found[2] if found and texts.verdict(found[1]) is not None else None
 
-    async def _successor(self, old: str, message: Message, platform: Simulator, body: str) -> str:
+    async def _successor(self, old: str, chat: Chat, platform: Simulator, body: str) -> str:
         """The chat's open proposal whose card the body quotes, else its newest."""
         try:
-            conversation = await self._bot.conversations.get(message.chat)
+            conversation = await self._bot.conversations.get(chat)
         except NotFound:
             return old
         ids = {p.id for p in await self._bot.proposals.open() if p.conversation == conversation.id}

@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,10 +14,13 @@ from typing import Any
 import aiohttp
 from fastapi import FastAPI
 
+from channels_core import vault
+from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
-from channels_core.channel import Channel
+from channels_core.channel import Channel, Identifies, Storable
 from channels_core.errors import ConfigError, WebhookError
 from channels_core.store import jobs
+from channels_core.surfaces.webhooks import route
 from channels_core.testing.fixtures import BadFixture, read_bodies
 from channels_core.testing.offline import Offline
 from channels_core.testing.replaying import Replayer
@@ -30,9 +34,13 @@ SETTLE_SECONDS = 150
 class Phone:
     """People's side of one channel. `platform` builds bodies, injects faults and keeps records."""
 
-    def __init__(self, simulation: "Simulation", platform: Simulator) -> None:
+    def __init__(
+        self, simulation: "Simulation", platform: Simulator, channel: Channel, tenant: str | None
+    ) -> None:
         self._simulation = simulation
         self.platform = platform
+        self.channel, self.tenant = channel, tenant
+        """What stands in for the bot's channel, and whose it is."""
         platform.clock = lambda: simulation.now.timestamp()
 
     async def say(self, text: str = "", **options: Any) -> list[Sent]:
@@ -68,12 +76,11 @@ class Phone:
     @property
     def url(self) -> str:
         """The channel's webhook route."""
-        simulation = self._simulation
-        return simulation.url + simulation.app.url_path_for(f"{self.platform.name}_webhook")
+        return self._simulation.url + route(self._simulation.app, self.channel.name, self.tenant)
 
 
 class Simulation:
-    """`simulation["telegram"]` is that channel's Phone."""
+    """`simulation["telegram"]` is that channel's Phone; a tenant's is `["shop42/telegram"]`."""
 
     def __init__(self, bot: Bot, app: FastAPI, http: aiohttp.ClientSession) -> None:
         self.bot, self.app, self.http = bot, app, http
@@ -112,7 +119,9 @@ class Simulation:
             if restart and number:
                 await self.restart()
             try:
-                body, said = await self._replayer.prepare(phone.platform, body)
+                body, said = await self._replayer.prepare(
+                    phone.platform, phone.channel, phone.tenant, body
+                )
             except WebhookError as error:
                 raise BadFixture(f"{file}: {error}") from None
             self.log += [f"{phone.platform.name} > {each}".replace("\n", "\n    ") for each in said]
@@ -153,6 +162,8 @@ class Simulation:
     async def start(self) -> None:
         """Start the bot again after `stop`."""
         self.url = await self._server.enter_async_context(serve(self.app))
+        for each in await self.bot.tenants.list() if vault.has_key() else ():
+            await self.bot.runtime.accounts.named("", each.id)  # Connecting makes its phones.
 
     async def stop(self) -> None:
         """Stop the bot as a deploy would."""
@@ -177,6 +188,39 @@ class Simulation:
         )
 
 
+class _Twins:
+    """Gives each channel a simulator, a phone, and a copy that talks to that simulator."""
+
+    def __init__(
+        self, simulation: Simulation, servers: AsyncExitStack, main: str | None, pace: bool
+    ) -> None:
+        self._simulation, self._servers, self._main, self._pace = simulation, servers, main, pace
+        self._given: dict[str, object] = {}
+
+    async def of(self, tenant: str | None, channel: Channel) -> Channel:
+        simulation = self._simulation
+        if not isinstance(channel, Simulated):
+            return Offline(channel, simulation.record)
+        name = channel.name if tenant == self._main else f"{tenant or ''}/{channel.name}"
+        known, before = simulation.phones.get(name), self._given.get(name)
+        self._given[name] = tenant and isinstance(channel, Storable) and channel.arguments()
+        if known and before == self._given[name]:  # The tenant was read again, unchanged.
+            known.channel = copy(known.channel)
+            return known.channel
+        platform = channel.simulator()
+        platform.name, platform.ids = name, known.platform.ids if known else platform.ids
+        if tenant and isinstance(channel, Identifies):
+            platform.account = channel.account_id()
+        platform.subscribe(simulation.record)
+        url = await self._servers.enter_async_context(serve(platform))
+        twin = platform.channel_at(url, pace=self._pace)
+        if not self._pace:
+            twin.limits = replace(twin.limits, media_lag=0)
+        if tenant or not self._main:
+            simulation.phones[name] = Phone(simulation, platform, twin, tenant)
+        return twin
+
+
 @asynccontextmanager
 async def simulate(
     bot: Bot,
@@ -186,12 +230,14 @@ async def simulate(
     database: str | None = None,
     pace: bool = False,
     record: Path | None = None,
+    tenant: Tenant | None = None,
 ) -> AsyncIterator[Simulation]:
     """Run `bot` with simulators in place of its platforms, and a throw-away database.
 
     `agent` stands in for the bot's own. `app` is an app that includes `bot.router`. `pace` keeps
     the waits that the platforms' rate limits and slow media call for. Nothing is recorded, except
     in the folder `record`. A channel with no simulator has no phone; what is sent on it is kept.
+    `tenant` is one to copy from another database; the phones are then its, under their own names.
     """
     runtime = bot.runtime
     if runtime.connected:
@@ -201,17 +247,9 @@ async def simulate(
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         simulation = Simulation(bot, app, await stack.enter_async_context(aiohttp.ClientSession()))
-        twins: dict[str, Channel] = {}
-        for name, channel in runtime.config.channels.items():
-            if not isinstance(channel, Simulated):
-                twins[name] = Offline(channel, simulation.record)
-                continue
-            platform = channel.simulator()
-            platform.subscribe(simulation.record)
-            twin = platform.channel_at(await stack.enter_async_context(serve(platform)), pace=pace)
-            if not pace:
-                twin.limits = replace(twin.limits, media_lag=0)
-            twins[name], simulation.phones[name] = twin, Phone(simulation, platform)
+        servers = await stack.enter_async_context(AsyncExitStack())
+        twin_of = _Twins(simulation, servers, tenant.id if tenant else None, pace).of
+        twins = {name: await twin_of(None, each) for name, each in runtime.config.channels.items()}
         stack.callback(setattr, runtime, "skew", runtime.skew)
         stack.enter_context(
             runtime.configured(
@@ -219,11 +257,14 @@ async def simulate(
                 channels=twins,
                 database=database or f"sqlite:///{folder}/bot.db",
                 record=record,
+                stand_in=twin_of,
                 worker=True,
             )
         )
         stack.push_async_callback(simulation.stop)
         await simulation.start()
+        if tenant:
+            await bot.tenants.put(tenant.id, channels=tenant.channels, settings=tenant.settings)
         try:
             yield simulation
         except Exception as error:

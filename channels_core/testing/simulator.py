@@ -109,6 +109,9 @@ class Simulator(ABC):
     secrets: ClassVar[tuple[str, ...]]
     """The made-up credentials, which no log or error may show."""
 
+    account = ""
+    """The made-up account's id. Set it before `channel_at` to stand in for a given account."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.sent: list[Sent] = []

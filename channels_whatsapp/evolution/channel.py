@@ -76,7 +76,7 @@ class Evolution(ApiChannel[_Connection]):
     """
 
     SETTINGS: ClassVar[Mapping[str, Setting]] = {
-        "api_url": Setting("EVOLUTION_API_URL", partial(url_setting, path=True)),
+        "api_url": Setting("EVOLUTION_API_URL", partial(url_setting, path=True), shared=True),
         "api_key": Setting("EVOLUTION_API_KEY", token_setting),
         "instance": Setting("EVOLUTION_INSTANCE"),
         "webhook_secret": Setting("EVOLUTION_WEBHOOK_SECRET", token_setting),
@@ -108,6 +108,10 @@ class Evolution(ApiChannel[_Connection]):
                 for task in typing:
                     task.cancel()
                 await asyncio.gather(*typing, return_exceptions=True)
+
+    def realm(self) -> str:
+        """An instance's name is unique only on its server."""
+        return self._setting("api_url")
 
     def account_id(self) -> str:
         """The default instance's name."""

@@ -29,6 +29,7 @@ class EvolutionSimulator(Simulator):
     """A server of version 2.3.6 with one instance. A user's LID is their digits and @lid."""
 
     secrets = (_KEY, _SECRET)
+    account = _INSTANCE
 
     def __init__(self, channel: Evolution) -> None:
         super().__init__(channel.name)
@@ -43,7 +44,7 @@ class EvolutionSimulator(Simulator):
         return self._channel.copy_with(
             api_url=url,
             api_key=_KEY,
-            instance=_INSTANCE,
+            instance=self.account,
             webhook_secret=_SECRET,
             pace=pace and self._channel.pace,
         )
@@ -59,7 +60,7 @@ class EvolutionSimulator(Simulator):
     def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
         """A status update. The server has no error codes, so `code` is left out."""
         data = {"keyId": sent.id, "remoteJid": sent.payload["number"], "fromMe": True}
-        return _envelope("messages.update", data | {"status": _STATUSES[status]})
+        return self._envelope("messages.update", data | {"status": _STATUSES[status]})
 
     def echo(self, text: str, *, user: str = USER, sent_at: datetime | None = None) -> Body:
         """A message that the owner typed to `user` on the paired phone."""
@@ -77,7 +78,7 @@ class EvolutionSimulator(Simulator):
 
     def deletion(self, message: Body) -> Body:
         """The person's deleting, for everyone, of what `message` built."""
-        return _envelope("messages.delete", message["data"]["key"] | {"status": "DELETED"})
+        return self._envelope("messages.delete", message["data"]["key"] | {"status": "DELETED"})
 
     def _message(self, written: Written) -> Body:
         text, lid, phone = written.text, f"{written.user}@lid", f"{written.user}@s.whatsapp.net"
@@ -102,7 +103,11 @@ class EvolutionSimulator(Simulator):
             "contextInfo": context or None,
             "messageTimestamp": written.timestamp,
         }
-        return _envelope("messages.upsert", data)
+        return self._envelope("messages.upsert", data)
+
+    def _envelope(self, event: str, data: Body) -> Body:
+        ours = {"instance": self.account, "sender": _ME, "apikey": _KEY}
+        return {"event": event, "data": data, **ours}
 
     def _media(self, file: File, caption: str) -> Body:
         kind = file.media_type.partition("/")[0]
@@ -213,7 +218,3 @@ def _content(params: Body) -> bytes:
 
 def _refusal(status: int, message: object) -> Refusal:
     return Refusal(status, {"status": status, "error": "Error", "response": {"message": [message]}})
-
-
-def _envelope(event: str, data: Body) -> Body:
-    return {"event": event, "instance": _INSTANCE, "data": data, "sender": _ME, "apikey": _KEY}

@@ -19,6 +19,8 @@ async def test_every_migrated_table_says_whose_it_is_and_how_long_it_lives(datab
     dependents = {each.table for table in TABLES for each in table.dependents}
     assert set(migrated) == {table.name for table in TABLES} | dependents
     for table in TABLES:
-        assert table.owner or table.lives, f"Nothing would ever delete from {table.name}."
+        assert table.owner or table.lives or table.kept, (
+            f"Nothing would ever delete from {table.name}."
+        )
         assert ("conversation" in migrated[table.name]) <= (table.owner == "conversation")
         assert ("speaker" in migrated[table.name]) <= (table.speaker == "speaker")

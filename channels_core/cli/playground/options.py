@@ -11,5 +11,6 @@ class Options:
     port: int
     model: str | None = None
     user: str | None = None
+    tenant: str | None = None
     suggestions: tuple[str, ...] = ()
     """First messages that an empty phone offers."""

@@ -67,7 +67,9 @@ class _Host:
                 user = project.user_or_default(options.user)
                 if not self._project:
                     # In a thread, since the module may run an event loop of its own.
-                    loaded = await asyncio.to_thread(project.load, options.target)
+                    loaded = await asyncio.to_thread(
+                        project.load, options.target, tenant=options.tenant
+                    )
                     self._project = loaded.rehearse(options.model)
                     loaded.app.add_middleware(_OwnPage)
                 opening = open_stage(self._project, self.feed, user)

@@ -21,7 +21,7 @@ from channels_core.errors import BadRequest, NotFound
 from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.runtime.turn import PROPOSED
-from channels_core.testing import Body, Call, Phone, Sent, Simulation, simulate
+from channels_core.testing import Body, Call, Phone, Sent, Simulation
 
 _OUTCOME = re.compile(r"\[The action (\S+) is (\w+)\. ?(.*)\]", re.DOTALL)
 
@@ -29,7 +29,7 @@ _OUTCOME = re.compile(r"\[The action (\S+) is (\w+)\. ?(.*)\]", re.DOTALL)
 @asynccontextmanager
 async def open_stage(project: Project, feed: Feed, user: str) -> AsyncIterator["Stage"]:
     runtime, hooks = project.bot.runtime, project.config.hooks
-    async with simulate(project.bot, app=project.app) as simulation:
+    async with project.simulate() as simulation:
         stage = Stage(simulation, feed, user)
         watched = replace(
             hooks,
@@ -64,9 +64,12 @@ class Stage:
     def channels(self) -> list[dict[str, Any]]:
         """What a page needs to draw each phone."""
         return [
-            {"name": name, "platform": each.platform, "typing": each.limits.typing_seconds}
-            for name, each in self._bot.runtime.config.channels.items()
-            if name in self._simulation.phones
+            {
+                "name": name,
+                "platform": each.channel.platform,
+                "typing": each.channel.limits.typing_seconds,
+            }
+            for name, each in self._simulation.phones.items()
         ]
 
     async def say(self, channel: str, text: str, file: File | None) -> None:
@@ -158,7 +161,9 @@ class Stage:
 
     async def _tell_steps(self, channel: str) -> None:
         async with self._reading:
-            history = await self._bot.conversations.history(f"{channel}:{self._user}")
+            tenant = self._simulation[channel].tenant
+            business = await self._bot.tenants.get(tenant) if tenant else self._bot
+            history = await business.conversations.history(f"{channel}:{self._user}")
             entries, self._read[channel] = history[self._read[channel] :], len(history)
             results = {entry.id: entry for entry in entries if entry.role == "tool"}
             tell = partial(self._feed.publish, "step", channel=channel)

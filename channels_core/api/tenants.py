@@ -1,0 +1,126 @@
+"""Many businesses in one bot."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+from channels_core import vault
+from channels_core.accounts import feature
+from channels_core.api.business import Business
+from channels_core.channel import Channel, Identifies
+from channels_core.config import by_name
+from channels_core.errors import ConfigError, NotFound
+from channels_core.runtime.runtime import Runtime
+from channels_core.store import tenants, upkeep
+from channels_core.store.database import ERASED
+
+TENANT_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
+
+
+class Tenant(Business):
+    """One business, with its own channels, people and history."""
+
+    def __init__(self, runtime: Runtime, id: str, profile: vault.Profile) -> None:
+        super().__init__(runtime, id)
+        self.id = id
+        self.settings: dict[str, Any] = deepcopy(dict(profile.settings))
+        """The app's own data about it. To change them, `put` the tenant again."""
+        self.channels = list(profile.channels)
+
+    def __repr__(self) -> str:
+        return f"Tenant({self.id!r})"
+
+
+class Tenants:
+    """`bot.tenants`. Every process sees a change within a second or two."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def put(
+        self,
+        id: str,
+        *,
+        channels: Iterable[Channel] = (),
+        settings: Mapping[str, Any] | None = None,
+    ) -> Tenant:
+        """Add a tenant, or replace its channels and settings. Raises ConfigError."""
+        if not (isinstance(id, str) and TENANT_ID.fullmatch(id)):
+            raise ConfigError(f"A tenant's id is up to 64 letters, digits and _.-, not {id!r}.")
+        runtime = self._runtime
+        try:
+            sealed = vault.seal(id, vault.Profile([*by_name(channels).values()], settings or {}))
+            # What is checked is what the other processes will rebuild.
+            accounts = await self._accounts(vault.unseal(id, sealed).channels)
+            async with runtime.db.transaction() as tx:
+                await tenants.put(tx, id, sealed, accounts)
+        except ConfigError as error:
+            raise ConfigError(f"Can't store the tenant {id}. {error}") from None
+        runtime.accounts.forget(id)
+        if runtime.config.stand_in:  # A simulation makes its phones as it connects.
+            await runtime.accounts.named("", id)
+        return await self.get(id)
+
+    async def get(self, id: str | None) -> Tenant:
+        """Raises NotFound. It is quick enough to call in every turn."""
+        if not (
+            id and TENANT_ID.fullmatch(id) and (profile := await self._runtime.accounts.profile(id))
+        ):
+            raise NotFound(f"There is no tenant {id!r}.")
+        return Tenant(self._runtime, id, profile)
+
+    async def list(self) -> list[Tenant]:
+        """In the order of their ids."""
+        found = []
+        for each in await tenants.everyone(self._runtime.db):
+            found.append(Tenant(self._runtime, each.id, vault.unseal(each.id, each.sealed)))
+            await asyncio.sleep(0)
+        return found
+
+    async def remove(self, id: str, *, erase: bool = False) -> None:
+        """Delete its credentials and stop answering for it. `erase` deletes its chats too."""
+        runtime = self._runtime
+        async with runtime.db.transaction() as tx:
+            removed = await tenants.remove(tx, id)
+        runtime.accounts.forget(id)
+        if erase:
+            removed |= await upkeep.erase_tenant(runtime.db, id)
+            runtime.histories.clear()
+        if not removed:
+            raise NotFound(f"There is no tenant {id!r}.")
+
+    async def rotate_key(self) -> int:
+        """Encrypt every tenant again with AGENT_CHANNELS_KEY. Returns how many there are."""
+        stored = await tenants.everyone(db := self._runtime.db)
+        for start in range(0, len(stored), 100):
+            async with db.transaction() as tx:
+                for each in stored[start : start + 100]:
+                    again = vault.seal(each.id, vault.unseal(each.id, each.sealed))
+                    await tenants.reseal(tx, each, again)
+                tx.signal(ERASED)
+        return len(stored)
+
+    async def _accounts(self, channels: Iterable[Channel]) -> dict[str, str]:
+        """Check that each channel's settings are whole, and name its account."""
+        own = _names(self._runtime.accounts)
+        accounts: dict[str, str] = {}
+        for channel in channels:
+            if getattr(channel, "polling", False):
+                raise ConfigError("A tenant's channel takes webhooks, and can't poll.")
+            async with channel.connect():
+                for account in _names([channel]):
+                    if account in own or account in accounts:
+                        raise ConfigError(f"The account of its channel {channel.name} is in use.")
+                    accounts[account] = channel.name
+        return accounts
+
+
+def _names(channels: Iterable[Channel]) -> list[str]:
+    names = []
+    for identifies in filter(None, (feature(each, Identifies) for each in channels)):
+        with suppress(ConfigError):  # The command line may lack the bot's own secrets.
+            names.append(f"{identifies.realm()}/{identifies.account_id()}")
+    return names
