@@ -22,9 +22,10 @@ from channels_core.agents.turn import Turn
 from channels_core.agents.writer import Writer
 from channels_core.errors import AgentError
 from channels_core.history import ToolCall
-from channels_core.text import strip_reasoning
+from channels_core.text import strip_reasoning, writes_tool_call
 
 _SAID_NOTHING = "[You wrote nothing. Answer the person now.]"
+_WROTE_A_CALL = "[You wrote a tool call as text, so it did not run. Call the tool, or answer.]"
 
 
 async def write_stream(turn: Turn, events: AsyncIterable[object]) -> None:
@@ -65,6 +66,8 @@ def objection(turn: Turn, response: ModelResponse, *, first: bool) -> str | None
     """What to tell a model whose response calls no tool, and won't do as the answer either."""
     if response.tool_calls:
         return None
+    if writes_tool_call(response.text or ""):
+        return _WROTE_A_CALL
     if not first and is_blank(response) and not has_shown(turn):
         return _SAID_NOTHING
     return None

@@ -51,6 +51,14 @@ async def test_a_model_that_says_nothing_after_a_tool_is_asked_again(provider, b
     assert "You wrote nothing" in provider.sent()
 
 
+@pytest.mark.parametrize("end", ["}</tool_call>", ""])
+async def test_a_model_that_writes_a_call_as_text_is_asked_again(provider, bot, ask, end):
+    written = '<tool_call>{"name": "repeat", "arguments": {}' + end
+    provider.script = [Reply(written), Reply(Call("repeat")), Reply("It is 5.")]
+    assert await ask(bot) == "It is 5."
+    assert "You wrote a tool call as text" in provider.sent(1)
+
+
 async def test_a_model_that_twice_says_nothing_fails_the_turn(provider, bot):
     provider.script = [Reply("Let me check.", Call("repeat")), Reply(), Reply()]
     with pytest.raises(AgentError):
