@@ -86,9 +86,7 @@ class WhatsAppSimulator(Simulator):
         """A message that the owner typed to `user` in the Business app."""
         item = {"from": _DISPLAY, "to": user, "to_user_id": _USER_ID + user, "id": self._wamid()}
         content = {"timestamp": str(self._now(sent_at)), "type": "text", "text": {"body": text}}
-        return _webhook(
-            self.number, "smb_message_echoes", message_echoes=[item | content]
-        )
+        return _webhook(self.number, "smb_message_echoes", message_echoes=[item | content])
 
     def reaction(self, sent: Sent, emoji: str, *, user: str | None = None) -> Body:
         """An emoji that a person puts on one of the bot's messages."""
@@ -129,9 +127,7 @@ class WhatsAppSimulator(Simulator):
             item["context"] = {"from": _DISPLAY, "id": written.quote.id}
         if written.group:
             item["group_id"] = written.group
-        return self._from(
-            self.number, written.user, written.name, item, written.hide_phone
-        )
+        return self._from(self.number, written.user, written.name, item, written.hide_phone)
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
         kind = f"{sent.payload['interactive']['type']}_reply"
