@@ -29,7 +29,7 @@ def resolve(agent: Any, *, patience: float | None = None) -> Agent:
         return ModelLoop(infer_model(agent), patience=patience)
     except ImportError as error:
         provider = str(agent).partition(":")[0].partition("-")[0]
-        ours = provider in ("openai", "anthropic")
+        ours = provider in ("openai", "anthropic", "google")
         fix = f"Install the extra agent-channels[{provider}]." if ours else str(error)
         raise ConfigError(f"Can't use the model {agent!r}. {fix}") from None
     except (UserError, ValueError) as error:

@@ -6,7 +6,7 @@ from pydantic_ai import Agent
 
 from channels_core.agents import resolve
 from channels_core.testing import serve
-from tests.agents.providers import Anthropic, OpenAI
+from tests.agents.providers import Anthropic, OpenAI, serving
 from tests.helpers import ANA
 
 
@@ -24,12 +24,8 @@ async def endpoint():
 
 @pytest.fixture(params=[OpenAI, Anthropic], ids=["openai", "anthropic"])
 async def provider(request, monkeypatch):
-    """A provider's API on loopback. The real clients of both are pointed at it."""
-    provider = request.param()
-    async with serve(provider.app) as url:
-        for name, address in (("OPENAI", f"{url}/v1"), ("ANTHROPIC", url)):
-            monkeypatch.setenv(f"{name}_BASE_URL", address)
-            monkeypatch.setenv(f"{name}_API_KEY", "sk-hunter2hunter2")
+    """A provider's API on loopback."""
+    async with serving(request.param(), monkeypatch) as provider:
         yield provider
 
 
