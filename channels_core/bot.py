@@ -67,6 +67,7 @@ class Bot(Business):
         bounds: Bounds | None = None,
         worker: bool = True,
         record: str | Path | None = None,
+        name: str | None = None,
     ) -> None:
         catalog = Catalog(components)
         build_ui_tools(catalog, ui_tools)  # An unknown mode is an error now, not in a turn.
@@ -90,7 +91,7 @@ class Bot(Business):
             bounds=bounds or Bounds(),
             worker=worker,
             record=Path(record) if record else None,
-            origin=_origin(),
+            origin=name or _origin(),
         )
         self.runtime = Runtime(config, working)
         """For the framework's own surfaces and tools."""

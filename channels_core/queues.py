@@ -15,6 +15,8 @@ from channels_core.config import Config
 from channels_core.errors import ConfigError
 from channels_core.store.conversations import Via
 
+_MOST_TOOLS = 32
+
 
 class Queues:
     """The queues of one configuration."""
@@ -37,21 +39,29 @@ class Queues:
         """Whether this bot has what the queue needs."""
         return self._meets(queue.partition(" ")[2])
 
+    def is_ours(self, queue: str) -> bool:
+        """Whether this bot may read the queue's threads, even if its accounts or tools changed."""
+        return self.serves(queue) or self.origin in queue.split()
+
     def _meets(self, needs: str) -> bool:
         if needs not in self._met:
-            tools = {each for each in needs.split() if each.startswith("#")}
-            # A deploy may drop a tool. It is still the same bot if it is built in the same file.
-            redeployed = self._origin in needs.split() and not tools.isdisjoint(self._has)
-            self._met[needs] = redeployed or self._has.issuperset(tools or needs.split())
+            names = set(needs.split())
+            tools = {each for each in names if each.startswith("#")}
+            accounts = {each for each in names - tools if not each.startswith("@")}
+            if tools:  # A deploy may change some of the tools, or the file, and it is the same bot.
+                some = self.origin in names and not tools.isdisjoint(self._tools)
+                self._met[needs] = some or tools == set(self._tools[:_MOST_TOOLS])
+            else:
+                self._met[needs] = self._has.issuperset(accounts or names)
         return self._met[needs]
 
     @cached_property
     def _mark(self) -> str:
-        """For work on none of the bot's accounts: its first, else its tools, else its file."""
-        needs = [*self._accounts.values()][:1]
-        if not needs and (self._tools or self._config.worker):  # A worker may be built elsewhere.
-            needs = [*self._tools[:32], self._origin]
-        return "".join(f" {each}" for each in needs)
+        """For work on none of the bot's accounts: its file, and its first account or its tools."""
+        needs = [*self._accounts.values()][:1] or self._tools[:_MOST_TOOLS]
+        if not (needs or self._config.worker):  # Its worker may be built in another file.
+            return ""
+        return "".join(f" {each}" for each in (*needs, self.origin))
 
     @cached_property
     def _accounts(self) -> dict[str, str]:
@@ -63,10 +73,11 @@ class Queues:
 
     @cached_property
     def _has(self) -> set[str]:
-        return {*self._accounts, *self._accounts.values(), *self._tools, self._origin}
+        return {*self._accounts, *self._accounts.values(), self.origin}
 
     @property
-    def _origin(self) -> str:
+    def origin(self) -> str:
+        """The bot's name, which by default is that of the file that builds it."""
         return f"@{quote(self._config.origin)}"
 
 

@@ -26,6 +26,7 @@ from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, history, inbox, nap, proposals, runs
 from channels_core.store.conversations import Conversation
+from channels_core.store.database import Reader
 from channels_core.store.inbox import ClientTool, Request
 
 LONGEST_MESSAGE = 100_000
@@ -115,7 +116,10 @@ class Runs:
         queue = self._runtime.queues.of_threads(self._share, actor.tenant)
         with self._runtime.slot() as slot:
             async with self._runtime.db.transaction() as tx:
-                home = await conversations.open_thread(tx, actor, thread, queue, private=private)
+                id = await self._locate(tx, actor, thread)
+                home = await conversations.open_thread(
+                    tx, id, actor, thread, queue, private=private
+                )
                 if new := await runs.add(tx, request.run, home.id, actor.id):
                     await self._admit(tx, home, request)
                     slot.taken = await inbox.add(tx, home, request, trace=trace, take=slot.free)
@@ -134,7 +138,7 @@ class Runs:
         db = self._runtime.db
         found = await proposals.get(db, proposal)
         home = await conversations.get(db, found.conversation) if found else None
-        if not (home and home.thread and home.id == conversations.thread_id(actor, home.thread)):
+        if not (home and home.thread and home.id == await self._locate(db, actor, home.thread)):
             raise NotFound("There is no such proposal.")
         return await self.start(actor=actor, thread=home.thread, decisions={proposal: approved})
 
@@ -142,7 +146,7 @@ class Runs:
         """By its id. Raises NotFound."""
         id = await runs.conversation_of(self._runtime.db, run, actor.id)
         conversation = await conversations.get(self._runtime.db, id) if id else None
-        if not conversation or conversation.tenant != actor.tenant:
+        if not (conversation and conversation.tenant == actor.tenant and self._has(conversation)):
             raise NotFound("There is no such run.")
         return Run(run, conversation.thread or "", conversation.id)
 
@@ -198,12 +202,14 @@ class Runs:
     async def threads(self, *, actor: Actor) -> list[str]:
         """Newest first."""
         found = await conversations.of_person(self._runtime.db, actor.tenant, actor.id)
-        return [each.thread for each in found if each.thread and not each.private]
+        return [
+            each.thread for each in found if each.thread and not each.private and self._has(each)
+        ]
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
         """With its whole history. Raises NotFound."""
         db = self._runtime.db
-        id = conversations.thread_id(actor, thread) if _THREAD.fullmatch(thread) else ""
+        id = await self._locate(db, actor, thread) if _THREAD.fullmatch(thread) else ""
         if not await conversations.get(db, id):
             raise NotFound("There is no such thread.")
         # A run that ends between the reads would be seen twice, so then they are made again.
@@ -214,6 +220,17 @@ class Runs:
             before, pending = pending, await self._pending(id)
             if before == pending:
                 return Thread(thread, entries, asked, pending, id)
+
+    async def _locate(self, db: Reader, actor: Actor, thread: str) -> str:
+        """The thread's conversation. It has a second id if another bot here has used the name."""
+        queues = self._runtime.queues
+        first = conversations.thread_id(actor, thread)
+        second = conversations.thread_id(actor, f"{thread}{queues.origin} ")
+        found = await conversations.queues_of(db, first, second)
+        return second if second in found or not queues.is_ours(found.get(first, "")) else first
+
+    def _has(self, conversation: Conversation) -> bool:
+        return self._runtime.queues.is_ours(conversation.queue)
 
     async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
         """Raise to refuse a new run. The app's own are always taken."""

@@ -129,13 +129,18 @@ async def of_person(db: Reader, tenant: str | None, person: str) -> list[Convers
 
 def thread_id(actor: Actor, thread: str) -> str:
     """A thread's name means something only with its actor, so nobody can name another's."""
-    return (
-        "t" + hashlib.sha256(scoped(actor.tenant, f"{thread}/{actor.id}").encode()).hexdigest()[:32]
-    )
+    name = scoped(actor.tenant, f"{thread}/{actor.id}")
+    return "t" + hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+async def queues_of(db: Reader, id: str, other: str) -> dict[str, str]:
+    """The queue of each of two conversations that exists."""
+    sql = "SELECT id, queue FROM conversations WHERE id IN (:id, :other)"
+    return {row[0]: row[1] for row in await db.execute(sql, id=id, other=other)}
 
 
 async def open_thread(
-    tx: Session, actor: Actor, thread: str, queue: str, *, private: bool
+    tx: Session, id: str, actor: Actor, thread: str, queue: str, *, private: bool
 ) -> Conversation:
     """The thread's conversation, locked, and new if need be."""
     (row,) = await tx.execute(
@@ -143,7 +148,7 @@ async def open_thread(
         VALUES (:id, :actor, :thread, :queue, :private, :tenant, :now)
         ON CONFLICT (id) DO UPDATE SET queue = :queue
         {_RETURNING}""",
-        id=thread_id(actor, thread),
+        id=id,
         actor=actor.id,
         tenant=actor.tenant or "",
         thread=thread,

@@ -11,6 +11,7 @@ from datetime import timedelta
 import pytest
 
 from channels_core import Bot, Bounds
+from channels_core.errors import NotFound
 from channels_core.runtime import lane
 from channels_core.runtime.approvals import decide_elsewhere
 from channels_core.store import jobs
@@ -117,6 +118,38 @@ async def test_a_bot_with_no_channels_is_known_by_its_tools(database):
     assert (ours.texts, theirs.texts) == (["hi"], [])
 
 
+def named(name, agent, database, *tools):
+    bot = Bot(agent, database=database, name=name)
+    for tool in tools:
+        bot.tool(name=tool)(lambda: None)
+    return bot
+
+
+async def test_two_bots_keep_their_threads_apart_though_one_has_all_the_others_tools(database):
+    large, small = Recorder(), Recorder()
+    shop = named("shop", large, database, "orders", "refunds")
+    kiosk = named("kiosk", small, database, "orders")
+    async with shop, kiosk:
+        await shop.runs.answer(await shop.runs.start("secret", actor=ANA, thread="main"))
+        assert await kiosk.runs.threads(actor=ANA) == []
+        with pytest.raises(NotFound):
+            await kiosk.runs.thread("main", actor=ANA)
+
+        await kiosk.ask("hi", actor=ANA, thread="main")
+        assert texts((await kiosk.runs.thread("main", actor=ANA)).entries) == ["hi", "You said hi"]
+        queue = (await kiosk.conversations.get(small.turns[0].conversation)).queue
+        assert not shop.runtime.queues.serves(queue)
+    assert (large.texts, small.texts) == (["secret"], ["hi"])
+
+
+@pytest.mark.parametrize(("name", "tools"), [("a", ["z"]), ("moved", ["x", "y"])])
+async def test_a_deploy_that_changes_tools_or_the_name_keeps_its_threads(database, name, tools):
+    async with named("a", echo, database, "x", "y") as old:
+        await old.ask("hi", actor=ANA, thread="main")
+    async with named(name, echo, database, *tools) as new:
+        assert len((await new.runs.thread("main", actor=ANA)).entries) == 2
+
+
 @pytest.mark.parametrize("kind", ["async", "sync"])
 async def test_an_action_that_finishes_after_all_is_recorded_and_told(run, database, kind):
     bot, release = make_bot(refunding), threading.Event()
@@ -218,7 +251,7 @@ async def test_a_blocked_event_loop_keeps_its_leases_and_is_named(run, monkeypat
     alerts = collect(bot.on_alert)
     await run(bot)
     assert (await bot.ask("go", actor=ANA)).text == "Done."
-    await until(lambda: any("in blocking (test_deploys.py" in each.reason for each in alerts))
+    await until(lambda: any("in blocking (test_deploys" in each.reason for each in alerts))
     assert (leases, alerts[-1].kind) == ([(1,)], "blocked_loop")
 
 
