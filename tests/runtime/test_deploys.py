@@ -251,7 +251,7 @@ async def test_a_blocked_event_loop_keeps_its_leases_and_is_named(run, monkeypat
     alerts = collect(bot.on_alert)
     await run(bot)
     assert (await bot.ask("go", actor=ANA)).text == "Done."
-    await until(lambda: any("in blocking (test_deploys" in each.reason for each in alerts))
+    await until(lambda: any("in blocking (test_deploys.py" in each.reason for each in alerts))
     assert (leases, alerts[-1].kind) == ([(1,)], "blocked_loop")
 
 
