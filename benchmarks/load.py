@@ -39,6 +39,8 @@ class Probe:
     number: int
     user: str
     request: bytes
+    path: str = ""
+    """Where it is posted, if that isn't the load's own path."""
     posted: float = 0
     acknowledged: float = 0
     answered: float = 0
@@ -171,7 +173,7 @@ class Load:
     """Posts webhooks to one path, over connections that are shared out among the ports."""
 
     def __init__(self, path: str, connections: Sequence[_Connection]) -> None:
-        self._line = f"POST {path} HTTP/1.1\r\n".encode()
+        self._path = path
         self._free: asyncio.Queue[_Connection] = asyncio.Queue()
         for connection in connections:
             self._free.put_nowait(connection)
@@ -179,7 +181,8 @@ class Load:
     async def post(self, probe: Probe) -> None:
         probe.posted = time.perf_counter()
         connection = await self._free.get()
-        if (status := await connection.request(self._line + probe.request)) != 200:
+        line = f"POST {probe.path or self._path} HTTP/1.1\r\n".encode()
+        if (status := await connection.request(line + probe.request)) != 200:
             raise AssertionError(f"A webhook was answered with {status}.")
         probe.acknowledged = time.perf_counter()
         self._free.put_nowait(connection)

@@ -1,0 +1,67 @@
+"""The commands that manage tenants, and those that take one."""
+
+import asyncio
+import json
+import os
+
+import pytest
+
+from channels_core.testing import serve
+from channels_telegram import Telegram
+
+SOURCE = """
+from channels_core import Bot
+
+async def agent(turn):
+    shop = await bot.tenants.get(turn.actor.tenant)
+    return f"Welcome to {shop.settings['name']}."
+
+bot = Bot(agent, burst_window=0)
+"""
+
+
+@pytest.fixture
+def command(cli):
+    return lambda *arguments: asyncio.to_thread(cli, *arguments)
+
+
+@pytest.fixture
+async def platform(app, folder, command):
+    """Telegram, as the tenant oak has it."""
+    app(source=SOURCE)
+    platform = Telegram().simulator()
+    async with serve(platform) as url:
+        twin = platform.channel_at(url)
+        os.environ.update(AGENT_CHANNELS_KEY="a long and random string", TELEGRAM_API_URL=url)
+        (folder / "oak.env").write_text(
+            f"TELEGRAM_BOT_TOKEN={twin.token}\nTELEGRAM_WEBHOOK_SECRET={twin.webhook_secret}\n"
+        )
+        added = await command("tenants", "add", "oak", "--env", "oak.env", "--setting", "name=Oak")
+        assert added.out == "The tenant oak is stored, with telegram.\n"
+        yield platform
+
+
+async def test_a_tenant_is_listed_changed_and_removed(platform, command):
+    await command("tenants", "add", "oak", "--setting", "city=Évora")
+    listed = await command("tenants", "list")
+    assert listed.out == 'oak\ttelegram\t{"name": "Oak", "city": "Évora"}\n'
+    assert "another tenant" in (await command("tenants", "add", "elm", "--env", "oak.env")).error
+    assert (await command("tenants", "rotate-key")).out.endswith(": 1.\n")
+
+    assert (await command("tenants", "remove", "oak")).status == 0
+    assert (await command("tenants", "list")).out == "There are no tenants.\n"
+    assert (await command("doctor", "--tenant", "oak")).error == "There is no tenant 'oak'."
+
+
+async def test_doctor_and_webhook_set_take_a_tenant(platform, command):
+    assert "FAIL  telegram  No webhook is set." in (await command("doctor", "--tenant", "oak")).out
+    ran = await command("webhook", "set", "https://bot.example.com", "--tenant", "oak")
+    assert ran.out == "telegram: https://bot.example.com/webhooks/oak/telegram\n"
+    assert (await command("doctor", "--tenant", "oak")).out.endswith("All is well.\n")
+
+
+async def test_replay_takes_a_tenant_and_reaches_no_platform(platform, command, folder):
+    (folder / "hello.jsonl").write_text(json.dumps(platform.message("hello")))
+    ran = await command("replay", "hello.jsonl", "--tenant", "oak")
+    assert ran.out.splitlines()[-1] == "telegram < Welcome to Oak."
+    assert platform.sent == []
