@@ -26,6 +26,8 @@ from .catalog import Source as Source
 from .catalog import SourceCards as SourceCards
 from .catalog import Stack as Stack
 from .catalog import Task as Task
+from .catalog import Template as Template
+from .catalog import TemplateLink as TemplateLink
 from .catalog import Text as Text
 from .catalog import Timeline as Timeline
 from .catalog import TimelineEvent as TimelineEvent

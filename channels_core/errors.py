@@ -139,5 +139,9 @@ class Blocked(Undeliverable):
     """The platform will take nothing for this chat: the person blocked the bot, or is gone."""
 
 
+class OptedOut(Undeliverable):
+    """The person has turned marketing messages off, in the platform's own app."""
+
+
 class WindowClosed(Undeliverable):
     """The person last wrote too long ago for the platform to take free-form messages."""

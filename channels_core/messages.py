@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+OURS = "ac:"
+"""Begins the value of every button that the framework makes."""
+
 
 @dataclass(frozen=True, slots=True)
 class Actor:
@@ -142,6 +145,8 @@ class Receipt:
     status: Status
     reason: str = ""
     window_closed: bool = False
+    opted_out: bool = False
+    """Whether it failed because the person has turned marketing messages off."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +176,17 @@ class Moved:
     new: Chat
 
 
-Inbound = Message | Receipt | Echo | Deleted | Moved
+@dataclass(frozen=True, slots=True)
+class Preference:
+    """The person turned the business's marketing messages off or on, in the platform's own app."""
+
+    chat: Chat
+    marketing: bool
+    """Whether they want them."""
+    sent_at: datetime
+
+
+Inbound = Message | Receipt | Echo | Deleted | Moved | Preference
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,3 +228,7 @@ class Part:
     text: str = ""
     """What it says, for the operator and for when the person quotes it."""
     file: File | None = None
+    template: bool = False
+    """Whether it is a template, which needs no open window."""
+    marketing: bool = False
+    """Whether it is a marketing template."""

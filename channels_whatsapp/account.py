@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from channels_core.channel import Finding
+from channels_core.channel import Finding, api_call
 from channels_core.errors import ConfigError, DeliveryError, RetryLater
 from channels_whatsapp.api import Api
 from channels_whatsapp.inbound import FIELDS
@@ -65,6 +65,31 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
     return findings
 
 
+async def owner(api: Api, number: str) -> str:
+    """The business account that has `number`. One token may name those of many businesses."""
+    found = await _owners(api, number) or await _businesses(api, await api.describe_token(), number)
+    for business in found:
+        if not found[1:] or {"id": number} in await _all(api, business, "/phone_numbers", "id"):
+            return business
+    raise ConfigError(f"The number's business account can't be found. {_ASSIGN}")
+
+
+async def owned(api: Api, number: str, edge: str, fields: str) -> list[Any]:
+    """Everything on an edge of that business account, such as "/flows"."""
+    return await _all(api, await owner(api, number), edge, fields)
+
+
+async def _all(api: Api, node: str, edge: str, fields: str) -> list[Any]:
+    found, params = [], {"fields": fields, "limit": "100"}
+    while True:
+        page = await api.call("GET", node, edge, params=params)
+        with api_call("WhatsApp"):
+            found += page["data"]
+            if "next" not in page.get("paging", ()):
+                return found
+            params["after"] = page["paging"]["cursors"]["after"]
+
+
 def _webhook(subscriptions: list[Any]) -> Finding:
     for each in subscriptions:
         if each["object"] == _OBJECT and each.get("active"):
@@ -79,6 +104,10 @@ async def _businesses(api: Api, token: Any, number: str) -> list[str]:
     scopes = (s for s in token.get("granular_scopes", ()) if s["scope"].startswith("whatsapp_"))
     if named := {target for scope in scopes for target in scope.get("target_ids", ())}:
         return sorted(named)
+    return await _owners(api, number)
+
+
+async def _owners(api: Api, number: str) -> list[str]:
     try:
         phone = await api.call("GET", number, params={"fields": "health_status"})
     except DeliveryError as error:

@@ -1,5 +1,6 @@
 """The WhatsApp Cloud API channel."""
 
+import copy
 import hmac
 import io
 import re
@@ -9,14 +10,16 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import aiohttp
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from channels_core import phones
+from channels_core.catalog import Template
 from channels_core.channel import (
     Accepted,
     ApiChannel,
     Finding,
+    Listed,
     Reply,
     Setting,
     Webhook,
@@ -29,14 +32,14 @@ from channels_core.channel import (
 )
 from channels_core.errors import AccountError, RetryLater, Undeliverable, Unverified
 from channels_core.messages import Attachment, Chat, File, Inbound, Message, Part
-from channels_whatsapp import account, inbound, outbound
+from channels_whatsapp import account, inbound, outbound, templates
 from channels_whatsapp.api import Api
 from channels_whatsapp.client import phone_digits
 from channels_whatsapp.errors import NotListed
-from channels_whatsapp.outbound import Template
 
 _ORIGIN = "https://graph.facebook.com"
 _USER_ID = re.compile(r"[A-Z]{2}\.(ENT\.)?[A-Za-z0-9]+")
+_BASE64 = ConfigDict(val_json_bytes="base64")
 _PRODUCT = {"messaging_product": "whatsapp"}
 
 
@@ -89,9 +92,8 @@ class WhatsApp(ApiChannel[_Connection]):
     @classmethod
     def restore(cls, arguments: Mapping[str, Any]) -> Self:
         """A tenant's channel, which has to name its own number and token."""
-        template = arguments["template"] and TypeAdapter(Template).validate_python(
-            arguments["template"]
-        )
+        adapter = TypeAdapter[Template | None](Template | None, config=_BASE64)
+        template = adapter.validate_python(arguments["template"])
         return super().restore({**arguments, "template": template})
 
     def shares_webhook(self, other: object) -> bool:
@@ -136,8 +138,9 @@ class WhatsApp(ApiChannel[_Connection]):
         address = {"to": f"+{to.phone}"} if to.phone else {"recipient": to.id}
         body = {**_PRODUCT, "recipient_type": "individual", **address, **part.payload}
         if part.file:
-            kind = body["type"]
-            body[kind] = {**body[kind], "id": await self._upload(to, part.file, kind)}
+            body = copy.deepcopy(body)
+            holder = body["template"]["components"][0]["parameters"][0] if part.template else body
+            holder[holder["type"]]["id"] = await self._upload(to, part.file, holder["type"])
         try:
             answer = await self._live.api.call("POST", to.account, "/messages", json=body)
         except NotListed:
@@ -168,7 +171,15 @@ class WhatsApp(ApiChannel[_Connection]):
 
     def template(self) -> Part | None:
         """The template to send where the window has closed, if one was given."""
-        return self._template.part() if self._template else None
+        return self.render_template(self._template) if self._template else None
+
+    def render_template(self, template: Template) -> Part:
+        """The message that sends an approved template."""
+        return templates.part(template)
+
+    async def templates(self) -> list[Listed]:
+        """The business account's templates, in every language and state."""
+        return await templates.listed(self._live.api, self.account_id())
 
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
@@ -179,7 +190,9 @@ class WhatsApp(ApiChannel[_Connection]):
         return await account.diagnose(self._live.api, self.account_id())
 
     def _arguments(self) -> dict[str, Any]:
-        return super()._arguments() | {"template": to_jsonable_python(self._template)}
+        return super()._arguments() | {
+            "template": to_jsonable_python(self._template, bytes_mode="base64")
+        }
 
     def _open(self, session: aiohttp.ClientSession) -> _Connection:
         token, secret = self._setting("access_token"), self._setting("app_secret")

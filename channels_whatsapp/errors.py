@@ -1,9 +1,17 @@
 """What the Cloud API's error codes mean for a delivery."""
 
 from channels_core.channel import passing_fault
-from channels_core.errors import AccountError, Blocked, DeliveryError, Undeliverable, WindowClosed
+from channels_core.errors import (
+    AccountError,
+    Blocked,
+    DeliveryError,
+    OptedOut,
+    Undeliverable,
+    WindowClosed,
+)
 
 WINDOW_CLOSED = 131047
+OPTED_OUT = 131050
 _PAIR_RATE = 131056
 _THROTTLED = {4, 17, 32, 613, 80007, 130429, _PAIR_RATE}
 _PASSING = {*_THROTTLED, 1, 2, 131000, 131016, 131057, 133004, 2494100}
@@ -23,6 +31,8 @@ def classify(code: int, subcode: int | None, status: int, explanation: str) -> D
     reason = f"WhatsApp answered {code}: {explanation}"
     if code == WINDOW_CLOSED:
         return WindowClosed(reason)
+    if code == OPTED_OUT:
+        return OptedOut(reason)
     if code == _NOT_LISTED:
         return NotListed(reason)
     if code in _UNREACHABLE:

@@ -16,23 +16,25 @@ from channels_core.messages import (
     Inbound,
     Message,
     Moved,
+    Preference,
     Quote,
     Receipt,
     Sender,
     Status,
     Tap,
 )
-from channels_whatsapp.errors import WINDOW_CLOSED
+from channels_whatsapp.errors import OPTED_OUT, WINDOW_CLOSED
 from channels_whatsapp.updates import (
     Contact,
     Content,
     Echoed,
     Metadata,
+    PreferenceUpdate,
     Received,
     StatusUpdate,
 )
 
-FIELDS = ("messages", "smb_message_echoes")
+FIELDS = ("messages", "smb_message_echoes", "user_preferences")
 """The webhook fields that are read."""
 
 # Nobody waits for an answer to these, whether Meta passes them on or calls them unsupported.
@@ -45,6 +47,7 @@ _SILENT = {
     "request_welcome",
     "revoke",
 }
+_WANTS_MARKETING = {"stop": False, "resume": True, "signup": True}
 _STATUSES: dict[str, Status] = {
     "sent": "sent",
     "delivered": "delivered",
@@ -68,6 +71,7 @@ def read(channel: str, body: Mapping[str, Any]) -> list[Inbound]:
             *read_each(channel, value.get("messages"), number.message),
             *read_each(channel, value.get("message_echoes"), number.echo),
             *read_each(channel, value.get("statuses"), number.receipt),
+            *read_each(channel, value.get("user_preferences"), number.preference),
         ]
 
     entries = body.get("entry", [body])
@@ -133,8 +137,18 @@ class _Number:
             raise Ignored(f"the status {item.status}")
         chat, _ = self._chat(item.recipient_user_id, item.recipient_id)
         reason = "; ".join(f"WhatsApp reported {each.code}: {each.title}" for each in item.errors)
-        closed = any(each.code == WINDOW_CLOSED for each in item.errors)
-        yield Receipt(item.id, chat, _STATUSES[item.status], reason, closed)
+        codes = {each.code for each in item.errors}
+        status = _STATUSES[item.status]
+        yield Receipt(item.id, chat, status, reason, WINDOW_CLOSED in codes, OPTED_OUT in codes)
+
+    def preference(self, raw: Any) -> Iterator[Preference]:
+        """A person's choice, in WhatsApp's own settings, about marketing messages."""
+        item = PreferenceUpdate.model_validate(raw)
+        if item.category != "marketing_messages" or item.value not in _WANTS_MARKETING:
+            raise Ignored(f"the preference {item.value} for {item.category}")
+        chat, _ = self._chat(item.user_id, item.wa_id)
+        sent_at = datetime.fromtimestamp(item.timestamp, UTC)
+        yield Preference(chat, _WANTS_MARKETING[item.value], sent_at)
 
     def _renumbered(self, item: Received) -> Moved:
         change = item.system

@@ -1,11 +1,8 @@
 """Replies as Cloud API messages. A payload is the request's body, less recipient and media id."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pywa.types.callback import Button, SectionRow, URLButton
-from pywa.types.templates import BodyText
 
 from channels_core.channel import Choice, Limits, Outgoing, Rate, Reply, compose
 from channels_core.messages import File, Part
@@ -49,31 +46,6 @@ _DOCUMENTS = {
 _MARKUP = WhatsAppMarkup()
 
 
-@dataclass(frozen=True, slots=True)
-class Template:
-    """An approved message template. `parameters` fill its body, by position or by name."""
-
-    name: str
-    language: str
-    parameters: Sequence[str] | Mapping[str, str] = ()
-
-    def __post_init__(self) -> None:
-        values = self.parameters
-        named = isinstance(values, Mapping) and {name: str(each) for name, each in values.items()}
-        object.__setattr__(self, "parameters", named or tuple(map(str, values)))
-
-    def part(self) -> Part:
-        """The message that sends the template."""
-        template: dict[str, Any] = {"name": self.name, "language": {"code": self.language}}
-        values: Any = self.parameters
-        if values:
-            named = isinstance(values, Mapping)
-            body = BodyText.params(**values) if named else BodyText.params(*values)
-            # pywa writes the type in capitals, and Meta's guide to sending doesn't.
-            template["components"] = [body.to_dict() | {"type": "body"}]
-        return Part({"type": "template", "template": template}, f"[template {self.name}]")
-
-
 def render(reply: Reply, limits: Limits) -> list[Part]:
     """The messages that say `reply`."""
     return [_part(each) for each in compose(reply, limits, _MARKUP)]
@@ -90,7 +62,7 @@ def _part(message: Outgoing[str]) -> Part:
     kind: str
     content: dict[str, Any]
     if file := message.file:
-        kind = "document" if _unusual_png(file) else message.kind
+        kind = "document" if unusual_png(file) else message.kind
         content = {"caption": text} if text else {}
         if kind == "document":
             content["filename"] = file.name
@@ -112,6 +84,6 @@ def _interactive(message: Outgoing[str]) -> dict[str, Any]:
     return {"type": "button", "action": {"buttons": buttons}}
 
 
-def _unusual_png(file: File) -> bool:
+def unusual_png(file: File) -> bool:
     """Meta accepts a PNG that isn't 8-bit RGB or RGBA, then fails to deliver it."""
     return file.data[12:16] == b"IHDR" and file.data[24:26] not in (b"\x08\x02", b"\x08\x06")

@@ -7,12 +7,14 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from channels_core.messages import File, Option, Status
+from channels_core.catalog import Template
+from channels_core.messages import File, Option, Part, Status
 from channels_core.testing import USER, Body, Call, Refusal, Sent, Simulator, Written
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
 from channels_whatsapp.preview import WhatsAppSent
 from channels_whatsapp.rules import refusal, require, sized
+from channels_whatsapp.simulated_templates import Library
 
 _TOKEN = "simulated-access-token"
 _SECRET = "simulated-app-secret"
@@ -50,6 +52,8 @@ class WhatsAppSimulator(Simulator):
         self._subscriptions: list[Body] = []
         self._apps: list[Body] = []
         self._authors: dict[str, str] = {}
+        self._templates = Library()
+        self._no_marketing: set[str] = set()
 
     def channel_at(self, url: str, *, pace: bool = False) -> WhatsApp:
         """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
@@ -61,7 +65,23 @@ class WhatsAppSimulator(Simulator):
             phone_number_id=self.account,
             api_url=url,
             pace=pace and self._channel.pace,
+            render_template=self._render_template,
         )
+
+    def approve(self, example: Template, status: str = "approved") -> None:
+        """Give the account a template with the blanks, header and buttons of `example`.
+
+        From then on, a template that wasn't approved is refused, as is one that doesn't match.
+        """
+        self._templates.approve(example, status)
+
+    def preference(self, *, marketing: bool, user: str = USER) -> Body:
+        """The notice that `user` has turned marketing messages off or on. Off refuses them."""
+        (self._no_marketing.discard if marketing else self._no_marketing.add)(user)
+        ids = {"wa_id": user, "user_id": _USER_ID + user}
+        choice = {"category": "marketing_messages", "value": "resume" if marketing else "stop"}
+        item = {**ids, **choice, "timestamp": self._now()}
+        return _webhook(self.number, "user_preferences", contacts=[ids], user_preferences=[item])
 
     def sign(self, body: bytes) -> dict[str, str]:
         """The headers with the signature of `body` under the made-up app secret."""
@@ -108,6 +128,10 @@ class WhatsAppSimulator(Simulator):
             item["from"] = user
         return _webhook(self.number, "messages", messages=[item])
 
+    def _render_template(self, template: Template) -> Part:
+        self._templates.see(template)
+        return self._channel.render_template(template)
+
     def _message(self, written: Written) -> Body:
         item: Body = {"timestamp": str(written.timestamp)}
         if file := written.file:
@@ -130,13 +154,15 @@ class WhatsAppSimulator(Simulator):
         return self._from(self.number, written.user, written.name, item, written.hide_phone)
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
+        if "template" in sent.payload:
+            return self._reply(sent, user, "button", payload=option.value, text=option.label)
         kind = f"{sent.payload['interactive']['type']}_reply"
-        item = {
-            "timestamp": str(self._now()),
-            "context": {"from": _DISPLAY, "id": sent.id},
-            "type": "interactive",
-            "interactive": {"type": kind, kind: {"id": option.value, "title": option.label}},
-        }
+        chosen = {kind: {"id": option.value, "title": option.label}}
+        return self._reply(sent, user, "interactive", type=kind, **chosen)
+
+    def _reply(self, sent: Sent, user: str, kind: str, **content: Any) -> Body:
+        context = {"from": _DISPLAY, "id": sent.id}
+        item = {"timestamp": str(self._now()), "context": context, "type": kind, kind: content}
         return self._from(sent.account, user, "Ana", item, "recipient" in sent.payload)
 
     def _about(self, user: str, kind: str, **content: str) -> Body:
@@ -204,8 +230,10 @@ class WhatsAppSimulator(Simulator):
             text = sized(content["body"]["text"], 1024, "the body")
             options, link = rules.read_interactive(content)
         elif kind == "template":
-            require(content["language"]["code"], "The template has no language.", 132001)
-            text = f"[template {content['name']}]"
+            shown = self._templates.read(content, self._files)
+            unwanted = shown.marketing and chat in self._no_marketing
+            require(not unwanted, "The recipient has stopped marketing messages.", 131050)
+            text, file, options, link = shown.text, shown.file, tuple(shown.options), shown.link
         else:
             file = self._files[content["id"]]
             require(kind == "document" or file.media_type.startswith(kind), "Wrong media", 131053)
@@ -251,6 +279,8 @@ class WhatsAppSimulator(Simulator):
                 targets = {"target_ids": [_BUSINESS]} if self.token_names_business else {}
                 scopes = [{"scope": "whatsapp_business_management", **targets}]
                 return {"data": {"app_id": _APP, "expires_at": 0, "granular_scopes": scopes}}
+            case "GET", "message_templates":
+                return _page(self._templates.listed(), params)
             case "GET", "subscriptions":
                 return {"data": self._subscriptions}
             case "POST", "subscriptions":
@@ -272,6 +302,13 @@ class WhatsAppSimulator(Simulator):
             case _:
                 raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)
         return {"success": True}
+
+
+def _page(items: list[Body], params: Body) -> Body:
+    start = int(params.get("after", 0))
+    end = start + int(params.get("limit", 25))
+    more = {"next": "https://graph.invalid/next"} if items[end:] else {}
+    return {"data": items[start:end], "paging": {"cursors": {"after": str(end)}, **more}}
 
 
 def _dialled(to: str) -> str:

@@ -135,6 +135,14 @@ class Echoed(Content):
     edit: Edit | None = None
 
 
+class PreferenceUpdate(Shape):
+    wa_id: str | None = None
+    user_id: str | None = None
+    category: str = "marketing_messages"
+    value: str
+    timestamp: int
+
+
 class ErrorReport(Shape):
     code: int
     title: str = ""

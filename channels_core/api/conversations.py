@@ -1,13 +1,13 @@
 """Writing to people, pausing the bot for staff, and people's rights over their data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from channels_core import phones
 from channels_core.calling import call
-from channels_core.catalog import Component
+from channels_core.catalog import Buttons, Component, Form, LinkButton, Template
 from channels_core.channel import Channel
 from channels_core.errors import BadRequest, NotFound
 from channels_core.history import Entry
@@ -17,11 +17,13 @@ from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, history, inbox, outbox, speakers, upkeep
 from channels_core.store.conversations import Conversation
+from channels_core.text import Block
 
 Address = str | Chat
 """A conversation's id, or a channel and an id or number, as in "whatsapp:+15550100"."""
 
-Content = str | Component | File
+Content = str | Component | Template | File | Buttons | LinkButton | Block | Sequence["Content"]
+"""Markdown, a component, a template, or anything that a renderer may return."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,13 +142,13 @@ class Conversations:
             output = ChannelOutput(
                 channel, config.renderers, background, texts, hold=config.bounds.hold_seconds
             )
-        for each in content:
+        for each in _flattened(content):
             if isinstance(each, Component):
                 await output.apply(await call(config.catalog.speaking(texts).present, each))
-            elif isinstance(each, File):
-                await output.apply(each)
-            else:
+            elif isinstance(each, str):
                 await output.tell(each)
+            else:
+                await output.show(each)
         if not output.spoke:
             raise BadRequest("There is nothing to send.")
         await output.close()
@@ -192,6 +194,21 @@ class Conversations:
         if not (conversation := await conversations.get(tx, found.id, lock=True)):
             raise NotFound("There is no such conversation.")
         return conversation
+
+
+def _flattened(content: Iterable[object]) -> Iterator[str | Component | Template | Form]:
+    for each in content:
+        if isinstance(each, str | Component | Template | File | Buttons | LinkButton):
+            yield each
+        elif isinstance(each, Block):
+            yield (each,)
+        elif isinstance(each, list | tuple):
+            yield from _flattened(each)
+        else:
+            raise BadRequest(
+                f"A {type(each).__name__} can't be sent. Send text, a component, a Template, a "
+                "File, Buttons, a Menu, a LinkButton, or a list of those."
+            )
 
 
 def _actor(known: Conversation) -> Actor:

@@ -30,6 +30,7 @@ from channels_core.catalog.catalog import Catalog
 from channels_core.catalog.component import Component, Container, Presentation, explain
 from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
 from channels_core.catalog.rendering import Pictures, Renderers
+from channels_core.catalog.template import Template, TemplateLink
 from channels_core.catalog.tree import MAX_DEPTH, MAX_NODES, Tree
 from channels_core.catalog.widget import DataWidget, widget_kind, widgets
 
@@ -68,6 +69,8 @@ __all__ = [
     "SourceCards",
     "Stack",
     "Task",
+    "Template",
+    "TemplateLink",
     "Text",
     "Timeline",
     "TimelineEvent",

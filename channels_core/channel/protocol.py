@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from channels_core.catalog.forms import Form
+from channels_core.catalog.template import Template
 from channels_core.channel.limits import Limits
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
 from channels_core.text import Document
@@ -43,6 +44,20 @@ class Finding:
 
     summary: str
     fix: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listed:
+    """A template as the platform has it. Only one whose `status` is "approved" can be sent."""
+
+    name: str
+    language: str
+    status: str
+    category: str
+    header: str
+    """Its text, or its kind of media."""
+    text: str
+    buttons: Sequence[str]
 
 
 class Channel(Protocol):
@@ -155,6 +170,17 @@ class Reopens(Protocol):
 
     def template(self) -> Part | None:
         """What to send, if anything is configured, when `limits.window` has passed."""
+
+
+@runtime_checkable
+class Templates(Protocol):
+    """A channel whose platform has approved templates. On any other, one goes as its text."""
+
+    def render_template(self, template: Template) -> Part:
+        """Pure: the message that sends it, with `Part.template` set."""
+
+    async def templates(self) -> list[Listed]:
+        """Ask the platform which ones the account has."""
 
 
 @runtime_checkable

@@ -127,6 +127,14 @@ def worker(bot: Target = DEFAULT) -> None:
     asyncio.run(processes.work(project.load(bot)))
 
 
+@app.command()
+def templates(bot: Target = DEFAULT, channel: Channel = None, tenant: Tenant = None) -> None:
+    """List the WhatsApp account's templates, and their state."""
+    from channels_core.cli import project, templates
+
+    asyncio.run(templates.list_all(project.load(bot, tenant=tenant), channel))
+
+
 @webhook.command("set")
 def set_webhook(
     *,

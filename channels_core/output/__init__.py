@@ -1,7 +1,8 @@
 """Where an answer goes: one interface, with a channel's and a stream's implementation."""
 
+from channels_core.messages import OURS
 from channels_core.output.channel import PICK, ChannelOutput, knock, picked
-from channels_core.output.output import OURS, VERDICT, Output
+from channels_core.output.output import VERDICT, Output
 from channels_core.output.stream import Followed, StreamOutput
 
 __all__ = [

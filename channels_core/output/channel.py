@@ -4,19 +4,28 @@ import zlib
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, TypeVar
 
 from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.background import Background
 from channels_core.calling import call
-from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Renderers
-from channels_core.channel import Channel, Reopens, Reply, marked_lines, marks_shown, verbatim
+from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Renderers, Template
+from channels_core.channel import (
+    Channel,
+    Reopens,
+    Reply,
+    Templates,
+    marked_lines,
+    marks_shown,
+    verbatim,
+)
 from channels_core.errors import WindowClosed
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt
-from channels_core.messages import File, Message, Option, Part
-from channels_core.output.output import OURS, Output
+from channels_core.messages import OURS, File, Message, Option, Part
+from channels_core.output.output import Output
 from channels_core.output.presence import Presence
 from channels_core.proposal import Proposal
 from channels_core.store import Session, conversations, jobs, outbox
@@ -57,7 +66,7 @@ class ChannelOutput(Output):
         self._channel, self._renderers, self._background = channel, renderers, background
         self._answers, self._hold = answers, hold
         self._names = (channel.name, channel.platform)
-        self._forms: list[Form] = []
+        self._forms: list[Form | Part] = []
         self._parts: list[Part] = []
 
     def drawable(self, *, on_channels: bool) -> Capabilities | None:
@@ -97,23 +106,27 @@ class ChannelOutput(Output):
         if not self._parts:
             return None
         window = self._channel.limits.window
-        held = self._hold and window is not None and conversation.silence >= window
-        if held and not await knock(tx, self._channel, conversation.id):
+        closed = bool(self._hold) and window is not None and conversation.silence >= window
+        # A template among the parts goes at once, and asks the person to write for the rest.
+        reopens = any(part.template for part in self._parts)
+        if closed and not (reopens or await knock(tx, self._channel, conversation.id)):
             raise WindowClosed(
-                f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so "
-                f"only a template can reach them. Give {self._channel.name} a template=."
+                f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so only a "
+                f"template can reach them. Send one, or give {self._channel.name} a template=."
             )
-        first, *rest = await outbox.add(
-            tx,
-            conversation.id,
-            self._parts,
-            kind="reply" if self.entries else "notice",
-            hold=self._hold if held else None,
-            speaker=speaker,
-            trace=telemetry.current_trace(),
-        )
-        lease = await jobs.want_send(tx, conversation.id, take=take and not held)
-        return (lease, Head(conversation, first, more=bool(rest))) if lease else None
+        stored: list[outbox.StoredPart] = []
+        for held, parts in groupby(self._parts, lambda part: closed and not part.template):
+            stored += await outbox.add(
+                tx,
+                conversation.id,
+                list(parts),
+                kind="reply" if self.entries else "notice",
+                hold=self._hold if held else None,
+                speaker=speaker,
+                trace=telemetry.current_trace(),
+            )
+        lease = await jobs.want_send(tx, conversation.id, take=take and not closed)
+        return (lease, Head(conversation, stored[0], more=bool(stored[1:]))) if lease else None
 
     async def _draft(self) -> Document:
         text = "".join(self._unfinished)
@@ -127,15 +140,26 @@ class ChannelOutput(Output):
 
     async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
         forms = await self._renderers.render(component, self._names)
-        self._forms += forms
         for form in forms:
-            if isinstance(form, Buttons):
-                self.prompt = replace(self.prompt, options=tuple(form.options))
-                self._note_marks(form)
+            self._form(form, component.fallback_text)
         return " and ".join(dict.fromkeys(map(_described, forms))) or "nothing"
 
     def _file(self, file: File) -> None:
         self._forms.append(file)
+
+    def _form(self, form: Form, text: str) -> None:
+        self._forms.append(form)
+        if isinstance(form, Buttons):
+            self.prompt = replace(self.prompt, options=tuple(form.options))
+            self._note_marks(form)
+
+    def _template(self, template: Template) -> bool:
+        if not (templates := feature(self._channel, Templates)):
+            return False
+        self._forms.append(templates.render_template(template))
+        if template.options:
+            self.prompt = replace(self.prompt, options=template.options, marks=())
+        return True
 
     def _card(self, card: Buttons, proposal: Proposal) -> None:
         self._forms.append(card)
@@ -165,7 +189,14 @@ class ChannelOutput(Output):
     async def _finish(self) -> None:
         if self._forms:
             size = sum(len(entry.text) for entry in self.entries if entry.role == "assistant")
-            self._parts = await _compute(size, self._channel.render, Reply(self._forms, self.texts))
+            self._parts = await _compute(size, self._render, self._forms)
+
+    def _render(self, forms: list[Form | Part]) -> list[Part]:
+        parts: list[Part] = []
+        for ready, group in groupby(forms, lambda each: isinstance(each, Part)):
+            run: list[Any] = list(group)
+            parts += run if ready else self._channel.render(Reply(run, self.texts))
+        return parts
 
 
 async def knock(tx: Session, channel: Channel | None, conversation: str) -> bool:

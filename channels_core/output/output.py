@@ -6,21 +6,29 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
-from channels_core.catalog import Buttons, Capabilities, Presentation
+from channels_core.catalog import Buttons, Capabilities, Form, LinkButton, Presentation, Template
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt, ToolCall, clip
-from channels_core.messages import File, Option
+from channels_core.messages import OURS, File, Option
 from channels_core.proposal import Proposal
 from channels_core.store import Session, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
-from channels_core.text import escape, strip_reasoning
+from channels_core.text import (
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    Span,
+    escape,
+    parse_mrkdwn,
+    strip_reasoning,
+    to_mrkdwn,
+)
 from channels_core.texts import Texts
 from channels_core.tools import Effect, Handoff, Question
 from channels_core.words import marks_for
 
-OURS = "ac:"
-"""Begins the value of every button that the framework makes."""
 VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
 """The value of a card's button."""
 
@@ -103,6 +111,21 @@ class Output(ABC):
             case Handoff():
                 self.handoff = effect
         return ""
+
+    async def show(self, content: Form | Template) -> None:
+        """Add a template, or something that a renderer may return."""
+        await self.flush()
+        if isinstance(content, File):
+            await self.apply(content)
+        elif not isinstance(content, Template):
+            if text := to_mrkdwn(_in_words(content)):
+                self._add(Entry("assistant", text))
+                self._form(content, text)
+        elif self._template(content):
+            self._add(Entry("assistant", content.wording, content.note))
+        else:
+            for form in content.as_message():
+                await self.show(form)
 
     async def ask_again(self, question: Question, readings: Sequence[str]) -> None:
         """Name the `readings` of an answer that had two, or else the kind needed, and ask again."""
@@ -209,6 +232,13 @@ class Output(ABC):
     def _file(self, file: File) -> None: ...
 
     @abstractmethod
+    def _form(self, form: Form, text: str) -> None: ...
+
+    @abstractmethod
+    def _template(self, template: Template) -> bool:
+        """Returns False if the surface has no templates."""
+
+    @abstractmethod
     def _card(self, card: Buttons, proposal: Proposal) -> None: ...
 
     @abstractmethod
@@ -217,3 +247,13 @@ class Output(ABC):
     @abstractmethod
     async def _finish(self) -> None:
         """Do the slow part of storing, before the transaction begins."""
+
+
+def _in_words(form: Document | Buttons | LinkButton) -> Document:
+    if isinstance(form, tuple):
+        return form
+    body = parse_mrkdwn(form.text) if isinstance(form.text, str) else form.text
+    if isinstance(form, LinkButton):
+        return (*body, Paragraph((Span(form.label or form.url, url=form.url),)))
+    lines = tuple(Item((Paragraph((Span(each.label),)),)) for each in form.options)
+    return (*body, Items(lines)) if lines else body

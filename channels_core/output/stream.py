@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count, groupby
 from typing import Any
 
-from channels_core.catalog import Buttons, Capabilities, Presentation
+from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Template
 from channels_core.events import Asked, Event, FileSent, Finished, Proposed, Restarted, Said, Shown
 from channels_core.messages import File
 from channels_core.output.output import Output
@@ -126,6 +126,12 @@ class StreamOutput(Output):
 
     def _file(self, file: File) -> None:
         self.emit(FileSent(file))
+
+    def _form(self, form: Form, text: str) -> None:
+        self._passage(text)
+
+    def _template(self, template: Template) -> bool:
+        return False
 
     def _card(self, card: Buttons, proposal: Proposal) -> None:
         self._passage(proposal.text)

@@ -16,6 +16,7 @@ from channels_core.errors import (
     ConfigError,
     DeliveryError,
     MarkupRejected,
+    OptedOut,
     RetryLater,
     Undeliverable,
     WindowClosed,
@@ -198,7 +199,8 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
         if receipt.window_closed and conversation.silence < stored.age:
             await outbox.mark(tx, stored.id, "pending")  # The person has written since.
             return []
-        error = (WindowClosed if receipt.window_closed else DeliveryError)(receipt.reason)
+        cause = OptedOut if receipt.opted_out else DeliveryError
+        error = (WindowClosed if receipt.window_closed else cause)(receipt.reason)
         return await _give_up(tx, job.runtime, job.channel, conversation, stored, error)
 
     return await job.db.insist(record)
@@ -213,7 +215,7 @@ async def _give_up(
     error: DeliveryError,
 ) -> list[Alert]:
     """What becomes of a part that the platform will not take, whether it says so now or later."""
-    id, content = conversation.id, stored.kind in _CONTENT
+    id, content = conversation.id, stored.kind in _CONTENT and not stored.part.template
     if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []

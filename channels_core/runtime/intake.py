@@ -10,7 +10,7 @@ from typing import assert_never
 from channels_core import telemetry
 from channels_core.accounts import feature, owns
 from channels_core.channel import Channel, Taps, Types, Webhook
-from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Receipt
+from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Preference, Receipt
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Runtime
@@ -103,6 +103,8 @@ class _Batch:
                     await self._echo(event)
             case Moved():
                 await conversations.move(tx, event.old, event.new)
+            case Preference():
+                logger.info("Someone on %s changed their marketing setting", self._channel.name)
             case _:
                 assert_never(event)
 

@@ -7,6 +7,7 @@ from channels_core.errors import (
     AccountError,
     Blocked,
     ConfigError,
+    OptedOut,
     RetryLater,
     Undeliverable,
     Unverified,
@@ -193,7 +194,8 @@ async def test_a_voice_note_keeps_its_type(line):
     [
         (RetryLater, [4, 80007, 130429, 131056, 131000, 131016, 131057, 2494100]),
         (WindowClosed, [131047]),
-        (Undeliverable, [100, 131008, 131009, 131053, 132001, 131049, 131050, 130472]),
+        (Undeliverable, [100, 131008, 131009, 131053, 132001, 131049, 130472]),
+        (OptedOut, [131050]),
         (Blocked, [131026, 131021]),
         (NotListed, [131030]),
         (AccountError, [0, 190, 3, 10, 200, 368, 131031, 131037, 131042, 131048]),
