@@ -1,19 +1,30 @@
-"""Calling the app's functions, which may be sync or async."""
+"""Calling the app's functions, which may be sync or async, and our own slow ones."""
 
 import asyncio
 import inspect
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
+
+T = TypeVar("T")
 
 MOST_STUCK = 32
 """Calls of one sync function that may still hold threads after their callers gave up."""
 
 _stuck: dict[int, list[Event]] = {}
 """By the function's id, each such call's sign that it has ended."""
+_OURS = ThreadPoolExecutor(thread_name_prefix="agent-channels")
+
+
+async def compute(function: Callable[..., T], /, *args: Any) -> T:
+    """Run our own slow code in a thread. The app's tools can fill the loop's default pool."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_OURS, copy_context().run, function, *args)
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -71,3 +71,10 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[:limit]}\n[Cut: this is the first {limit} of {len(text)} characters.]"
+
+
+def crowded(text: str, room: int) -> str:
+    """`text` cut to the `room` that is left for it in a turn's prompt, with a notice of that."""
+    if len(text) <= room:
+        return text
+    return f"{text[:room]}\n[Cut: too much came at once. Tell the person that you read only part.]"

@@ -1,12 +1,12 @@
 """Finding and starting Chromium. Playwright is imported only here, and only when needed."""
 
-import asyncio
 import os
 import shutil
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from channels_core.calling import compute
 from channels_core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ async def find_chromium(path: str | Path | None = None) -> Path:
 
 
 async def start_playwright() -> "Playwright":
-    api = await asyncio.to_thread(import_module, "playwright.async_api")
+    api = await compute(import_module, "playwright.async_api")
     playwright: Playwright = await api.async_playwright().start()
     return playwright
 

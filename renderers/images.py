@@ -1,11 +1,11 @@
 """What an app passes as `images=`, and calls to render a component itself."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from channels_core.calling import compute
 from channels_core.catalog import Catalog, Chart, Component, DataTable, Presentation, Tree
 from channels_core.errors import ConfigError
 from channels_core.messages import File
@@ -53,11 +53,11 @@ class Images:
 
     async def draw(self, subject: Subject) -> list[File]:
         """What a chat gets: a few pictures, or else one PDF, or for a vast table a spreadsheet."""
-        shown = await asyncio.to_thread(self._resolve, subject)
+        shown = await compute(self._resolve, subject)
         name = "-".join(re.findall(r"\w+", title_of(shown)))[:60]
         name = name or (shown.component_name if isinstance(shown, Component) else "Table")
-        if table := await asyncio.to_thread(self._vast_table, shown):
-            return [File(await asyncio.to_thread(spreadsheet, table), f"{name}.xlsx", XLSX)]
+        if table := await compute(self._vast_table, shown):
+            return [File(await compute(spreadsheet, table), f"{name}.xlsx", XLSX)]
 
         async def files(tab: Tab, layout: Layout) -> list[File]:
             if not layout.pages:
@@ -116,9 +116,7 @@ class Images:
         most_pages: int | None,
     ) -> T:
         pages = self._pages
-        blank, sheet = await asyncio.to_thread(
-            lambda: (pages.blank, pages.sheet(self._resolve(subject)))
-        )
+        blank, sheet = await compute(lambda: (pages.blank, pages.sheet(self._resolve(subject))))
 
         async def job(tab: Tab) -> T:
             return await take(tab, await tab.load(blank, sheet, most_pages=most_pages))

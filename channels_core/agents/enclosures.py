@@ -3,15 +3,19 @@
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from channels_core.agents import files
+from channels_core.history import crowded
 from channels_core.messages import Attachment
 
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
+
+MOST_TEXT = 5 * files.LONGEST_TEXT
+"""How many characters a model reads of all a turn's files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,7 @@ class Enclosure:
     @classmethod
     def unchanged(cls, attachment: Attachment) -> Self:
         """The file as it came."""
-        return cls(attachment.name or attachment.kind, attachment.data, attachment.media_type)
+        return cls(_name(attachment), attachment.data, attachment.media_type)
 
     @property
     def words(self) -> str:
@@ -58,7 +62,7 @@ class Enclosures:
         """
         while True:
             try:
-                return await request(self._enclosed)
+                return await request(_sharing(self._enclosed))
             except Exception as error:
                 has_data = any(each.data for each in self._enclosed)
                 if not (has_data or any(each.text for each in self._enclosed)):
@@ -72,8 +76,23 @@ class Enclosures:
             ]
 
 
+def _sharing(enclosed: Sequence[Enclosure]) -> list[Enclosure]:
+    """Short texts stay whole, and the long ones share the rest of the room equally."""
+    left = room = MOST_TEXT
+    for done, size in enumerate(sorted(len(each.text) for each in enclosed)):
+        room = left // (len(enclosed) - done)
+        if size > room:
+            break
+        left -= size
+    return [replace(each, text=crowded(each.text, room)) for each in enclosed]
+
+
+def _name(attachment: Attachment) -> str:
+    return (attachment.name or attachment.kind)[:255]
+
+
 async def _open(attachment: Attachment, keep_unread: bool) -> Enclosure:
-    name = attachment.name or attachment.kind
+    name = _name(attachment)
     if attachment.kind in ("voice", "audio"):
         return Enclosure(name, note="[The words above are a transcript.]")
     try:

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 from channels_core.agents import unpack
+from channels_core.calling import compute
 from channels_core.history import clip
 from channels_core.messages import Attachment
 
@@ -34,7 +35,7 @@ class Unreadable(Exception):
 async def read(attachment: Attachment) -> str | tuple[bytes, str]:
     """The file's text, or else the data and media type of a picture or a PDF."""
     data = attachment.data
-    media_type, encoding = await asyncio.to_thread(_identify, attachment)
+    media_type, encoding = await compute(_identify, attachment)
     match media_type.split("/"):
         case ["application", "pdf"]:
             return data, PDF
@@ -43,11 +44,11 @@ async def read(attachment: Attachment) -> str | tuple[bytes, str]:
         case ["image", "heic" | "heif"] if not find_spec("pillow_heif"):
             raise Unreadable("HEIC pictures need the extra agent-channels[heic]")
         case ["image", subtype] if subtype != "svg+xml":
-            if await asyncio.to_thread(_fits, data, media_type):
+            if await compute(_fits, data, media_type):
                 return data, media_type
             return await _unpacked("picture", data), "image/jpeg"
         case _ if encoding:
-            return clip(await asyncio.to_thread(data.decode, encoding, "replace"), LONGEST_TEXT)
+            return clip(await compute(data.decode, encoding, "replace"), LONGEST_TEXT)
         case ["video" | "audio", _]:
             raise Unreadable("you can't play it")
     return await document(data)

@@ -18,6 +18,7 @@ from pydantic_ai.tools import ToolDefinition
 from channels_core import telemetry
 from channels_core.agents import responses
 from channels_core.agents.enclosures import Enclosure, Enclosures
+from channels_core.agents.endings import Endings
 from channels_core.agents.outages import raising_outages
 from channels_core.agents.transcript import enclosing, returns, transcript
 from channels_core.agents.tuning import default_settings, keeping_tags
@@ -33,6 +34,7 @@ class ModelLoop:
         self._patience = patience
         self._model = keeping_tags(model)
         self._settings = default_settings(model)
+        self._endings = Endings()
 
     async def __aenter__(self) -> Self:
         await self._model.__aenter__()
@@ -102,6 +104,7 @@ class ModelLoop:
                 response = await model_request(
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
+        self._endings.check(response, streamed=turn.streaming)
         return responses.tidied(response)
 
 

@@ -28,6 +28,7 @@ from pydantic_core import to_json
 from channels_core.agents import responses
 from channels_core.agents.decoding import tool_call
 from channels_core.agents.enclosures import Enclosure, Enclosures
+from channels_core.agents.endings import Endings
 from channels_core.agents.outages import raising_outages
 from channels_core.agents.pairing import output
 from channels_core.agents.transcript import enclosing, transcript
@@ -52,6 +53,7 @@ class PydanticAgent:
                 "channels_core.agents.PydanticAgent(agent, deps=lambda turn: …)."
             )
         self.agent, self._deps = agent, deps
+        self._endings = Endings()
 
     async def __aenter__(self) -> Self:
         pydantic_ai.BANNER_ENABLED = False  # With the banner comes a daily call to its makers.
@@ -63,7 +65,7 @@ class PydanticAgent:
 
     async def __call__(self, turn: Turn) -> str:
         """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
-        review = _Review(turn)
+        review = _Review(turn, self._endings)
         start = partial(
             self.agent.iter,
             instructions=turn.instructions or None,
@@ -102,6 +104,7 @@ class _Review(AbstractCapability[Any]):
     """Holds an Agent's responses to the rules of our own loop."""
 
     turn: Turn
+    endings: Endings
     responses: int = 0
 
     async def before_model_request(
@@ -113,6 +116,7 @@ class _Review(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
+        self.endings.check(response, streamed=self.turn.streaming)
         self.responses += 1
         response.parts = responses.tidied(response).parts
         if objection := responses.objection(self.turn, response, first=self.responses == 1):

@@ -26,7 +26,13 @@ def resolve(agent: Any, *, patience: float | None = None) -> Agent:
             f"An agent is a model, its name, an Agent or a function, not {type(agent)}."
         )
     try:
-        return ModelLoop(infer_model(agent), patience=patience)
+        model = infer_model(agent)
+        # A client's own retries would sleep in the turn's slot. The setting of this name is no
+        # way out: it makes a client for each request, which waits for the loop's default pool.
+        client: Any = getattr(model, "client", None)
+        if isinstance(agent, str) and hasattr(client, "max_retries"):
+            client.max_retries = 0
+        return ModelLoop(model, patience=patience)
     except ImportError as error:
         provider = str(agent).partition(":")[0].partition("-")[0]
         ours = provider in ("openai", "anthropic", "google")

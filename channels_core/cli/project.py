@@ -33,7 +33,7 @@ class Project:
 
     bot: Bot
     app: FastAPI
-    """The module's own app, where that includes the bot's router: tools may need its lifespan."""
+    """The module's own app, where that has a router of the bot: tools may need its lifespan."""
     tenant: Tenant | None = None
     """The one that the command is about."""
 
@@ -158,8 +158,14 @@ def _explained(error: Exception) -> str:
 
 
 def _serves(app: FastAPI, bot: Bot) -> bool:
-    names = bot.runtime.config.channels
+    if names := bot.runtime.config.channels:
+        return all(_has_route(app, f"{name}_webhook") for name in names)
+    on_the_web = any(_has_route(app, name) for name in ("send_message", "run_agent", "call_mcp"))
+    return on_the_web or _has_route(app, "tenants_route", tenant="any", channel="any")
+
+
+def _has_route(app: FastAPI, name: str, **parameters: str) -> bool:
     try:
-        return bool([route(app, name) for name in names] or route(app, "any", "any"))
+        return bool(app.url_path_for(name, **parameters))
     except NoMatchFound:
         return False

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from channels_core.errors import ToolError
@@ -141,7 +142,8 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
     running = asyncio.create_task(attempt())
     try:
         async with asyncio.timeout(seconds):
-            return await asyncio.shield(running)
+            with lanes.turns.waiting(job.lease) if lanes else nullcontext():
+                return await asyncio.shield(running)
     except TimeoutError:
         if begun:
             job.runtime.overdue.start(await_late(running))

@@ -6,7 +6,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,6 +22,9 @@ T = TypeVar("T")
 RENEW_SECONDS = 2.0
 BATCH = 16
 """Jobs that start together. Hundreds would hold the loop, all computing and then all waiting."""
+ASIDE_SECONDS = 1.0
+MOST_ASIDE = 4
+"""For each slot, the jobs that may wait without one. Each still takes memory."""
 POLL_SECONDS = 1.0
 """Only a backstop: new work wakes the lane, and so does the time of the next job."""
 
@@ -61,6 +64,7 @@ class Lane(Generic[T]):
         self._claimed: set[asyncio.Task[None]] = set()
         self._running: Counter[str] = Counter()
         self._protected: dict[asyncio.Task[None], float] = {}
+        self._aside: Counter[jobs.Lease] = Counter()
         self._reserved = 0
         self._full = False
         self._claiming = asyncio.Lock()
@@ -71,7 +75,8 @@ class Lane(Generic[T]):
     @property
     def room(self) -> int:
         """How many more jobs may be claimed."""
-        return self._capacity - len(self._claimed) - self._reserved
+        aside = min(len(self._aside), MOST_ASIDE * self._capacity)
+        return self._capacity - len(self._claimed) - self._reserved + aside
 
     @property
     def accepts(self) -> bool:
@@ -90,6 +95,24 @@ class Lane(Generic[T]):
             self._reserved -= slot.free
         if slot.taken:
             self._begin(*slot.taken)
+
+    @contextmanager
+    def waiting(self, lease: jobs.Lease) -> Iterator[None]:
+        """Around a wait that may be long. After a moment, another job may have this one's slot."""
+
+        def step_aside() -> None:
+            self._aside[lease] += 1
+            undo.callback(come_back)
+            self._offer_room()
+
+        def come_back() -> None:
+            self._aside[lease] -= 1
+            if not self._aside[lease]:
+                del self._aside[lease]
+
+        with ExitStack() as undo:
+            undo.callback(asyncio.get_running_loop().call_later(ASIDE_SECONDS, step_aside).cancel)
+            yield
 
     async def run(self) -> None:
         """Claim jobs as they fall due, and renew their leases, until cancelled."""
@@ -165,6 +188,9 @@ class Lane(Generic[T]):
 
     async def _renew(self, now: float) -> float:
         """Renew when it is time by either clock. Returns when that last was, by the database's."""
+        if not self._renewed and await jobs.ahead_of_the_clock(self._db, self._name):
+            async with self._db.transaction() as tx:
+                await jobs.hasten(tx, self._name)
         steady = time.monotonic()
         steady_then, then = self._renewed = self._renewed or (steady, now)
         step = (now - then) - (steady - steady_then)
@@ -208,5 +234,8 @@ class Lane(Generic[T]):
             self._running[queue] -= 1
             if not self._running[queue]:
                 del self._running[queue]
-            if self._full:
-                self._db.wake([self._name])
+            self._offer_room()
+
+    def _offer_room(self) -> None:
+        if self._full:
+            self._db.wake([self._name])

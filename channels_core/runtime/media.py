@@ -22,6 +22,8 @@ from channels_core.store import outbox
 logger = logging.getLogger(__name__)
 
 LATE_SECONDS = 15 * 60
+LONGEST_QUOTE = 4096
+_BYTES_PER_SPOKEN_CHARACTER = 100
 _DOWNLOAD_PAUSES = (0.5, 2)
 _PICTURE_BYTES = 5 * 2**20
 """What a photo or a voice note of unknown size is expected to take at most."""
@@ -67,6 +69,14 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
         text = message.text or (message.tap.label if message.tap else "")
         entries.append(Entry("user", text, " ".join(notes), id=message.id))
     return entries
+
+
+def weight(message: Message) -> int:
+    """The characters that a message may add to a prompt, besides the text of its files."""
+    quoted = (len(message.quote.text or "") or LONGEST_QUOTE) if message.quote else 0
+    details = sum(len(as_text(dict(each.fields))) for each in message.details)
+    sound = sum(each.size or 0 for each in message.attachments if each.kind in ("voice", "audio"))
+    return len(message.text) + quoted + details + sound // _BYTES_PER_SPOKEN_CHARACTER
 
 
 async def open_files(job: Job, heard: Sequence[Entry], held: AsyncExitStack) -> Opened:
@@ -200,7 +210,7 @@ def _notes(job: Job, actor: Actor, message: Message, arrived: float) -> list[str
 
 
 def _attached(attachment: Attachment) -> str:
-    return f"[Attached {attachment.kind}: {attachment.name or attachment.media_type}]"
+    return f"[Attached {attachment.kind}: {(attachment.name or attachment.media_type)[:255]}]"
 
 
 def _question_of(message: Message) -> Quote | None:
@@ -213,4 +223,8 @@ async def _quoted(job: Job, quote: Quote, earlier: Sequence[Entry]) -> str:
     text = quote.text or next((each.text for each in earlier if each.id == quote.id), None)
     if not text and (sent := await outbox.sent_as(job.db, job.conversation.id, quote.id)):
         text = sent.part.text
-    return f'[In reply to: "{text}"]' if text else "[In reply to an earlier message]"
+    return (
+        f'[In reply to: "{clip(text, LONGEST_QUOTE)}"]'
+        if text
+        else "[In reply to an earlier message]"
+    )

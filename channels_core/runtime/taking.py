@@ -9,6 +9,7 @@ from channels_core.messages import Deleted, Message
 from channels_core.output import VERDICT
 from channels_core.runtime.cues import command_in, named_proposal
 from channels_core.runtime.job import TAKEN, Job, Journal, Stop
+from channels_core.runtime.media import weight
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Database, Session, codec, history, inbox, jobs
 from channels_core.store.inbox import Inbox, Request, Waiting, Work
@@ -78,7 +79,7 @@ def _burst(config: Config, texts: Texts, ready: list[Waiting]) -> list[Waiting]:
         if not isinstance(message := each.work, Message) or each.author != ready[0].author:
             break
         alone = message.tap or message.reaction or each.waits_for == "tool"
-        size += len(message.text)
+        size += weight(message)
         if alone or size > BURST_CHARACTERS:
             break
         if named_proposal(message.text, texts) or command_in(config, message):

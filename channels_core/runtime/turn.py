@@ -5,7 +5,7 @@ import hashlib
 import logging
 from collections import Counter
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from channels_core.calling import call, stray_cancellation
 from channels_core.catalog import Catalog, Component
 from channels_core.errors import AgentError, StoreUnavailable, ToolError, UnknownTool
 from channels_core.events import Finished, ToolCalled, ToolReturned
-from channels_core.history import Entry, ToolCall, clip
+from channels_core.history import Entry, ToolCall, clip, crowded
 from channels_core.messages import Actor, File, Message
 from channels_core.output import Output
 from channels_core.proposal import Proposal
@@ -32,6 +32,10 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PROPOSED = "The person is being asked to approve this. It has not run."
+OUTPUTS = 10
+"""How many of the longest tool outputs fit in one turn's prompt."""
+SHORT = 500
+"""An output of this many characters always does."""
 
 
 async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> Outcome:
@@ -136,6 +140,7 @@ class AgentTurn:
         self._calls: Counter[str] = Counter()
         self._client_tools: set[str] = set()
         self._awaits_client = False
+        self._room = OUTPUTS * job.config.bounds.tool_output
         said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
         self.text = "\n".join(entry.text for entry in said if entry.text) or self.prompt
@@ -268,6 +273,13 @@ class AgentTurn:
     async def _run(
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
     ) -> tuple[Result, Any]:
+        lanes = self._job.runtime.lanes
+        with lanes.turns.waiting(self._job.lease) if lanes else nullcontext():
+            return await self._attempt(made, key, arguments)
+
+    async def _attempt(
+        self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
+    ) -> tuple[Result, Any]:
         context, output = self._context(key), None
         failure: tools.Failure | None
         try:
@@ -299,7 +311,9 @@ class AgentTurn:
     async def _record(self, made: ToolCall, result: Result) -> Entry:
         """Enter a result in the history and show its effects. Returns it as the model reads it."""
         output, failed = self._output, result.failure is not None
-        output.entries.append(entry := Entry("tool", result.text, id=made.id, failed=failed))
+        text = crowded(result.text, max(self._room, SHORT))
+        self._room -= len(text)
+        output.entries.append(entry := Entry("tool", text, id=made.id, failed=failed))
         hidden = result.failure and not result.failure.deliberate
         shown = self.texts("action_failed") if hidden else result.text
         output.emit(ToolReturned(made.id, made.name, shown, failed))

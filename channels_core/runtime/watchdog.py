@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from channels_core.calling import call
 from channels_core.runtime import lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
 from channels_core.store import jobs, open_database
@@ -77,7 +78,7 @@ class _Watchdog:
         async with db.connect():
             while not answered.is_set() and time.monotonic() < since + config.bounds.turn_seconds:
                 await db.insist(lambda tx: jobs.renew(tx, leases))
-                await asyncio.to_thread(answered.wait, lane.RENEW_SECONDS)
+                await call(answered.wait, lane.RENEW_SECONDS)
 
     def _culprit(self) -> str:
         """The innermost line of the app's own code, or failing that of any."""

@@ -145,6 +145,19 @@ async def idle_for(db: Reader, serves: Callable[[str], bool]) -> float | None:
     return min(waits, default=None)
 
 
+async def ahead_of_the_clock(db: Reader, lane: LaneName) -> bool:
+    """Whether a job shows that the clock was put back, perhaps while no process was watching."""
+    rows = await db.execute(
+        f"""SELECT 1 FROM jobs j WHERE lane = :lane AND due_at > :now AND (
+            (lease IS NOT NULL AND due_at > :now + {LEASE_SECONDS} + 1)
+            OR EXISTS (SELECT 1 FROM {"inbox" if lane == "turn" else "outbox"}
+                WHERE conversation = j.conversation AND at > :now + 1))
+        LIMIT 1""",
+        lane=lane,
+    )
+    return bool(rows)
+
+
 async def hasten(tx: Session, lane: LaneName) -> None:
     """After the clock was put back: what waits is due, and no lease is longer than a new one."""
     await tx.execute(

@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from channels_core.calling import compute
 from channels_core.errors import ConfigError, StoreUnavailable
 from channels_core.store.database import ERASED, Database, Row, Session
 from channels_core.store.migrations import migrate_sqlite
@@ -55,7 +56,7 @@ class SQLite(Database):
     async def connect(self) -> AsyncIterator[None]:
         with ExitStack() as stack:
             try:
-                await asyncio.to_thread(self._prepare)
+                await compute(self._prepare)
                 self._writer = stack.enter_context(closing(self._open(timeout=0)))
                 self._reader = stack.enter_context(closing(self._open(timeout=1)))
             except (OSError, sqlite3.Error) as error:

@@ -17,6 +17,7 @@ from fastapi import FastAPI
 from channels_core import vault
 from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
+from channels_core.calling import compute
 from channels_core.channel import Channel, Identifies, Storable
 from channels_core.errors import ConfigError, WebhookError
 from channels_core.store import jobs
@@ -112,7 +113,7 @@ class Simulation:
 
         With `restart`, the bot is stopped and started between them.
         """
-        bodies = await asyncio.to_thread(read_bodies, Path(path))
+        bodies = await compute(read_bodies, Path(path))
         phones = [self._phone_for(file, body) for file, body in bodies]
         sent = []
         for number, ((file, body), phone) in enumerate(zip(bodies, phones, strict=True)):

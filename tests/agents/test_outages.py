@@ -87,6 +87,29 @@ async def test_an_outage_may_come_after_a_200(run, provider, agent, response):
     assert isinstance(await failure(run, agent), ModelUnavailable)
 
 
+async def test_a_stream_that_ends_early_is_a_lost_connection(run, provider, agent):
+    until_the_text = 1 if isinstance(provider, OpenAI) else 3
+    cut = list(provider.stream(Reply("Your refund is not")))[:until_the_text]
+    provider.script = [Reply("Hello."), events(*cut)]
+    await run(bot := make_bot(watched := Watched(agent), channels=[]))
+    for _ in range(2):
+        await bot.runs.answer(await bot.runs.start("Hi", actor=ANA))
+    assert [type(each) for each in watched.errors] == [ModelUnavailable]
+
+
+@pytest.mark.parametrize("provider", [OpenAI], indirect=True)
+async def test_a_server_that_never_says_why_it_ended_is_believed(run, provider, agent):
+    provider.script = [events(next(provider.stream(Reply("Hello."))))]
+    await run(bot := make_bot(agent, channels=[]))
+    assert (await bot.runs.answer(await bot.runs.start("Hi", actor=ANA))).text == "Hello."
+
+
+async def test_a_named_models_client_leaves_the_retrying_to_the_bot(run, provider):
+    provider.script = [error(429, **{"retry-after": "1", "x-should-retry": "true"}), Reply("Hi.")]
+    assert (await failure(run, resolve(provider.model))).after == 1
+    assert len(provider.requests) == 1
+
+
 async def test_the_wait_that_a_provider_asks_for_is_kept(run, provider, agent):
     provider.script = [error(429, **{"retry-after": "40"})] * 2
     assert (await failure(run, agent)).after == 40

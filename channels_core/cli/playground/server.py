@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from channels_core.calling import call
 from channels_core.cli import project
 from channels_core.cli.console import complain
 from channels_core.cli.playground.feed import Feed
@@ -67,9 +68,7 @@ class _Host:
                 user = project.user_or_default(options.user)
                 if not self._project:
                     # In a thread, since the module may run an event loop of its own.
-                    loaded = await asyncio.to_thread(
-                        project.load, options.target, tenant=options.tenant
-                    )
+                    loaded = await call(project.load, options.target, tenant=options.tenant)
                     self._project = loaded.rehearse(options.model)
                     loaded.app.add_middleware(_OwnPage)
                 opening = open_stage(self._project, self.feed, user)
