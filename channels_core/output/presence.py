@@ -11,7 +11,7 @@ from channels_core.errors import RetryLater
 from channels_core.messages import Message
 from channels_core.text import Document
 
-_OVERTAKE_SECONDS = 0.5
+OVERTAKE_SECONDS = 0.5
 """How long a reply waits for a call still in flight, which would otherwise show after it."""
 
 
@@ -46,7 +46,7 @@ class Presence:
     async def __aexit__(self, *_: object) -> None:
         for timer in self._timers.values():
             timer.cancel()
-        patience = self._last_call + _OVERTAKE_SECONDS - self._loop.time()
+        patience = self._last_call + OVERTAKE_SECONDS - self._loop.time()
         if patience > 0 and (busy := [call for call in self._calls.values() if not call.done()]):
             await asyncio.wait(busy, timeout=patience)
 

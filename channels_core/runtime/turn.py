@@ -311,16 +311,16 @@ class AgentTurn:
     async def _record(self, made: ToolCall, result: Result) -> Entry:
         """Enter a result in the history and show its effects. Returns it as the model reads it."""
         output, failed = self._output, result.failure is not None
-        text = crowded(result.text, max(self._room, SHORT))
-        self._room -= len(text)
-        output.entries.append(entry := Entry("tool", text, id=made.id, failed=failed))
+        output.entries.append(entry := Entry("tool", result.text, id=made.id, failed=failed))
         hidden = result.failure and not result.failure.deliberate
         shown = self.texts("action_failed") if hidden else result.text
         output.emit(ToolReturned(made.id, made.name, shown, failed))
         if result.proposal:
             output.proposals[result.proposal.key] = result.proposal
         notes = [await output.apply(effect, made.id) for effect in result.effects]
-        return replace(entry, text="\n\n".join([entry.text, *filter(None, notes)]))
+        text = crowded(entry.text, max(self._room, SHORT))
+        self._room -= len(text)
+        return replace(entry, text="\n\n".join([text, *filter(None, notes)]))
 
 
 def _declared(tool: ClientTool) -> Tool:

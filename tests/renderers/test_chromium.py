@@ -16,6 +16,7 @@ from channels_core import catalog
 from channels_core.catalog import Catalog, Component, DataTable, Renderers, Text
 from channels_core.errors import ConfigError
 from renderers import Images, Theme, find_chromium
+from renderers.tab import Tab
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -168,19 +169,21 @@ async def watched(tmp_path):
     return path, lambda: [int(each) for each in log.read_text().split()]
 
 
-async def test_the_browser_starts_once_and_again_if_killed_mid_render(watched):
+async def test_the_browser_starts_once_and_again_if_killed_mid_render(watched, monkeypatch):
     path, pids = watched
     images = Images(chromium=path)
     assert pids() == []
     try:
         first, _ = await asyncio.gather(images.png(table(3)), images.png(table(3)))
         [pid] = pids()
-        os.kill(pid, signal.SIGSTOP)  # So that the render can't end before the kill.
-        drawing = asyncio.create_task(images.png(table(3)))
-        await asyncio.sleep(0.2)
-        assert not drawing.done()
-        os.kill(pid, signal.SIGKILL)
-        assert await drawing == first
+
+        async def killed_first(tab, *arguments, **options):
+            monkeypatch.undo()
+            os.kill(pid, signal.SIGKILL)
+            return await tab.load(*arguments, **options)
+
+        monkeypatch.setattr(Tab, "load", killed_first)
+        assert await images.png(table(3)) == first
     finally:
         await images.close()
     assert len(pids()) == 2
@@ -199,13 +202,15 @@ async def test_closing_kills_a_frozen_browser(watched):
 
 
 async def test_the_text_goes_when_the_time_is_up(tmp_path):
-    path = tmp_path / "chromium"
-    path.write_text("#!/bin/sh\nsleep 1\n")
+    path, hold = tmp_path / "chromium", tmp_path / "hold"
+    hold.touch()
+    path.write_text(f"#!/bin/sh\nwhile [ -e {shlex.quote(str(hold))} ]; do sleep 0.05; done\n")
     path.chmod(0o700)
     images = Images(chromium=path, timeout=0.2)
     with pytest.raises(TimeoutError):
         await images.png(table(3))
     forms = await Renderers(Catalog(), images).render(Catalog().present(table(3)), ["telegram"])
+    hold.unlink()
     await images.close()
     assert forms == [table(3).document()]
 

@@ -146,7 +146,8 @@ async def test_the_agent_sees_what_was_quoted(run, channel):
     assert agent.turns[-1].prompt == '[In reply to: "You said desk"]\nthis one'
 
 
-async def test_typing_is_renewed_until_the_reply_even_if_a_call_fails(run, channel):
+async def test_typing_is_renewed_until_the_reply_even_if_a_call_fails(run, channel, monkeypatch):
+    monkeypatch.setattr("channels_core.output.presence.OVERTAKE_SECONDS", 600)
     sim = await run(bot := make_bot(agent := Recorder(held=True), burst_window=0))
     twin, phone = bot.runtime.config.channels[channel], sim[channel]
     twin.limits = replace(twin.limits, typing_seconds=0.02)

@@ -82,11 +82,14 @@ async def test_work_that_arrives_under_a_lease_is_not_lost_or_run_twice(pair):
 
 async def test_a_signal_reaches_the_other_process(pair):
     db, other = pair
-    await asyncio.sleep(0.2)  # Connecting wakes every listener once.
+    # Connecting wakes every listener once. After a first signal has been heard, that is over.
+    with other.listen("send") as news:
+        await db.insist(lambda tx: jobs.want_send(tx, "another chat"))
+        await asyncio.wait_for(news.wait(), 20)
     with other.listen("turn") as news:
         await db.insist(lambda tx: jobs.want_turn(tx, "chat"))
-        await asyncio.wait_for(news.wait(), 5)
-    assert await jobs.idle_for(other, lambda queue: True) == 0
+        await asyncio.wait_for(news.wait(), 20)
+    assert [lease.conversation for lease in await claim(other)] == ["chat"]
 
 
 async def test_a_web_process_is_answered_by_a_worker_process(database):
