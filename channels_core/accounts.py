@@ -17,7 +17,7 @@ from channels_core.store import Database, tenants
 T = TypeVar("T")
 
 FRESH_SECONDS = 1.0
-"""How long a tenant is used before the database is asked whether it has changed."""
+"""How long tenants are used before the database is asked whether any has changed."""
 _RETIRED_SECONDS = 600
 """How long replaced channels stay connected, for the work that was using them."""
 
@@ -26,7 +26,8 @@ _RETIRED_SECONDS = 600
 class _Tenant:
     version: int
     profile: vault.Profile
-    checked_at: float
+    checked: int
+    """How many changes to tenants there had been when this one was last read."""
     channels: dict[str, Channel] | None = None
     """Once they are connected."""
     connections: AsyncExitStack = field(default_factory=AsyncExitStack)
@@ -40,6 +41,7 @@ class Accounts:
         self._tenants: dict[str, _Tenant] = {}
         self._retired: list[tuple[float, _Tenant]] = []
         self._connecting = asyncio.Lock()
+        self._changes, self._fresh_until = 0, 0.0
 
     def __iter__(self) -> Iterator[Channel]:
         """The bot's own channels."""
@@ -88,16 +90,19 @@ class Accounts:
             self._retired.append((time.monotonic() + _RETIRED_SECONDS, known))
 
     async def _tenant(self, id: str) -> _Tenant | None:
-        known, now = self._tenants.get(id), time.monotonic()
-        if known and now < known.checked_at + FRESH_SECONDS:
+        if (now := time.monotonic()) > self._fresh_until:
+            self._changes = await tenants.changes(self._db())
+            self._fresh_until = now + FRESH_SECONDS
+        known, changes = self._tenants.get(id), self._changes
+        if known and known.checked == changes:
             return known
         stored = await tenants.get(self._db(), id)
         if stored and (known := self._tenants.get(id)) and known.version == stored.version:
-            known.checked_at = now
+            known.checked = changes
             return known
         self.forget(id)
         if stored:
-            self._tenants[id] = _Tenant(stored.version, vault.unseal(id, stored.sealed), now)
+            self._tenants[id] = _Tenant(stored.version, vault.unseal(id, stored.sealed), changes)
         while self._retired and self._retired[0][0] < now:
             await self._retired.pop(0)[1].connections.aclose()
         return self._tenants.get(id)

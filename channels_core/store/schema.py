@@ -124,6 +124,7 @@ TABLES = (
     TableSpec("runs", "id", lives=(Life("at", DAY),), dependents=(Dependent("frames", "run"),)),
     TableSpec("receipts", "id", owner=None, lives=(Life("at", REDELIVERY),)),
     TableSpec("tenants", "id", owner=None, kept=True),
+    TableSpec("tenant_changes", "count", owner=None, kept=True),
     TableSpec("accounts", "name", owner=None, kept=True),
     TableSpec("paces", "key", owner=None, lives=(Life("at", 60, personal=False),)),
     # Its keys are hashes, and stay after an erasure: a redelivery must not bring a message back.

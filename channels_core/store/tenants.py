@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from channels_core.errors import ConfigError
 from channels_core.store.database import ERASED, Database, Reader, Session
 
+_CHANGE = "UPDATE tenant_changes SET count = count + 1"
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class StoredTenant:
@@ -23,6 +25,12 @@ async def get(db: Reader, id: str) -> StoredTenant | None:
     return StoredTenant(*rows[0]) if rows else None
 
 
+async def changes(db: Reader) -> int:
+    """A number that rises whenever any tenant is put or removed."""
+    ((count,),) = await db.execute("SELECT count FROM tenant_changes")
+    return int(count)
+
+
 async def everyone(db: Database) -> list[StoredTenant]:
     """In the order of their ids."""
     rows = await db.read_large("SELECT id, version, sealed FROM tenants ORDER BY id")
@@ -31,6 +39,7 @@ async def everyone(db: Database) -> list[StoredTenant]:
 
 async def put(tx: Session, id: str, sealed: str, accounts: Mapping[str, str]) -> None:
     """`accounts` gives the name of the channel for each. Raises ConfigError if one is taken."""
+    await tx.execute(_CHANGE)
     await tx.execute(
         """INSERT INTO tenants (id, version, sealed) VALUES (:id, :version, :sealed)
         ON CONFLICT (id) DO UPDATE SET version = :version, sealed = :sealed""",
@@ -59,6 +68,7 @@ async def reseal(tx: Session, stored: StoredTenant, sealed: str) -> None:
 
 async def remove(tx: Session, id: str) -> bool:
     """False if there was none."""
+    await tx.execute(_CHANGE)
     removed = await tx.execute("DELETE FROM tenants WHERE id = :id RETURNING 1", id=id)
     await _give_up_accounts(tx, id)
     tx.signal(ERASED)
