@@ -8,12 +8,16 @@ from channels_core.messages import File
 from channels_core.proposal import Proposal
 from channels_core.tools import Question
 
+TextOf = Literal["component", "proposal", "question"] | None
+"""What a text stands for. None is prose."""
+
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    """The next piece of the answer's text."""
+    """The next piece of the answer's text. A component's or a proposal's is mrkdwn."""
 
     text: str
+    of: TextOf = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,8 @@ class Shown:
     id: str
     component: Presentation
     call_id: str | None = None
+    partial: bool = False
+    """Whether it is a preview of a tree that the model is still writing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """What a conversation remembers. These fields and their defaults are the stored format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from channels_core.catalog import Presentation
@@ -59,6 +59,12 @@ class Entry:
     prompt: Prompt | None = None
     typed: str = ""
     """The person's own words, where `text` has the choice that they stand for, or a transcript."""
+    mrkdwn: bool = field(default=False, compare=False)
+    """Whether the text is, though it is neither a component's nor a card's."""
+    run: str | None = field(default=None, compare=False)
+    """On the first entry of a run, its id."""
+    key: str | None = field(default=None, compare=False)
+    """There too, what the run's client calls it."""
 
     @property
     def content(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from channels_core.errors import ConfigError
+from channels_core.labels import LABELS
 from channels_core.locales import language_of
 from channels_core.sentences import LANGUAGES, SENTENCES, WORDS
 from channels_core.words import COURTESY, Vocabulary
@@ -14,7 +15,7 @@ class Texts:
 
     def __init__(self, language: str = "en", overrides: Mapping[str, str] | None = None) -> None:
         column = LANGUAGES.index(language) if language in LANGUAGES else 0
-        table = {key: row[column] for key, row in SENTENCES.items()} | WORDS
+        table = {key: row[column] for key, row in (SENTENCES | LABELS).items()} | WORDS
         if unknown := set(overrides or ()) - set(table):
             raise ConfigError(f"No such text: {min(unknown)}. Choose from {', '.join(table)}.")
         self.language = language

@@ -18,6 +18,7 @@ from pydantic_ai.messages import (
 from channels_core.agents.decoding import tool_call
 from channels_core.agents.outages import outage
 from channels_core.agents.pairing import is_shown
+from channels_core.agents.previews import Previews
 from channels_core.agents.turn import Turn
 from channels_core.agents.writer import Writer
 from channels_core.errors import AgentError
@@ -31,7 +32,9 @@ _WROTE_A_CALL = "[You wrote a tool call as text, so it did not run. Call the too
 async def write_stream(turn: Turn, events: AsyncIterable[object]) -> None:
     """Write a response's text as it arrives."""
     writer = Writer(turn.write)
+    previews = Previews(turn)
     async for event in events:
+        await previews.see(event)
         match event:
             case PartStartEvent(part=TextPart(content=text)):
                 writer.begin_block()

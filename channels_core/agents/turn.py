@@ -80,6 +80,9 @@ class Turn(Protocol):
     def write(self, text: str) -> None:
         """Add to the answer, as markdown."""
 
+    async def preview(self, call_id: str, arguments: str) -> None:
+        """Show what there is of a call to `ui__render`, whose JSON the model is still writing."""
+
     async def run_tools(self, calls: Sequence[ToolCall]) -> list[Entry]:
         """Run a model's calls side by side. Each result, or error, is worded for the model."""
 

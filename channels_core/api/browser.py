@@ -1,10 +1,11 @@
 """Runs as a browser may have them: limited, and without what is the app's alone."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
-from channels_core.api.runs import Run, Runs, Thread
+from channels_core.api.pages import Page
+from channels_core.api.runs import Run, Runs
 from channels_core.channel import Rate
 from channels_core.errors import NotFound, RateLimited
 from channels_core.events import Event, Proposed, ToolCalled, ToolReturned
@@ -34,18 +35,6 @@ class BrowserRuns(Runs):
             async for number, event in events:
                 yield number, self._event(event)
 
-    async def thread(self, thread: str, *, actor: Actor) -> Thread:
-        found = await super().thread(thread, actor=actor)
-        _refuse_private(await conversations.get(self._runtime.db, found.conversation))
-        public: dict[str | None, bool] = {}
-        entries: list[Entry] = []
-        for entry in found.entries:
-            public |= {call.id: self._is_public(call.name) for call in entry.calls}
-            if entry.role == "tool" and not public.get(entry.id):
-                entry = replace(entry, text="")
-            entries.append(replace(entry, calls=tuple(map(self._call, entry.calls))))
-        return replace(found, entries=entries, proposals=[*map(self._proposal, found.proposals)])
-
     async def find(self, run: str, *, actor: Actor) -> Run:
         found = await super().find(run, actor=actor)
         _refuse_private(await conversations.get(self._runtime.db, found.conversation))
@@ -64,6 +53,21 @@ class BrowserRuns(Runs):
             pace = conversations.scoped(home.tenant, key)
             if wait := await paces.reserve(tx, pace, Rate(3600 / per_hour, per_hour)):
                 raise RateLimited(wait)
+
+    def _shown(self, page: Page) -> Page:
+        _refuse_private(super()._shown(page).conversation)
+        exchanges = [replace(each, entries=self._entries(each.entries)) for each in page.exchanges]
+        return replace(page, exchanges=exchanges, proposals=[*map(self._proposal, page.proposals)])
+
+    def _entries(self, entries: Sequence[Entry]) -> list[Entry]:
+        public: dict[str | None, bool] = {}
+        shown: list[Entry] = []
+        for entry in entries:
+            public |= {call.id: self._is_public(call.name) for call in entry.calls}
+            if entry.role == "tool" and not public.get(entry.id):
+                entry = replace(entry, text="")
+            shown.append(replace(entry, calls=tuple(map(self._call, entry.calls))))
+        return shown
 
     def _event(self, event: Event) -> Event:
         match event:

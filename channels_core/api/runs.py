@@ -4,11 +4,12 @@ import hashlib
 import re
 import secrets
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from channels_core import telemetry
+from channels_core.api.pages import Live, Page, may_repeat, read_page
 from channels_core.catalog import Capabilities, Presentation
 from channels_core.errors import AgentError, BadRequest, NotFound, StoreUnavailable
 from channels_core.events import (
@@ -24,7 +25,7 @@ from channels_core.history import Entry
 from channels_core.messages import Actor, Attachment, File
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations, history, inbox, nap, proposals, runs
+from channels_core.store import Session, conversations, inbox, nap, pages, proposals, runs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Reader
 from channels_core.store.inbox import ClientTool, Request
@@ -90,10 +91,15 @@ class Runs:
         key: str | None = None,
         stream: bool = True,
         private: bool = False,
+        client_key: str | None = None,
+        previews: bool = False,
+        regenerate: bool = False,
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
 
         A thread that a `private` run begins is never listed, and no browser can reach it.
+        `client_key` is shown with the run and its messages. `previews` adds the partial `Shown`
+        events of a tree. `regenerate` has the thread's last message answered anew.
         """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
@@ -108,6 +114,9 @@ class Runs:
             tuple(tools),
             results or {},
             stream,
+            client_key,
+            previews,
+            regenerate,
         )
         self._check(request, thread)
         if actor.tenant and not await self._runtime.accounts.profile(actor.tenant):
@@ -122,6 +131,8 @@ class Runs:
                 )
                 if new := await runs.add(tx, request.run, home.id, actor.id):
                     await self._admit(tx, home, request)
+                    if regenerate:
+                        request = await self._take_back(tx, home, request)
                     slot.taken = await inbox.add(tx, home, request, trace=trace, take=slot.free)
         if new:
             return Run(request.run, thread, home.id)
@@ -133,14 +144,28 @@ class Runs:
             return await self.find(_run_id(actor, key), actor=actor)
         return None
 
-    async def decide(self, proposal: str, approved: bool, *, actor: Actor) -> Run:
+    async def decide(
+        self,
+        proposal: str,
+        approved: bool,
+        *,
+        actor: Actor,
+        key: str | None = None,
+        client_key: str | None = None,
+    ) -> Run:
         """Queue a decision on a proposal in one of the actor's own threads."""
         db = self._runtime.db
         found = await proposals.get(db, proposal)
         home = await conversations.get(db, found.conversation) if found else None
         if not (home and home.thread and home.id == await self._locate(db, actor, home.thread)):
             raise NotFound("There is no such proposal.")
-        return await self.start(actor=actor, thread=home.thread, decisions={proposal: approved})
+        return await self.start(
+            actor=actor,
+            thread=home.thread,
+            decisions={proposal: approved},
+            key=key,
+            client_key=client_key,
+        )
 
     async def find(self, run: str, *, actor: Actor) -> Run:
         """By its id. Raises NotFound."""
@@ -187,7 +212,7 @@ class Runs:
             raise AgentError(f"The turn failed; the log has why. The person was told: {end.error}")
         return Answer(
             "".join(each.text for each in events if isinstance(each, Said)),
-            [each.component for each in events if isinstance(each, Shown)],
+            [each.component for each in events if isinstance(each, Shown) and not each.partial],
             [each.file for each in events if isinstance(each, FileSent)],
             [each.proposal for each in events if isinstance(each, Proposed)],
             run.thread,
@@ -208,18 +233,40 @@ class Runs:
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
         """With its whole history. Raises NotFound."""
-        db = self._runtime.db
-        id = await self._locate(db, actor, thread) if _THREAD.fullmatch(thread) else ""
-        if not await conversations.get(db, id):
+        page = await self.page(thread, actor=actor)
+        entries = [entry for each in page.exchanges for entry in each.entries]
+        assert page.conversation
+        return Thread(thread, entries, [*page.proposals], [*page.pending], page.conversation.id)
+
+    async def page(
+        self, thread: str, limit: int = pages.END, *, before: int = pages.END, actor: Actor
+    ) -> Page:
+        """The last `limit` exchanges before a position. Raises NotFound."""
+        id = await self._named(actor, thread)
+        page = await read_page(self._runtime, id, limit, before=before)
+        if not page.conversation:
             raise NotFound("There is no such thread.")
-        # A run that ends between the reads would be seen twice, so then they are made again.
-        pending = await self._pending(id)
-        while True:
-            entries = await history.everything(db, id)
-            asked = await proposals.of_conversation(db, id)
-            before, pending = pending, await self._pending(id)
-            if before == pending:
-                return Thread(thread, entries, asked, pending, id)
+        return self._shown(page)
+
+    async def watch(
+        self, live: Live, thread: str, limit: int, *, after: int | None = None, actor: Actor
+    ) -> AsyncGenerator[Page]:
+        """A page at once, and one after each change. The thread need not have begun."""
+        id = await self._named(actor, thread)
+        async with aclosing(live.follow(id, limit, after=after)) as feed:
+            while True:
+                yield self._shown(await anext(feed))
+
+    def _shown(self, page: Page) -> Page:
+        """As much of it as the caller may see. Raises NotFound if that is nothing."""
+        if page.conversation and not self._has(page.conversation):
+            raise NotFound("There is no such thread.")
+        return page
+
+    async def _named(self, actor: Actor, thread: str) -> str:
+        if not _THREAD.fullmatch(thread):
+            raise NotFound("There is no such thread.")
+        return await self._locate(self._runtime.db, actor, thread)
 
     async def _locate(self, db: Reader, actor: Actor, thread: str) -> str:
         """The thread's conversation. It has a second id if another bot here has used the name."""
@@ -235,18 +282,26 @@ class Runs:
     async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
         """Raise to refuse a new run. The app's own are always taken."""
 
-    async def _pending(self, conversation: str) -> list[Request]:
-        waiting = await inbox.everything(self._runtime.db, conversation)
-        return [each for each in waiting if isinstance(each, Request)]
+    async def _take_back(self, tx: Session, home: Conversation, request: Request) -> Request:
+        """Remove the last exchange, and put its message in the request."""
+        if home.paused or await inbox.everything(tx, home.id):
+            raise BadRequest("Nothing is regenerated while a run or staff have the thread.")
+        last = await pages.last(tx, home.id, 1)
+        if not (last and may_repeat(self._runtime.config, last[0])):
+            raise BadRequest("Only an answer to a message can be regenerated, if it had no action.")
+        await pages.remove(tx, home.id, last[0])
+        said = last[0].entries[0]
+        return replace(request, text=said.typed or said.text)
 
     def _check(self, request: Request, thread: str) -> None:
         if not _THREAD.fullmatch(thread):
             raise BadRequest(
                 "A thread id is 1 to 128 letters, digits and any of _.:@+=-, and not . or .."
             )
-        if not (
-            request.text.strip() or request.attachments or request.decisions or request.results
-        ):
+        new = request.text.strip() or request.attachments or request.decisions or request.results
+        if new and request.again:
+            raise BadRequest("A request to regenerate has no message of its own.")
+        if not (new or request.again):
             raise BadRequest("The message is empty.")
         if len(request.text) > LONGEST_MESSAGE:
             raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")

@@ -11,7 +11,15 @@ from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.background import Background
 from channels_core.calling import call
-from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Renderers, Template
+from channels_core.catalog import (
+    Buttons,
+    Capabilities,
+    Catalog,
+    Form,
+    Presentation,
+    Renderers,
+    Template,
+)
 from channels_core.channel import (
     Channel,
     Reopens,
@@ -81,6 +89,9 @@ class ChannelOutput(Output):
 
     def emit(self, event: Event) -> None:
         """Nobody follows a turn on a channel."""
+
+    async def preview(self, call_id: str, arguments: str, catalog: Catalog) -> None:
+        """A channel shows a component only when it is whole."""
 
     def withdraw(self) -> None:
         """What is left is which tools ran."""

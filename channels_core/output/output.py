@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
-from channels_core.catalog import Buttons, Capabilities, Form, LinkButton, Presentation, Template
+from channels_core.catalog import (
+    Buttons,
+    Capabilities,
+    Catalog,
+    Form,
+    LinkButton,
+    Presentation,
+    Template,
+)
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt, ToolCall, clip
 from channels_core.messages import OURS, File, Option
@@ -119,7 +127,7 @@ class Output(ABC):
             await self.apply(content)
         elif not isinstance(content, Template):
             if text := to_mrkdwn(_in_words(content)):
-                self._add(Entry("assistant", text))
+                self._add(Entry("assistant", text, mrkdwn=True))
                 self._form(content, text)
         elif self._template(content):
             self._add(Entry("assistant", content.wording, content.note))
@@ -196,6 +204,10 @@ class Output(ABC):
     @abstractmethod
     def emit(self, event: Event) -> None:
         """Report a step to a client that follows the work."""
+
+    @abstractmethod
+    async def preview(self, call_id: str, arguments: str, catalog: Catalog) -> None:
+        """Show a client that follows the work the tree that these unfinished arguments begin."""
 
     @abstractmethod
     def withdraw(self) -> None:

@@ -3,18 +3,31 @@
 import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any
 
-from channels_core.catalog import Buttons, Capabilities, Form, Presentation, Template
-from channels_core.events import Asked, Event, FileSent, Finished, Proposed, Restarted, Said, Shown
+from channels_core.calling import call
+from channels_core.catalog import Buttons, Capabilities, Catalog, Form, Presentation, Template
+from channels_core.catalog.partial import present_partial
+from channels_core.events import (
+    Asked,
+    Event,
+    FileSent,
+    Finished,
+    Proposed,
+    Restarted,
+    Said,
+    Shown,
+    TextOf,
+)
+from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.output.output import Output
 from channels_core.proposal import Proposal
 from channels_core.store import Database, Session, jobs, runs
 from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Request
-from channels_core.text import ReasoningFilter
+from channels_core.text import ReasoningFilter, strip_reasoning
 from channels_core.texts import Texts
 from channels_core.tools import Question
 
@@ -41,10 +54,12 @@ class StreamOutput(Output):
         self._queue: list[Event] = [Restarted()] if self._stored else []
         self._last: list[Event] = []
         self._writer: asyncio.Task[None] | None = None
-        self._shown = count(1)
+        self._shown = 0
         self._filter = ReasoningFilter()
         self._gap = ""
         self._open = False
+        self._previewed: Presentation | None = None
+        self._abandoned = ""
 
     def write(self, markdown: str) -> None:
         super().write(markdown)
@@ -62,8 +77,24 @@ class StreamOutput(Output):
         if self._run and (self._writer is None or self._writer.done()):
             self._writer = asyncio.create_task(self._write(self._run))
 
+    async def preview(self, call_id: str, arguments: str, catalog: Catalog) -> None:
+        if not (self._run and self._run.request.previews):
+            return
+        tree = await call(present_partial, catalog.negotiate(self.capabilities), arguments)
+        if tree and tree != self._previewed:
+            self._previewed = tree
+            id = f"{self._run.request.run}-ui{self._shown + 1}"
+            self.emit(Shown(id, tree, call_id, partial=True))
+
+    def abandon(self) -> None:
+        self._abandoned = strip_reasoning("".join(self._unfinished)).strip()
+        super().abandon()
+
     def withdraw(self) -> None:
-        """It has all reached them."""
+        """It has all reached them, so the history keeps even a passage that they cut short."""
+        if self._abandoned:
+            self.entries.append(Entry("assistant", self._abandoned))
+            self._abandoned = ""
 
     async def finish_writes(self) -> None:
         if self._writer:
@@ -79,6 +110,8 @@ class StreamOutput(Output):
         take: bool,
     ) -> None:
         """These are the events that must not be seen before the commit."""
+        if self.handoff and finished == Finished():
+            finished = Finished("paused")
         events = [*self._queue, *self._last, *filter(None, [finished])]
         if self._run and events:
             await runs.append(tx, self._run.request.run, self._stored, events)
@@ -98,14 +131,14 @@ class StreamOutput(Output):
                 return  # The turn's own commit is refused too.
             self._stored += len(events)
 
-    def _say(self, text: str) -> None:
+    def _say(self, text: str, of: TextOf = None) -> None:
         if not self._open and (text := text.lstrip("\n")):
             text, self._gap, self._open = self._gap + text, "\n\n", True
         if text:
-            self.emit(Said(text))
+            self.emit(Said(text, of))
 
-    def _passage(self, text: str) -> None:
-        self._say(text)
+    def _passage(self, text: str, of: TextOf = None) -> None:
+        self._say(text, of)
         self._open = False
 
     def _end_passage(self) -> None:
@@ -119,26 +152,27 @@ class StreamOutput(Output):
     async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
         if drawn and self._run:
             # The id is the same after a restart, so that a client replaces what it drew.
-            self.emit(Shown(f"{self._run.request.run}-ui{next(self._shown)}", component, call_id))
+            self._shown += 1
+            self.emit(Shown(f"{self._run.request.run}-ui{self._shown}", component, call_id))
             return "the component itself"
-        self._passage(component.fallback_text)
+        self._passage(component.fallback_text, "component")
         return "text"
 
     def _file(self, file: File) -> None:
         self.emit(FileSent(file))
 
     def _form(self, form: Form, text: str) -> None:
-        self._passage(text)
+        self._passage(text, "component")
 
     def _template(self, template: Template) -> bool:
         return False
 
     def _card(self, card: Buttons, proposal: Proposal) -> None:
-        self._passage(proposal.text)
+        self._passage(proposal.text, "proposal")
         self._last.append(Proposed(proposal))
 
     def _question(self, question: Question, text: str) -> None:
-        self._passage(text)
+        self._passage(text, "question")
         self._last.append(Asked(question))
 
     async def _finish(self) -> None:
@@ -147,7 +181,7 @@ class StreamOutput(Output):
 
 def _joined(events: list[Event]) -> list[Event]:
     joined: list[Event] = []
-    for kind, group in groupby(events, type):
+    for (said, of), group in groupby(events, lambda e: (type(e) is Said, getattr(e, "of", None))):
         run: list[Any] = list(group)
-        joined += [Said("".join(each.text for each in run))] if kind is Said else run
+        joined += [Said("".join(each.text for each in run), of)] if said else run
     return joined

@@ -78,6 +78,8 @@ class Answers:
             return earlier
         if job.request and job.request.decisions:
             return Verdict(job.request.decisions)
+        if job.request and job.request.again:  # A "yes" that decided nothing then must not now.
+            return None
         if self._tap:
             found = VERDICT.fullmatch(self._tap.value)
             return Verdict({found[2]: found[1] == "yes"}) if found else None

@@ -23,7 +23,7 @@ from channels_core.store import (
     speakers,
 )
 from channels_core.store.conversations import Repeats
-from channels_core.store.inbox import Cause, Handover
+from channels_core.store.inbox import Cause, Handover, Request
 from channels_core.store.outbox import Head
 
 _DONE = Finished()
@@ -77,7 +77,9 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
         take = bool(lanes and lanes.sends.accepts)
-        sending = await write(tx, job.config, id, outcome, output, written, take=take)
+        sending = await write(
+            tx, job.config, id, outcome, output, written, run=job.request, take=take
+        )
         await jobs.release(tx, job.lease, again_in=0 if job.more or outcome.wait else None)
         if wait := outcome.wait:
             await inbox.postpone(tx, job.taken, wait.cause, wait.seconds, told=wait.told)
@@ -108,6 +110,7 @@ async def write(
     output: Output,
     written: float = 0,
     *,
+    run: Request | None = None,
     take: bool = False,
 ) -> jobs.Taken[Head] | None:
     """Store an outcome and its closed output. Everything that is said goes through here.
@@ -125,7 +128,10 @@ async def write(
     said = [_by_staff(entry) if outcome.by_staff else entry for entry in output.entries]
     if said and (prompt := output.prompt).asks:
         said[-1] = replace(said[-1], prompt=replace(prompt, actor=outcome.actor.id, after=written))
-    await history.add(tx, now.id, position, (*outcome.heard, *said), speaker=speaker)
+    entries = (*outcome.heard, *said)
+    if run and entries:
+        entries = (replace(entries[0], run=run.run, key=run.key), *entries[1:])
+    await history.add(tx, now.id, position, entries, speaker=speaker)
     if outcome.forgets:
         await history.restart(tx, now.id)
     if outcome.admitted:

@@ -25,7 +25,7 @@ from channels_core.runtime.outcome import Outcome
 from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
 from channels_core.tools import Context, Effect, Question, Tool
-from channels_core.tools.ui import ui_tools
+from channels_core.tools.ui import RENDER, ui_tools
 
 logger = logging.getLogger(__name__)
 
@@ -182,6 +182,10 @@ class AgentTurn:
 
     def write(self, text: str) -> None:
         self._output.write(text)
+
+    async def preview(self, call_id: str, arguments: str) -> None:
+        if RENDER in self.tools:
+            await self._output.preview(call_id, arguments, self._catalog)
 
     def recall(self, step: str, kind: type[T]) -> T | None:
         return self._job.journal.recall(step, kind)

@@ -37,6 +37,11 @@ class Request:
     results: Mapping[str, str] = field(default_factory=dict)
     """What the caller's tools returned, by call id."""
     stream: bool = True
+    key: str | None = None
+    """What the client calls the run, until it has learnt the run's id."""
+    previews: bool = False
+    again: bool = False
+    """Whether the message is an earlier one, to be answered anew."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from channels_core.messages import Actor
 
 COOKIE = "agent_channels"
+_TOKEN = re.compile("[0-9a-f]{64}")
 _PREFIX = "browser:"
 _YEAR = 365 * 24 * 3600
 
@@ -27,13 +28,21 @@ def address_of(request: Request, actor: Actor) -> str | None:
 
 
 async def anonymous_browser(request: Request, response: Response) -> Actor:
-    """One identity for each browser, kept in a cookie that scripts and other sites can't use."""
-    token = request.cookies.get(COOKIE, "")
-    if not re.fullmatch("[0-9a-f]{64}", token):
-        token = secrets.token_hex(32)
-    secure = request.url.scheme == "https"
-    response.set_cookie(COOKIE, token, max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+    """One identity for each browser, kept in a cookie that scripts and other sites can't use.
+
+    A page on another site gets no such cookie, so it sends a token of its own in a header.
+    """
+    if not _TOKEN.fullmatch(token := request.headers.get("agent-visitor", "")):
+        token = _cookie(request, response)
     language = re.match(r"[A-Za-z]{2,3}(-\w{2,8})?\b", request.headers.get("accept-language", ""))
     # Ids are stored and passed to tools, so the id must not reveal the cookie.
     id = hashlib.sha256(token.encode()).hexdigest()[:32]
     return Actor(_PREFIX + id, language=language[0] if language else None)
+
+
+def _cookie(request: Request, response: Response) -> str:
+    if not _TOKEN.fullmatch(token := request.cookies.get(COOKIE, "")):
+        token = secrets.token_hex(32)
+    secure = request.url.scheme == "https"
+    response.set_cookie(COOKIE, token, max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+    return token

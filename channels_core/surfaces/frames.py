@@ -1,16 +1,16 @@
-"""Events, proposals and threads as the JSON that web clients read."""
+"""Events and proposals as the JSON that web clients read."""
 
 from base64 import b64encode
 from collections.abc import Callable
-from typing import Any, TypeVar, assert_never
+from typing import Any, Literal, TypeVar, assert_never
 
 from channels_core import events
-from channels_core.api.runs import Thread
 from channels_core.calling import call
 from channels_core.catalog import Presentation
-from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.proposal import Proposal
+from channels_core.tools import Question
+from channels_core.views import component_html, text_html
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -31,10 +31,11 @@ def base64(data: bytes) -> str:
     return "".join(b64encode(data[at : at + _SLICE]).decode() for at in range(0, len(data), _SLICE))
 
 
-def frame(event: events.Event) -> Json:
+def frame(event: events.Event, *, html: bool = False) -> Json:
+    """With `html`, a component comes with the HTML that draws it."""
     match event:
-        case events.Said(text):
-            return {"type": "text", "text": text}
+        case events.Said(text, of):
+            return present({"type": "text", "text": text, "format": format_of(event), "of": of})
         case events.ToolCalled(id, name, arguments):
             return {"type": "tool-call", "id": id, "name": name, "arguments": arguments}
         case events.ToolReturned(id, name, output, failed):
@@ -46,13 +47,13 @@ def frame(event: events.Event) -> Json:
                 "failed": failed,
             }
         case events.Shown():
-            return {"type": "ui", **shown(event)}
+            return {"type": "ui", **shown(event, html=html)}
         case events.FileSent(sent):
             return {"type": "file", **file(sent)}
         case events.Asked(asked):
-            return {"type": "question", "kind": asked.kind, "choices": asked.choices}
+            return {"type": "question", **question(asked)}
         case events.Proposed(asked):
-            return {"type": "proposal", **_proposal(asked)}
+            return {"type": "proposal", **proposal(asked)}
         case events.Restarted():
             return {"type": "restart"}
         case events.Finished(status, error):
@@ -63,18 +64,21 @@ def frame(event: events.Event) -> Json:
             assert_never(event)
 
 
-def shown(event: events.Shown) -> Json:
-    return _present({"id": event.id, **component(event.component), "toolCallId": event.call_id})
+def shown(event: events.Shown, *, html: bool = False) -> Json:
+    about = {"id": event.id, "toolCallId": event.call_id, "partial": event.partial or None}
+    return present(about | component(event.component, html=html))
 
 
-def component(shown: Presentation) -> Json:
-    return _present(
+def component(shown: Presentation, *, html: bool = False) -> Json:
+    return present(
         {
             "component": shown.name,
             "props": shown.props,
             "version": shown.version,
             "fallbackText": shown.fallback_text,
             "componentVersions": shown.component_versions,
+            "html": component_html(shown) if html else None,
+            "fallbackHtml": text_html(shown.fallback_text, "mrkdwn") if html else None,
         }
     )
 
@@ -84,30 +88,15 @@ def file(sent: File) -> Json:
     return {"name": sent.name, "mediaType": sent.media_type, "caption": sent.caption, "data": data}
 
 
-def thread(found: Thread) -> Json:
-    return {
-        "id": found.id,
-        "messages": [_message(each) for each in found.entries if _visible(each)],
-        "proposals": [_proposal(each) for each in found.proposals],
-        "runs": [{"id": each.run, "message": each.text} for each in found.pending],
-    }
+def question(asked: Question) -> Json:
+    return {"text": asked.text, "kind": asked.kind, "choices": asked.choices}
 
 
-def _visible(entry: Entry) -> bool:
-    return bool(entry.text or entry.calls or entry.component or entry.role == "tool")
+def format_of(said: events.Said) -> Literal["markdown", "mrkdwn"]:
+    return "mrkdwn" if said.of in ("component", "proposal") else "markdown"
 
 
-def _message(entry: Entry) -> Json:
-    """Notes, and the reasons of failed tools, are written for the model and stay here."""
-    if entry.role == "tool":
-        text = "" if entry.failed else entry.text
-        return {"role": "tool", "text": text, "toolCallId": entry.id, "failed": entry.failed}
-    calls = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in entry.calls]
-    ui = component(entry.component) if entry.component and entry.drawn else None
-    return _present({"role": entry.role, "text": entry.text, "toolCalls": calls or None, "ui": ui})
-
-
-def _proposal(proposal: Proposal) -> Json:
+def proposal(proposal: Proposal) -> Json:
     return {
         "id": proposal.id,
         "text": proposal.text,
@@ -116,8 +105,10 @@ def _proposal(proposal: Proposal) -> Json:
         "toolCallId": proposal.call_id,
         "state": proposal.state,
         "expiresAt": proposal.expires_at.isoformat(),
+        "byStaff": proposal.decided_via == "app"
+        or proposal.decided_by not in (None, proposal.actor.id),
     }
 
 
-def _present(fields: Json) -> Json:
+def present(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,17 +1,20 @@
 """What the routers for web clients share: the caller, errors, JSON bodies and event streams."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from math import ceil
 from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from sse_starlette import EventSourceResponse
+from starlette.types import Receive, Scope, Send
 
 from channels_core.api.browser import BrowserRuns
-from channels_core.api.runs import Run, Runs
+from channels_core.api.runs import Run
 from channels_core.catalog import explain
 from channels_core.errors import (
     BadRequest,
@@ -32,6 +35,8 @@ M = TypeVar("M", bound=BaseModel)
 ActorDependency = Callable[..., Any]
 """A FastAPI dependency that gives an Actor, or None for a caller who isn't known."""
 
+_ORIGIN = re.compile(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
+
 MOST_STRUCTURE = 200_000
 KEEP_ALIVE_SECONDS = 15
 SHUTDOWN_SECONDS = 1
@@ -49,21 +54,24 @@ class Caller:
     """Who made a web request, and the headers that the response owes them."""
 
     actor: Actor
-    runs: Runs
-    """As far as a browser may have them."""
+    runs: BrowserRuns
     headers: list[tuple[bytes, bytes]]
     """What dependencies set, such as a cookie. FastAPI drops these from a response of our own."""
 
-    def stream(self, run: Run, frames: AsyncIterator[bytes]) -> Response:
-        """Answer with a run's frames as server-sent events, kept alive while it is quiet."""
+    def stream(self, run: Run | None, frames: AsyncIterator[bytes]) -> Response:
+        """Answer with frames as server-sent events, kept alive while it is quiet."""
         response = EventSourceResponse(
             frames,
-            headers={"x-run-id": run.id},
+            headers={"x-run-id": run.id} if run else None,
             ping=KEEP_ALIVE_SECONDS,
             sep="\n",
             shutdown_grace_period=SHUTDOWN_SECONDS,
         )
         del response.headers["cache-control"]  # Ours is among the others.
+        return self.respond(response)
+
+    def respond(self, response: Response) -> Response:
+        """The response, with the headers that it owes."""
         response.raw_headers += self.headers
         return response
 
@@ -86,8 +94,10 @@ def caller_of(bot: Served, actor: ActorDependency) -> Any:
     return Depends(caller)
 
 
-def agent_router(lifespan: Callable[[Any], Any]) -> APIRouter:
-    return APIRouter(prefix="/agent", lifespan=lifespan, route_class=_Route)
+def agent_router(lifespan: Callable[[Any], Any], origins: Iterable[str] = ()) -> APIRouter:
+    """A router at `/agent`, whose routes the pages of `origins` may call too."""
+    route = _shared_with(listed) if (listed := list(origins)) else _Route
+    return APIRouter(prefix="/agent", lifespan=lifespan, route_class=route)
 
 
 async def read_json(request: Request, model: type[M], limit: int) -> M:
@@ -95,7 +105,11 @@ async def read_json(request: Request, model: type[M], limit: int) -> M:
     kind = request.headers.get("content-type", "").partition(";")[0]
     if kind.strip().lower() != "application/json":
         raise HTTPException(415, "Send the body as application/json.")
-    if _structure(body := await read_body(request, limit)) > MOST_STRUCTURE:
+    return parse_json(await read_body(request, limit), model)
+
+
+def parse_json(body: bytes, model: type[M]) -> M:
+    if _structure(body) > MOST_STRUCTURE:
         raise TooLarge(f"The body has over {MOST_STRUCTURE} characters outside its strings.")
     try:
         return model.model_validate_json(body)
@@ -130,3 +144,25 @@ class _Route(APIRoute):
                 raise HTTPException(503, "The store is unavailable.") from error
 
         return with_statuses
+
+
+def _shared_with(origins: list[str]) -> type[APIRoute]:
+    """A router has no middleware, and the app's would open the app's own routes too."""
+    if not all(map(_ORIGIN.fullmatch, origins)):
+        raise ConfigError(
+            '`origins` is a list such as ["https://example.com"]: in lower case, with no path and '
+            "no wildcard."
+        )
+
+    class SharedRoute(_Route):
+        async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+            await CORSMiddleware(
+                super().handle,
+                allow_origins=origins,
+                allow_methods=("GET", "POST"),
+                allow_headers=("*",),
+                allow_credentials=True,
+                expose_headers=("x-run-id", "retry-after"),
+            )(scope, receive, send)
+
+    return SharedRoute

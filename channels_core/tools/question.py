@@ -50,6 +50,8 @@ class Question:
         answer = answer.strip()
         if self.kind == "text":
             return answer
+        if self.kind == "choices" and set(lines := answer.split("\n")).issubset(self.choices):
+            return list(dict.fromkeys(lines))
         if answer in self.choices:
             return [answer] if self.kind == "choices" else answer
         plain = texts.vocabulary.without_courtesy(answer)

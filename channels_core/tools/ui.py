@@ -28,12 +28,19 @@ from channels_core.tools.tool import Arguments, Tool
 Mode = Literal["tree", "show", "per-component", "data-widget"]
 Classes = Sequence[type[Component]]
 
+RENDER = "ui__render"
+_WIDGET = "render-data-widget"
 _MANNERS = "Use only data that you really have, and don't repeat it in your answer."
 
 
 def ui_tools(catalog: Catalog, modes: Collection[str], texts: Texts | None = None) -> list[Tool]:
     """The tools for a negotiated catalog. One with nothing left to show is left out."""
     return list(_tools(tuple(catalog), frozenset(modes), texts))
+
+
+def is_ui_tool(name: str) -> bool:
+    """Whether `ui_tools` may give a tool of this name."""
+    return name in (RENDER, _WIDGET) or name.startswith("ui__show")
 
 
 @lru_cache(maxsize=256)
@@ -65,7 +72,7 @@ def _render(catalog: Catalog, classes: Classes) -> Tool:
         schema["properties"]["children"] = {"type": "array", "items": {"$ref": "#/$defs/ui_node"}}
         schema["$defs"]["ui_node"] = {key: schema[key] for key in schema if key != "$defs"}
     return _tool(
-        "ui__render",
+        RENDER,
         f"{about} {_MANNERS}\n{_listing(classes)}",
         schema,
         lambda arguments: [catalog.assemble(Tree.parse(arguments))],
@@ -104,7 +111,7 @@ def _data_widget(texts: Texts) -> Tool:
 
     about = f"Show the person a table, a chart or both. This fetches nothing. {_MANNERS}"
     schema = DataWidget.model_json_schema(schema_generator=_Lean)
-    return _tool("render-data-widget", about, schema, build)
+    return _tool(_WIDGET, about, schema, build)
 
 
 def _tool(

@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 
-from channels_core import Bot, Component, DataTable, ToolError, Turn, escape
+from channels_core import Bot, Component, Context, DataTable, File, ToolError, Turn, escape
 from channels_core.surfaces import anonymous_browser, chat_router
 
 ORDERS = {
@@ -31,15 +31,19 @@ class OrderSummary(Component):
 
 
 async def by_keywords(turn: Turn) -> str | None:
-    order = re.search(r"\b[A-Z]\d\b", turn.text.upper())
+    words, orders = turn.text.lower(), re.findall(r"\b[A-Z]\d\b", turn.text.upper())
+    tool = next((name for name in ("refund", "receipt") if name in words), "order_status")
     try:
-        if order:
-            tool = "refund" if "refund" in turn.text.lower() else "order_status"
-            await turn.call_tool(tool, order_id=order[0])
-        elif "orders" in turn.text.lower():
+        for order in orders:
+            await turn.call_tool(tool, order_id=order)
+        if orders:
+            return None
+        if "orders" in words:
             await turn.call_tool("my_orders")
+        elif turn.attachments:
+            return "Thanks, I have your file."
         else:
-            return 'Try "my orders", "where is A1?" or "refund A1".'
+            return "Try **my orders**, **where is A1?**, **receipt for A1** or **refund A1**."
     except ToolError as error:
         return str(error)
     return None
@@ -66,7 +70,20 @@ def my_orders() -> list[dict]:
     return list(ORDERS.values())
 
 
-@bot.action(confirm="Refund order {order_id}?", preflight=order_status)
+@bot.tool
+def receipt(ctx: Context, order_id: str) -> None:
+    """Send the receipt of one order."""
+    text = f"Acme, order {order_id}: {order_status(order_id)['total']}\n"
+    ctx.send_file(File(text.encode(), f"receipt-{order_id}.txt"))
+
+
+def refundable(order_id: str) -> None:
+    """Runs before the card is shown, and again before the refund."""
+    if order_status(order_id)["status"] == "refunded":
+        raise ToolError(f"Order {order_id} is already refunded.")
+
+
+@bot.action(confirm="Refund order {order_id}?", preflight=refundable)
 def refund(order_id: str) -> str:
     """Refund one order."""
     ORDERS[order_id]["status"] = "refunded"
@@ -75,8 +92,4 @@ def refund(order_id: str) -> str:
 
 app = FastAPI()
 app.include_router(chat_router(bot, actor=anonymous_browser))
-
-
-@app.get("/")
-def page() -> FileResponse:
-    return FileResponse(Path(__file__).with_name("index.html"))
+app.mount("/", StaticFiles(directory=Path(__file__).with_name("site"), html=True))

@@ -1,5 +1,6 @@
 """A shop on every web surface, and a client for it."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 from typing import Annotated
@@ -23,6 +24,18 @@ class OrderSummary(Component):
 
     def fallback_text(self):
         return f"*Order {self.id}*: {self.status}"
+
+
+class Halting:
+    """Says one word, and the next when it may."""
+
+    def __init__(self):
+        self.go = asyncio.Event()
+
+    async def __call__(self, turn):
+        yield "One"
+        await self.go.wait()
+        yield " two"
 
 
 def shop(agent, **options):

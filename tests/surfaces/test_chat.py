@@ -13,19 +13,17 @@ from channels_core import Bounds, File, Question
 from channels_core.surfaces import anonymous_browser, routing
 from channels_core.testing import ScriptedModel, serve, use_tool
 from tests.helpers import ANA, PNG, Recorder, echo, until
-from tests.surfaces.support import CARD, ORDER, TEXT_ONLY, Client, app_of, of_type, said, shop
-
-
-class Halting:
-    """Says one word, and the next when it may."""
-
-    def __init__(self):
-        self.go = asyncio.Event()
-
-    async def __call__(self, turn):
-        yield "One"
-        await self.go.wait()
-        yield " two"
+from tests.surfaces.support import (
+    CARD,
+    ORDER,
+    TEXT_ONLY,
+    Client,
+    Halting,
+    app_of,
+    of_type,
+    said,
+    shop,
+)
 
 
 async def proposed(client, **fields):
@@ -88,7 +86,7 @@ async def test_a_bad_request_names_its_fault(web):
         (b"{", 400, "JSON"),
         (b"[" * 10_000, 400, "JSON"),
         (b'{"message": "\\ud83d"}', 400, "JSON"),
-        (b"{}", 400, "message"),
+        (b"{}", 400, "message is empty"),
         (b'{"message": " "}', 400, "empty"),
         (b'{"message": "Hi", "thread": "a"}', 400, "thread"),
         (b'{"message": "Hi", "threadId": "a/b"}', 400, "thread id"),

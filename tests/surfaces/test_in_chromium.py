@@ -2,23 +2,13 @@
 
 from copy import deepcopy
 
-import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from channels_core import Card, DataTable, Link
 from examples.web import app as example
-from renderers import find_chromium
 from tests.helpers import echo
+from tests.surfaces.browser import HTML, button, say
 from tests.surfaces.support import mcp_client, shop
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-HTML = "<img src=x onerror=alert(1)>"
 
 HOST = """([html, result]) => {
   const frame = Object.assign(document.createElement("iframe"), { sandbox: "allow-scripts", width: 600 });
@@ -35,45 +25,21 @@ HOST = """([html, result]) => {
 }"""  # noqa: E501
 
 
-@pytest.fixture
-async def page():
-    expect.set_options(timeout=30_000)
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=await find_chromium(), args=QUIET
-        )
-        page, errors = await browser.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        await browser.close()
-    assert not errors
-
-
-async def test_the_example_draws_a_card_writes_a_table_and_approves_a_refund(
-    run, page, monkeypatch
-):
+async def test_the_example_draws_its_card_and_a_table_and_refunds_once(run, page, monkeypatch):
     monkeypatch.setattr(example, "ORDERS", deepcopy(example.ORDERS))
     await page.goto((await run(example.bot, app=example.app, agent=example.by_keywords)).url)
 
-    async def say(text):
-        await page.get_by_label("Message").fill(text)
-        await page.get_by_role("button", name="Send").click()
-
-    await say(f"Where is A1? {HTML}")
+    await say(page, "Where is A1?")
     await expect(page.locator(".order")).to_have_text("Order A1shipped · $42.00")
-    await say("my orders")
-    await expect(page.locator(".assistant")).to_contain_text("$18.50")
-    await say("refund A1")
-    await expect(page.get_by_role("button", name="Approve")).to_be_visible()
-    assert await page.locator("table, img").count() == 0
-
-    before = await page.get_by_role("log").inner_text()
-    await page.reload()
-    await expect(page.get_by_role("log")).to_have_text(before, use_inner_text=True)
-    assert example.ORDERS["A1"]["status"] == "shipped"
-    await page.get_by_role("button", name="Approve").click()
-    await expect(page.locator(".assistant").last).to_have_text("Order A1 is refunded.")
-    assert example.ORDERS["A1"]["status"] == "refunded"
+    await expect(page.locator(".order")).to_have_css("display", "flex")
+    await say(page, "my orders")
+    await expect(page.get_by_role("cell", name="$18.50")).to_be_visible()
+    await say(page, "refund A1")
+    await button(page, "Approve").click()
+    await expect(page.get_by_text("Order A1 is refunded.")).to_be_visible()
+    await say(page, "refund A1")
+    await expect(page.get_by_text("Order A1 is already refunded.")).to_be_visible()
+    await expect(page.locator(".approval")).to_have_count(1)
 
 
 async def test_the_mcp_view_shows_a_tools_component(web, page):

@@ -4,6 +4,7 @@ import hashlib
 from base64 import b64decode
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -47,6 +48,9 @@ async def start(bot: Served, given: RunAgentInput, caller: Caller) -> list[Run]:
     new = [given.thread_id, given.run_id, len(given.messages), tail, given.resume, props]
     key = hashlib.sha256(to_json(new)).hexdigest()
     common: dict[str, Any] = {"actor": actor, "thread": given.thread_id, "capabilities": declared}
+    common |= {"client_key": given.run_id[:64], "previews": props.get("previews") is True}
+    if props.get("regenerate") is True:
+        return [await runs.start(regenerate=True, key=key, **common)]
     started = []
     if decisions:
         started.append(await runs.start(decisions=decisions, key=f"resume {key}", **common))
@@ -125,7 +129,16 @@ def _text(message: UserMessage | ToolMessage) -> str:
 
 def _attachments(message: UserMessage) -> list[Attachment]:
     parts = [] if isinstance(message.content, str) else message.content
-    return [_attachment(part.type, part.source) for part in parts if not isinstance(part, TextPart)]
+    return [
+        replace(_attachment(part.type, part.source), name=_name(part.metadata))
+        for part in parts
+        if not isinstance(part, TextPart)
+    ]
+
+
+def _name(metadata: object) -> str | None:
+    name = metadata.get("filename") if isinstance(metadata, dict) else None
+    return name[:255] if isinstance(name, str) else None
 
 
 def _attachment(kind: Literal["image", "audio", "video", "document"], source: object) -> Attachment:
