@@ -151,5 +151,8 @@ async def test_nothing_typed_is_lost_to_an_outage_a_reload_or_a_refusal(visit, p
     await expect(page.get_by_text("You said Second")).to_be_visible()
     await button(page, "Send").click()
     await expect(page.locator(".user").last).to_contain_text("ThirdNot sent. Too many messages.")
-    await expect(button(page, "Try again")).to_be_visible()
+    await page.reload()
+    await button(page, "Try again").click()
+    await button(page, "Remove").click()
+    await expect(page.locator(".user .bubble")).to_have_text(["First", "Second"])
     assert agent.texts == ["First", "Second"]

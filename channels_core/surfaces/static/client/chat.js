@@ -74,6 +74,7 @@ export class Chat extends EventTarget {
   /** Stay connected until the signal aborts. @param {AbortSignal} signal */
   async connect(signal) {
     this.#signal = signal;
+    globalThis.document?.addEventListener("visibilitychange", () => this.#show(), { signal });
     signal.addEventListener("abort", () => {
       for (const run of this.#runs.splice(0)) run.requests.abort();
       clearTimeout(this.#expiry);
@@ -257,7 +258,7 @@ export class Chat extends EventTarget {
     if (last && this.#mayRegenerate()) last.regenerate = this.regenerate;
 
     // A file can't be kept over a reload, and its message must not go without it.
-    const unsent = this.#active().filter((run) => run.sending && !run.names.length);
+    const unsent = this.#runs.filter((run) => run.sending && !run.names.length);
     const wishes = unsent.map((run) => run.wish).filter((wish) => wish.text);
     if (this.#name) kept("sessionStorage", `unsent ${this.#name}`, JSON.stringify(wishes));
 
@@ -270,7 +271,9 @@ export class Chat extends EventTarget {
   }
 
   #show() {
-    const next = this.#runs.find((run) => run.frames) ?? this.#runs.find((r) => r.id && !r.ended);
+    // A tab that nobody sees leaves the connection to others, and waits for the whole answer.
+    const waiting = globalThis.document?.hidden ? [] : this.#runs;
+    const next = this.#runs.find((run) => run.frames) ?? waiting.find((r) => r.id && !r.ended);
     if (next && !this.#followed) this.#follow(next);
     const running = this.#active().filter((run) => !run.ended && run.sending?.state !== "waiting");
     const failed = this.#runs.some((run) => run.sending?.state === "refused");
@@ -287,10 +290,14 @@ export class Chat extends EventTarget {
     /** @type {T.Part[]} */
     const parts = names.map((name, n) => ({ type: "file", id: `${id} ${n}`, file: { name } }));
     if (wish.text) parts.push({ type: "text", id: `${id} text 0`, text: wish.text });
-    const retry = sending?.state === "refused" ? () => this.#queue(run) : undefined;
+    const remove = () => {
+      this.#runs = this.#runs.filter((each) => each !== run);
+      this.#update();
+    };
+    const ways = sending?.state === "refused" ? { retry: () => this.#queue(run), remove } : {};
     /** @type {T.Message[]} */
     const both = [
-      { id, role: "user", parts, sending, retry },
+      { id, role: "user", parts, sending, ...ways },
       { id: draft.id, role: "assistant", parts: draft.parts },
     ];
     return both.filter((message) => message.parts.length);

@@ -121,7 +121,7 @@ export class Transcript {
 
   /** @param {Map<string, Drawn>} previous @param {Message} message */
   #message(previous, message) {
-    const { id, role, sending, retry, regenerate } = message;
+    const { id, role, sending, retry, remove, regenerate } = message;
     const { texts } = this.#style;
     const node = this.#keep(previous, id, 0, () => el("div", `message ${role}`, { tabIndex: -1 }));
     const who = () =>
@@ -135,6 +135,7 @@ export class Transcript {
         {},
         trouble(sending, texts),
         retry && button("quiet", retry, texts.retry),
+        remove && button("quiet", remove, texts.remove),
         regenerate && button("quiet", regenerate, icon("again"), texts.regenerate),
       );
     const parts = message.parts.map((part) =>

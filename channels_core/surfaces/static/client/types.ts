@@ -132,6 +132,7 @@ export interface Message {
   at?: string;
   sending?: Sending;
   retry?: () => void;
+  remove?: () => void;
   regenerate?: () => void;
 }
 
