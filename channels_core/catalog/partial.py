@@ -25,10 +25,9 @@ def present_partial(catalog: Catalog, json: str) -> Presentation | None:
 
 
 def _shortened(root: Any) -> Iterator[Node]:
-    """The tree as it is, then without its last node's last item, then without that node."""
+    """The tree without its last node's last item, which may be half a figure, or that node."""
     if not isinstance(root, dict):
         return
-    yield root
     node, siblings = root, list[Any]()
     for _ in range(MAX_DEPTH):
         match node:
@@ -37,7 +36,7 @@ def _shortened(root: Any) -> Iterator[Node]:
     match node:
         case {"props": dict(props)} if props and isinstance(items := [*props.values()][-1], list):
             del items[-1:]
-            yield root
+    yield root
     if siblings:
         siblings.pop()
         yield root

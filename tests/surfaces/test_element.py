@@ -142,7 +142,9 @@ async def test_a_reader_who_scrolls_up_stays_there_and_gets_earlier_pages(visit,
     await expect(page.get_by_text("Number 0", exact=True)).to_be_attached()
     await expect(page.get_by_text("Number 5", exact=True)).to_be_in_viewport()
     await button(page, "Go to the latest message").click()
-    await expect(page.get_by_text("End", exact=True)).to_be_in_viewport()
+    await page.get_by_role("textbox").fill("Many\nlines\n" * 3)
+    await page.keyboard.type("and more")
+    await expect(button(page, "Regenerate")).to_be_in_viewport()
 
 
 async def test_the_launcher_works_on_another_site_by_keyboard_and_in_portuguese(run, page):

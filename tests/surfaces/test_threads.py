@@ -188,6 +188,7 @@ async def test_a_tree_is_previewed_for_a_client_that_asks_and_draws_it(web):
     *previews, final = of_type(frames, "ui")
     assert {(each["id"], each["partial"]) for each in previews} == {(final["id"], True)}
     assert "partial" not in final
+    assert not any("–" in each["fallbackText"] for each in previews)  # No half-written row.
     lengths = [each["fallbackText"].count("\n") for each in previews]
     assert lengths == sorted(lengths)
     assert len(set(lengths)) > 3

@@ -121,7 +121,10 @@ export class Composer {
 
   #grow() {
     const { style } = this.input;
+    // If the box shrank even for this measuring, the list above it would lose its place.
+    this.element.style.height = `${this.element.offsetHeight}px`;
     style.height = "";
     if (this.input.value) style.height = `${this.input.scrollHeight}px`;
+    this.element.style.height = "";
   }
 }
