@@ -8,7 +8,12 @@ from channels_core.text.markers import lines_of, with_markers
 from channels_core.text.markup import Markup
 from channels_core.text.mrkdwn import escape, to_mrkdwn
 from channels_core.text.parsing import parse_markdown, parse_mrkdwn
-from channels_core.text.reasoning import ReasoningFilter, strip_reasoning, writes_tool_call
+from channels_core.text.reasoning import (
+    ReasoningFilter,
+    strip_reasoning,
+    unwrapped,
+    writes_tool_call,
+)
 from channels_core.text.tables import fits_phone
 from channels_core.text.tree import (
     Align,
@@ -58,6 +63,7 @@ __all__ = [
     "text_length",
     "to_mrkdwn",
     "to_plain",
+    "unwrapped",
     "utf16_length",
     "with_files",
     "with_markers",

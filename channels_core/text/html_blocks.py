@@ -6,7 +6,7 @@ from html import unescape
 from textwrap import indent
 
 from channels_core.text.fences import CODE_SPAN
-from channels_core.text.mentions import is_mentioned
+from channels_core.text.mentions import is_html_mentioned
 
 _MOST_NESTING = 8
 _MOST_SPAN = 20
@@ -71,7 +71,7 @@ def _paired(text: str, tags: list[re.Match[str]]) -> set[int]:
         if not tag["closing"] and _BLOCK.fullmatch(_name(tag)):
             before = text[max(0, tag.start() - 16) : tag.start()]
             after = text[tag.end() : following.start() if following else None]
-            if "pre" not in names and not is_mentioned(before, after, closed=True):
+            if "pre" not in names and not is_html_mentioned(before, after):
                 opened = [*opened, tag][-_MOST_NESTING:]
         elif tag["closing"] and _name(tag) in names:
             while _name(opener := opened.pop()) != _name(tag):

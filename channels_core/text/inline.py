@@ -12,7 +12,7 @@ from channels_core.text.emphasis import Emphasis, keeps_stars
 from channels_core.text.escapes import Escapes
 from channels_core.text.formulas import read_formula
 from channels_core.text.links import address
-from channels_core.text.mentions import is_mentioned
+from channels_core.text.mentions import is_html_mentioned
 from channels_core.text.tree import Span, Spans
 
 # What is taken as it stands, but for markers at its end. A backslash before a letter shows that
@@ -49,6 +49,7 @@ _HTML = re.compile(
 _ATTRIBUTE = re.compile(r""" ([\w-]++)=(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _HTML_CODE = re.compile(r"([^<]*+(?:<(?!/?(?:code|kbd)\b)[^<]*+)*+)</(?:code|kbd)>", re.IGNORECASE)
 _SCRIPT = re.compile(r"([^<>]{1,40})</su[bp]>")
+_ORDINAL = re.compile(r"(?<=[\dn])<sup>(?:st|nd|rd|th|er|[ºª])</sup>")
 # In a link, a file's bytes may be wrapped over lines, or still be on their way.
 _DATA_TARGET = re.compile(
     r"\(\s*+<?(data:[\w/+.;=-]{0,99}+,?[^()<>\"]*+)>?(?:\"[^\"]*+\")?(?:\)|\Z)"
@@ -244,9 +245,9 @@ class _Reader:
             return self.close_tag(name, end)
         before, after = (
             self.source[max(0, tag.start() - 16) : tag.start()],
-            self.source[end : end + 16],
+            self.source[end : end + 200],
         )
-        if is_mentioned(before, after.partition("<")[0], closed=True) and name != "img":
+        if is_html_mentioned(before, after.partition("<")[0]) and name != "img":
             return None
         found = _ATTRIBUTE.findall(tag["attributes"] or "")
         attributes = {key.lower(): _ENTITY.sub(_decode, "".join(values)) for key, *values in found}
@@ -257,7 +258,7 @@ class _Reader:
         if name in ("code", "kbd") and (match := _HTML_CODE.match(self.source, end)):
             self.code.add(len(self.pieces))
             return self.add(_ENTITY.sub(_decode, match[1]), match.end())
-        if name in ("sub", "sup"):
+        if name in ("sub", "sup") and not _ORDINAL.match(self.source, tag.start()):
             match = _SCRIPT.match(self.source, end)
             return self.add(script(match[1], raised=name == "sup"), match.end()) if match else None
         self.tags[name] = len(self.pieces), attributes.get("href", "")

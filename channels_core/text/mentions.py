@@ -19,6 +19,7 @@ _INTRODUCED = re.compile(
     rf"\b(?:{_NOUNS}|an?|the|in|inside|with|between|like|called|uses?|writes?|emits?|outputs?) \Z",
     re.IGNORECASE,
 )
+_LEADS_ON = re.compile(r" (?:and|or|with|then|[ey]|ou?|co[mn]) \Z")
 _LOWER_CASE = re.compile(r" [a-zà-ÿа-я]")
 
 
@@ -37,3 +38,10 @@ def is_mentioned(before: str, after: str, *, closed: bool) -> bool:
         return True
     introduced = _INTRODUCED.search(before) and _LOWER_CASE.match(after)
     return not closed and bool(introduced or _GOES_ON.match(after))
+
+
+def is_html_mentioned(before: str, after: str) -> bool:
+    """As `is_mentioned`. An element in use hugs its text, so a space is a sign of a sentence."""
+    spaced = after.startswith(" ")
+    leads_on = spaced and _LEADS_ON.search(after[-8:])
+    return bool(leads_on) or is_mentioned(before, after, closed=not spaced)

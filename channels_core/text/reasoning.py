@@ -7,6 +7,8 @@ from channels_core.text.mentions import in_sentence, is_mentioned
 
 _TOKEN = re.compile(rf"(?P<mark>`{{1,16}}|~{{3,16}}|\n)|{TAG}")
 _MARGIN = re.compile(r"[\s>*+\-•◦\d.)]*")
+_QUOTING = re.compile(r"""[ (][`"'“‘«]""")
+_WRAPPED = re.compile(r"\s*<(analysis|reflection)>(.*)</\1>\s*", re.DOTALL | re.IGNORECASE)
 _HIDING = (Role.REASONING, Role.CALL, Role.OTHER_TURN)
 
 
@@ -30,6 +32,12 @@ def writes_tool_call(text: str) -> bool:
     return reader._called or (reader._weighed_call and reader._fresh)
 
 
+def unwrapped(text: str) -> str:
+    """What `<analysis>` or its like holds, if there is nothing else: then that is the answer."""
+    found = _WRAPPED.fullmatch(text)
+    return found[2] if found and not strip_reasoning(text).strip() else ""
+
+
 class ReasoningFilter:
     """`strip_reasoning` for a stream, wherever its pieces are cut.
 
@@ -41,6 +49,7 @@ class ReasoningFilter:
         self._shown: list[str] = []
         self._tail = " "  # the last character that was read, then what may be the start of a token
         self._before = ""  # the last words on this line
+        self._latest = ""  # the last two characters, shown or not
         self._in_margin = True
         self._fresh = True  # nothing is shown since the start, or since reasoning
 
@@ -96,6 +105,7 @@ class ReasoningFilter:
         return end
 
     def _text(self, text: str) -> None:
+        self._latest = (self._latest + text[-2:])[-2:]
         if self._doubted or self._after:
             self._after.append(text)
         elif text and not self._hiding:
@@ -138,9 +148,9 @@ class ReasoningFilter:
     def _tag(self, tag: Tag) -> None:
         while self._doubted and tag.role is not Role.CITATION:
             self._judge(self._doubted, tag)
-        if self._hiding:
+        if self._hiding and not _QUOTING.match(self._latest):
             self._hidden_tag(self._hiding, tag)
-        elif self._doubted or self._fence:
+        elif self._hiding or self._doubted or self._fence:
             self._text(tag.text)
         elif self._ticks:
             self._held.append(tag.text)
@@ -175,11 +185,24 @@ class ReasoningFilter:
         # These may as well be a placeholder, unless their closing tag comes.
         needs_closing = tag.role is Role.ANSWER or (tag.role is Role.REASONING and tag.common)
         unproved = needs_closing and not (closed or tag.closing or tag.special)
-        if unproved or is_mentioned(self._before, after, closed=closed):
+        is_word = not closed and self._is_word(tag, after, following)
+        if unproved or is_word or is_mentioned(self._before, after, closed=closed):
             self._keep(tag)
         else:
             self._obey(tag)
+        self._latest = ""
         self._scan(after)
+
+    def _is_word(self, tag: Tag, after: str, following: Tag | None) -> bool:
+        """Whether an unclosed tag is a label or a placeholder, and no thought that was cut off."""
+        if tag.role is not Role.REASONING or tag.closing:
+            return False
+        if following and not (following.common or following.role in (Role.REASONING, Role.END)):
+            return False
+        if tag.text.startswith("["):
+            return after.startswith(" ")
+        everyday = not tag.special and "think" not in tag.name
+        return everyday and not self._fresh and not after[:1].isalnum()
 
     def _keep(self, tag: Tag) -> None:
         if not tag.closing:

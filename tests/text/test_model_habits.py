@@ -191,3 +191,16 @@ def test_code_without_a_fence_is_set_as_code(code):
 def test_sums_and_sentences_are_not_taken_for_code(prose):
     [part] = to_telegram(prose)
     assert covered(part, "pre") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Use <b> to start bold and </b> to end it.", None),
+        ("<i> opens italics and </i> closes them.", None),
+        ("Use <p> to start a paragraph, </p> to end it.", None),
+        ("The 10<sup>th</sup> is 2<sup>n</sup> away.", "The 10th is 2ⁿ away."),
+    ],
+)
+def test_html_that_a_sentence_explains_stays_and_an_ordinal_is_plain(text, shown):
+    assert [message.text for message in to_telegram(text)] == [shown or text]
