@@ -1,14 +1,14 @@
 """Numbers and dates as a person writes them where they live. Babel is loaded on first use."""
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from channels_core import phones
 from channels_core.words import fold
@@ -19,11 +19,15 @@ if TYPE_CHECKING:
 _DIVIDED = {"en": ("US", "GB"), "es": ("ES", "MX")}
 """Languages whose speakers write figures in different ways, with a country for each."""
 _NUMBER_STYLES = ("en_US", "en_IN", "de_DE", "de_CH")
-_MONTH_LANGUAGES = ("en", "pt", "es")
+_MONTH_LANGUAGES = ("en", "pt", "es", "es_UY")  # The last has "setiembre".
 _CURRENCY_WORD = re.compile(r"dollars?|bucks|euros?|pounds?|reais|real|pesos?|dolar(es)?")
 _AMOUNT = re.compile(r"([-+]?)([^\d.,+-]{0,5}?) ?([-+]?[\d.,'’ ]{0,40}\d) ?([^\d]{0,9})")
 _FIGURES = re.compile(r"(\d{1,4}) ?([/.-]| ) ?(\d{1,2}) ?\2 ?(\d{1,4})")
-_DATE_FILLER = {"de", "del", "of", "the", "st", "nd", "rd", "th", "o", "dia", "el"}
+_DATE_FILLER = {"de", "del", "of", "the", "st", "nd", "rd", "th", "o"}
+_LEAD_IN = re.compile(r"(?:(?:on|the|em|na|no dia|dia|el) ){0,3}")
+_WEEKDAY = re.compile(r"([^\W\d]+)(?:[- ]feira)?[., ]+(.*)")
+_YEARS_AHEAD = 15
+"""A year of two figures that would be further ahead than this is of the century before."""
 
 
 class Ambiguous(ValueError):
@@ -50,7 +54,10 @@ class Habits:
         readings = _amounts(text)
         if len(readings) > 1:
             points = {get_decimal_symbol(each) for each in self._locales()}
-            readings = {point: readings[point] for point in points & readings.keys()} or readings
+            local = {point: readings[point] for point in points & readings.keys()}
+            # Few prices have three decimals, so "$1,200" may well be written the foreign way.
+            odd_price = re.search(r"[^\d.,+− -]", text) and min(readings.values(), key=abs)
+            readings = local if local and odd_price not in local.values() else readings
         if not readings:
             raise ValueError("Not a number.")
         if len(readings) > 1:
@@ -61,21 +68,32 @@ class Habits:
         (value,) = readings.values()
         return int(value) if value.as_tuple().exponent == 0 else float(value)
 
-    def date(self, text: str, language: str) -> date:
+    def date(self, text: str, language: str) -> datetime.date:
         """Read "31/03/2027" or "31 March 2027". Ambiguous names its readings in `language`."""
+        languages = (*_MONTH_LANGUAGES, self.language or language)
+        text, weekdays = _LEAD_IN.sub("", fold(text), count=1), set()
+        # "Mar" is a Tuesday only if a whole date follows it.
+        if (led := _WEEKDAY.fullmatch(text)) and re.findall(r"\d+|[^\W\d]{3,}", led[2])[2:]:
+            weekdays = {number for name, number in _names(languages, "days") if name == led[1]}
+            text = _LEAD_IN.sub("", led[2], count=1) if weekdays else text
+        found = _FIGURES.fullmatch(text)
+        read = self._in_figures(found, language) if found else _spelt_date(text, languages)
+        if weekdays and read.weekday() not in weekdays:
+            raise ValueError("That date is on another day of the week.")
+        return read
+
+    def _in_figures(self, found: re.Match[str], language: str) -> datetime.date:
         from babel.dates import format_date, get_date_format
 
-        if not (found := _FIGURES.fullmatch(text)):
-            return _spelt_date(text, (*_MONTH_LANGUAGES, self.language or language))
         first, _, second, last = found.groups()
         if len(first) == 4:
-            return date(int(first), int(second), int(last))
+            return datetime.date(int(first), int(second), int(last))
         if len(last) not in (2, 4):
             raise ValueError("Not a year.")
-        year, readings = int(last) + 2000 * (len(last) == 2), {}
+        year, readings = _year(last), {}
         for day_first, day, month in ((True, first, second), (False, second, first)):
             with suppress(ValueError):
-                readings[day_first] = date(year, int(month), int(day))
+                readings[day_first] = datetime.date(year, int(month), int(day))
         if len(set(readings.values())) > 1:
             patterns = [get_date_format("short", each).pattern for each in self._locales()]
             # Where the year usually comes first, this isn't the local way, and says nothing.
@@ -130,7 +148,8 @@ def _amounts(text: str) -> dict[str, Decimal]:
     )
 
     def currency(unit: str) -> bool:
-        signed = len(unit) <= 4 and any(unicodedata.category(each) == "Sc" for each in unit)
+        signs = {each for each in unit if unicodedata.category(each) == "Sc"} - {"¢", "￠"}
+        signed = len(unit) <= 4 and bool(signs)
         return signed or bool(_CURRENCY_WORD.fullmatch(fold(unit))) or is_currency(unit.upper())
 
     found = _AMOUNT.fullmatch(" ".join(text.replace("−", "-").split()))
@@ -144,18 +163,27 @@ def _amounts(text: str) -> dict[str, Decimal]:
     return {point: value for value, point in values.items()}
 
 
-def _spelt_date(text: str, languages: tuple[str, ...]) -> date:
+def _spelt_date(text: str, languages: tuple[str, ...]) -> datetime.date:
     words = [each for each in re.findall(r"\d+|[^\W\d]+", fold(text)) if each not in _DATE_FILLER]
     figures = sorted((each for each in words if each.isdecimal()), key=len)
     names = [each for each in words if not each.isdecimal()]
-    months = {number for name, number in _months(languages) if [name] == names}
-    if len(months) != 1 or [len(each) for each in figures] not in ([1, 4], [2, 4]):
+    months = {number for name, number in _names(languages, "months") if [name] == names}
+    # In "31-Mar-27" the last figures are a year, but in "31 March 10" they may be an hour.
+    short = re.fullmatch(r"\d\d?([/.-])[^\W\d]+\1\d\d", text)
+    if len(months) != 1 or not (short or [len(each) for each in figures] in ([1, 4], [2, 4])):
         raise ValueError("Not a date.")
-    return date(int(figures[1]), months.pop(), int(figures[0]))
+    return datetime.date(_year(figures[1]), months.pop(), int(figures[0]))
 
 
-def _months(languages: tuple[str, ...]) -> Iterator[tuple[str, int]]:
+def _year(figures: str) -> int:
+    latest = datetime.date.today().year + _YEARS_AHEAD
+    return latest - (latest - int(figures)) % 100 if len(figures) == 2 else int(figures)
+
+
+def _names(
+    languages: tuple[str, ...], unit: Literal["days", "months"]
+) -> Iterator[tuple[str, int]]:
     for locale in filter(None, map(_locale, languages)):
         for width in ("wide", "abbreviated"):
-            for number, name in locale.months["format"][width].items():
-                yield fold(name), number
+            for number, name in getattr(locale, unit)["format"][width].items():
+                yield fold(name).removesuffix("-feira"), number

@@ -208,17 +208,19 @@ WORDS = {
     "yes_words": (
         "yes, yeah, yep, yup, ok, okay, sure, of course, alright, all right, go ahead, do it, "
         "please do, sounds good, confirm, confirmed, i confirm, approve, approved, i approve, "
-        "agreed, i agree, absolutely, definitely, 👍, 👌, ✅, ✔, "
+        "agreed, i agree, i do, y, yea, absolutely, definitely, 👍, 👌, ✅, ✔, "
         "sim, pode, pode ser, claro, claro que sim, com certeza, certo, beleza, blz, tá, tá bom, "
         "está bem, isso, isso mesmo, confirmo, confirma, confirmar, confirmado, aprovo, aprovar, "
-        "aprovado, concordo, "
+        "aprovado, concordo, s, quero, eu quero, aceito, "
         "sí, vale, dale, de acuerdo, está bien, por supuesto, claro que sí, adelante, apruebo, "
-        "aprobar, aprobado"
+        "aprobar, aprobado, listo, quiero, acepto, hazlo"
     ),
     "no_words": (
         "no, nope, nah, no way, of course not, absolutely not, definitely not, don't, do not, "
+        "n, i don't, i do not, don't do it, do not do it, better not, no need, "
         "reject, rejected, deny, decline, 👎, ❌, "
         "não, não quero, claro que não, de jeito nenhum, negativo, recusar, recuso, rejeitar, "
+        "eu não quero, não precisa, melhor não, mejor no, no hace falta, no lo hagas, "
         "no quiero, claro que no, de ninguna manera, rechazar, rechazo"
     ),
     # After "Cancel the booking?" these could mean either, so they never decide.

@@ -9,7 +9,7 @@ from string import ascii_uppercase
 COURTESY = "courtesy"
 
 _LONGEST = 80
-_QUESTION = re.compile("[?¿？؟❓❔‽⁉]")
+_DOUBT = re.compile(r"[?¿？؟❓❔‽⁉…]|\. ?\.|[:;]['’-]?\((?!\w)|\)['’-]?:\s*$")
 _TOKEN = re.compile(r"\w+(?:'\w+)?|[^\w\s.,;:!¡。…*\"'()-]")
 _DECORATION = re.compile("[\ufe0e\ufe0f\u200b-\u200f\u20e3\U0001f3fb-\U0001f3ff]")
 
@@ -21,6 +21,11 @@ def fold(text: str) -> str:
         letters = unicodedata.normalize("NFKD", _DECORATION.sub("", bare))
         bare = "".join(each for each in letters if not unicodedata.combining(each))
     return " ".join(bare.replace("’", "'").split()).strip(" .,;:!?¡¿。")
+
+
+def doubts(text: str) -> bool:
+    """Whether it asks or hesitates, by the marks that `fold` drops: "ok?", "ok...", "ok :("."""
+    return _DOUBT.search(text) is not None
 
 
 class Vocabulary:
@@ -39,8 +44,15 @@ class Vocabulary:
         self._ending = re.compile(rf"(?:[ ,.!]+(?:{'|'.join(polite)}))+$")
 
     def kinds(self, message: str) -> set[str]:
-        """What a message consists of, courtesy aside. Nothing, if it asks or has other words."""
-        if len(message) > _LONGEST or _QUESTION.search(message):
+        """What a message consists of, courtesy aside. Nothing, if it doubts or has other words."""
+        return self._all_kinds(message) - {COURTESY}
+
+    def is_courtesy(self, message: str) -> bool:
+        """Whether it is a "please" or a "thanks", and no more."""
+        return self._all_kinds(message) == {COURTESY}
+
+    def _all_kinds(self, message: str) -> set[str]:
+        if len(message) > _LONGEST or doubts(message):
             return set()
         tokens, found = _tokens(message), set()
         while tokens:
@@ -49,7 +61,7 @@ class Vocabulary:
                 return set()
             found.add(self._kinds[tokens[:size]])
             tokens = tokens[size:]
-        return found - {COURTESY}
+        return found
 
     def without_courtesy(self, message: str) -> str:
         """The folded message, less a "please" or a "thanks" at its end."""
@@ -58,7 +70,8 @@ class Vocabulary:
 
 
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(re.sub(r"([^\W\d])\1{2,}", r"\1", fold(text))))  # "yesss"
+    # "siiim" and "yess" are drawn out, but "valle" is not "vale".
+    return tuple(_TOKEN.findall(re.sub(r"([^\W\d])(?:\1{2,}|\1\b)", r"\1", fold(text))))
 
 
 def marks_for(labels: Sequence[str]) -> tuple[str, ...]:

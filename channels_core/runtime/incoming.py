@@ -1,5 +1,6 @@
 """What a job has taken: who it is from, and what it means. Reading changes nothing."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +19,12 @@ from channels_core.store.history import Past
 from channels_core.store.inbox import Decided, Handover, Late, Request
 from channels_core.words import fold
 
-MOST_REPEATS = 8
-"""From this count, the same texts are taken for another machine's. A sentence counts two, and a
-single word, which may be a person's "next", one."""
+MOST_REPEATS = 30
+"""From this count, the same texts are taken for another machine's. The likelier it is that a
+person would repeat a text, the less it counts."""
+_SAME_SENTENCE, _OTHER_FIGURES, _SHORT_OR_ASKED_FOR = 8, 3, 1
+_LONGEST_SHORT = 16
+_TEXTS_KEPT = 6
 _ROUND_SECONDS = 15 * 60
 _LOOP_SECONDS = 24 * 3600
 
@@ -135,7 +139,7 @@ async def read(job: Job) -> Incoming:
         return Incoming(meaning, actor, heard, Repeats(), forgets=command.name == "new")
     if isinstance(answered := answers.to_question(heard[-1]), BadAnswer):
         return Incoming(answered, actor, heard)
-    repeats = Repeats() if answered.value is not None else _repeats(job, actor, past)
+    repeats = _repeats(job, actor, past, answers=answered.value is not None)
     if repeats.count >= MOST_REPEATS:
         return Incoming(Looping(conversation.repeats.count < MOST_REPEATS), actor, repeats=repeats)
     words = ForAgent(past.entries, answer=answered.value)
@@ -168,16 +172,29 @@ async def _identify(job: Job) -> Actor | None:
     return found and replace(found, tenant=actor.tenant)  # That is not the hook's to say.
 
 
-def _repeats(job: Job, actor: Actor, past: Past) -> Repeats:
-    """Count these words if they are among the last few. Two machines may alternate two texts."""
+def _repeats(job: Job, actor: Actor, past: Past, *, answers: bool) -> Repeats:
+    """Count these words if they are among the last few, since a machine may rotate its texts."""
     if not job.messages or any(m.tap or m.attachments or m.details for m in job.messages):
         return Repeats()
     text = "\n".join(dict.fromkeys(fold(message.text[:1000]) for message in job.messages))
+    vocabulary = job.texts(actor).vocabulary
     # A menu or a question may be plain text, and then this is a customer's answer to it.
-    if 0 < len(text) <= 2 or text.isdecimal() or job.texts(actor).vocabulary.kinds(text):
+    if 0 < len(text) <= 2 or text.isdecimal() or vocabulary.kinds(text):
         return Repeats()
-    before, digest = job.conversation.repeats, f"{zlib.crc32(ascii((actor.id, text)).encode()):08x}"
+    short = len(vocabulary.without_courtesy(text)) <= _LONGEST_SHORT
+    *earlier, last = [None, *(entry.prompt.question for entry in past.entries if entry.prompt)]
+    # Anything at all answers a question for text, so that alone is no sign of a person.
+    if answers and (short or not last or last.kind != "text"):
+        return Repeats()
+
+    forms = text, text if short else re.sub(r"\b\w*?\d\w*", "0", text)
+    exact, shape = (f"{zlib.crc32(ascii((actor.id, each)).encode()):08x}" for each in forms)
+    before, both = job.conversation.repeats, f"{exact}:{shape}"
+    digests = " ".join([*before.digests.replace(both, "").split(), both][-_TEXTS_KEPT:])
     patience = _LOOP_SECONDS if before.count >= MOST_REPEATS else _ROUND_SECONDS
-    if digest in before.digests and job.taken[0].at - past.at < patience:
-        return Repeats(before.digests, before.count + 1 + (" " in text))
-    return Repeats(f"{before.digests[-8:]} {digest}")
+    if shape not in before.digests or job.taken[0].at - past.at >= patience:
+        return Repeats(digests)
+    if short or (answers and last not in earlier):
+        return Repeats(digests, before.count + _SHORT_OR_ASKED_FOR)
+    weight = _SAME_SENTENCE if both in before.digests else _OTHER_FIGURES
+    return Repeats(digests, before.count + weight)

@@ -11,6 +11,7 @@ from channels_core.testing import USER
 from tests.helpers import GROUP, OTHER, Recorder, collect, make_bot, texts
 
 AWAY = "Thanks for your message! We will get back to you soon."
+UNREAD = "This mailbox is not read."
 
 
 def placeholder(name, real):
@@ -105,7 +106,9 @@ async def test_a_pause_counts_from_the_owners_own_message(run, name, database):
     assert texts(await phone.say("three")) == ["You said three"]
 
 
-@pytest.mark.parametrize("replies", [[AWAY], [AWAY, "This mailbox is not read."]])
+@pytest.mark.parametrize(
+    "replies", [[AWAY], [AWAY, UNREAD], [AWAY, UNREAD, "Please pick from the menu."]]
+)
 async def test_an_auto_reply_is_stopped_until_something_new_is_said(run, channel, replies):
     agent = Recorder()
     bot = make_bot(agent)
@@ -120,6 +123,35 @@ async def test_an_auto_reply_is_stopped_until_something_new_is_said(run, channel
     assert sim.sent[-1].text.startswith("I keep getting the same message.")
     assert [alert.kind for alert in alerts] == ["loop"]
     assert texts(await sim[channel].say("Sorry, a person now")) == ["You said Sorry, a person now"]
+
+
+async def answered(phone, messages):
+    """How many of them get the agent's answer."""
+    sent = [each for text in messages for each in texts(await phone.say(text))]
+    return sum(not each.startswith("I keep getting") for each in sent)
+
+
+@pytest.mark.parametrize(
+    ("messages", "rounds"),
+    [
+        ([f"Your ticket is #{number}." for number in range(4001, 4015)], 10),
+        (["next page"] * 32, 30),
+        (["one more please", "add it"] * 8, 16),
+        ([f"order {number}" for number in range(12)], 12),
+    ],
+)
+async def test_the_likelier_a_person_the_more_rounds(run, messages, rounds):
+    phone = (await run(make_bot()))["evolution"]
+    assert await answered(phone, messages) == rounds
+
+
+@pytest.mark.parametrize(("question", "rounds"), [("Your name?", 5), ("Field {}?", 12)])
+async def test_an_auto_reply_to_a_question_is_stopped_but_a_form_is_not(run, question, rounds):
+    async def agent(turn):
+        await turn.ask(Question(question.format(len(turn.history))))
+
+    phone = (await run(make_bot(agent)))["evolution"]
+    assert await answered(phone, [AWAY] * 12) == rounds
 
 
 @pytest.mark.parametrize("words", ["1", "b", "ok", "1001"])

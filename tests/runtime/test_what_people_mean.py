@@ -18,7 +18,10 @@ HOURS = tuple(f"{hour}:00" for hour in range(8, 16))
 YES = ["yes please", "okay", "Yes 👍", "👍", "👍🏽", "sim, por favor", "pode ser", "Sí, gracias"]
 YES += ["yesss!", "OK, thanks 🙏", "claro que sim", "go ahead", "sure, do it"]
 NO = ["no thanks", "No, thank you.", "não, obrigada", "👎", "claro que não", "don’t", "nope"]
-NEITHER = ["ok?", "¿sí?", "yes?!", "yes but tomorrow", "thanks", "please", "🙏", "no problem"]
+YES += ["sim, quero", "quero", "s", "y", "simm", "yess", "yes I do", "listo", "ok :)"]
+NO += ["n", "não precisa", "mejor no", "don't do it", "I do not", "não quero"]
+NEITHER = ["ok...", "sure…", "ok :(", "ok ):", "valle", "quero não", "y?", "n quero"]
+NEITHER += ["ok?", "¿sí?", "yes?!", "yes but tomorrow", "thanks", "please", "🙏", "no problem"]
 NEITHER += [
     "yeah no",
     "ok 👎",
@@ -198,6 +201,7 @@ def test_a_mark_with_other_words_is_no_choice(words):
         ("1.200", Habits("pt"), 1200),
         ("1.200", Habits(phone=BRAZIL), 1200),
         ("1.200", Habits("en"), 1.2),
+        ("R$ 1.200", Habits(phone=BRAZIL), 1200),
         ("1,200", Habits("es", "5215512345678"), 1200),
     ],
 )
@@ -207,7 +211,7 @@ def test_numbers(words, habits, value):
 
 
 @pytest.mark.parametrize(
-    "words", ["1.2.3", "50k", "5 kg", "1,2,3", "3-5", "1e5", "nan", "$", "1 2"]
+    "words", ["1.2.3", "50k", "5 kg", "1,2,3", "3-5", "1e5", "nan", "$", "50¢", "1 2"]
 )
 def test_what_is_no_number(words):
     with pytest.raises(ValueError, match="Not a number"):
@@ -216,7 +220,12 @@ def test_what_is_no_number(words):
 
 @pytest.mark.parametrize(
     ("words", "habits", "readings"),
-    [("1,200", Habits(), ("1200", "1.2")), ("1.234", Habits("es"), ("1234", "1.2340"))],
+    [
+        ("$1,200", Habits(phone=BRAZIL), ("1200", "1.2")),
+        ("$1.200", Habits(phone=USA), ("1200", "1.2")),
+        ("1,200", Habits(), ("1200", "1.2")),
+        ("1.234", Habits("es"), ("1234", "1.2340")),
+    ],
 )
 def test_a_number_with_two_readings_names_both_so_that_each_can_be_typed(words, habits, readings):
     with pytest.raises(Ambiguous) as caught:
@@ -230,6 +239,14 @@ def test_a_number_with_two_readings_names_both_so_that_each_can_be_typed(words, 
     [
         ("31/03/2027", Habits(), date(2027, 3, 31)),
         ("3/31/27", Habits("pt"), date(2027, 3, 31)),
+        ("15/06/85", Habits(), date(1985, 6, 15)),
+        ("dia 31/03/2027", Habits(), date(2027, 3, 31)),
+        ("quarta, 31/03/2027", Habits(), date(2027, 3, 31)),
+        ("na quarta-feira, dia 31 de março de 2027", Habits(), date(2027, 3, 31)),
+        ("Wed 31 March 2027", Habits(), date(2027, 3, 31)),
+        ("mar, 30 mar 2027", Habits(), date(2027, 3, 30)),
+        ("31-Mar-27", Habits(), date(2027, 3, 31)),
+        ("3 de setiembre de 2027", Habits(), date(2027, 9, 3)),
         ("31.03.2027", Habits(), date(2027, 3, 31)),
         ("2027/03/02", Habits(), date(2027, 3, 2)),
         ("31 March 2027", Habits(), date(2027, 3, 31)),
@@ -246,6 +263,12 @@ def test_a_number_with_two_readings_names_both_so_that_each_can_be_typed(words, 
 )
 def test_dates(words, habits, value):
     assert Question("When?", "date").read(words, Texts(), habits, ()) == value
+
+
+@pytest.mark.parametrize("words", ["Monday 31 March 2027", "31 March 10", "not 31/03/2027"])
+def test_what_is_no_date(words):
+    with pytest.raises(ValueError, match="date"):
+        Habits().date(words, "en")
 
 
 async def test_a_date_follows_the_persons_country_or_else_both_readings_are_named(run):
