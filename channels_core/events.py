@@ -75,7 +75,7 @@ class Proposed:
 
 @dataclass(frozen=True, slots=True)
 class Restarted:
-    """The run was interrupted by a crash. Discard its earlier events: they come again."""
+    """Discard the run's earlier events, as after a crash. Those that still hold come again."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,7 @@ from channels_core.store.inbox import ClientTool, Request
 
 LONGEST_MESSAGE = 100_000
 MOST_CLIENT_TOOLS = 128
+MOST_ATTACHMENTS = 100
 _TOOL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _THREAD = re.compile(r"(?!\.\.?$)[\w.:@+=-]{1,128}")  # No URL can name "." or "..".
 
@@ -312,6 +313,8 @@ class Runs:
             raise BadRequest(
                 f"The attachments are over {self._runtime.config.bounds.media_bytes} bytes."
             )
+        if len(request.attachments) > MOST_ATTACHMENTS:
+            raise BadRequest(f"A message takes at most {MOST_ATTACHMENTS} attachments.")
         if len(request.tools) > MOST_CLIENT_TOOLS:
             raise BadRequest(f"A client can declare at most {MOST_CLIENT_TOOLS} tools.")
         if len(repr(request.tools)) > LONGEST_MESSAGE:

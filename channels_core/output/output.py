@@ -1,6 +1,7 @@
 """An answer as it is put together: what the history keeps, and what each surface must add."""
 
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
@@ -58,6 +59,8 @@ class Output(ABC):
         self.proposals: dict[str, Proposal] = {}
         self.question: Question | None = None
         self.handoff: Handoff | None = None
+        self.written_at = 0.0
+        """By the steady clock."""
         self._unfinished: list[str] = []
 
     @property
@@ -68,13 +71,14 @@ class Output(ABC):
     def write(self, markdown: str) -> None:
         """Add to the passage that is being written."""
         self._unfinished.append(markdown)
+        self.written_at = time.monotonic()
 
     async def flush(self, calls: tuple[ToolCall, ...] = ()) -> None:
         """End the passage that is being written, with the tool calls that follow it."""
         text = ""
         if self._unfinished:
             text = strip_reasoning("".join(self._unfinished)).strip("\n").rstrip()
-            self._end_passage()
+            self._end_passage(text)
         if text and await self._prose(text):
             self.spoke = True
         if text or calls:
@@ -151,7 +155,7 @@ class Output(ABC):
 
     def abandon(self) -> None:
         """The agent has failed: drop its half-written passage, and what it meant to ask."""
-        self._end_passage()
+        self._end_passage("")
         self.proposals, self.question = {}, None
 
     async def close(self) -> None:
@@ -188,7 +192,8 @@ class Output(ABC):
         self.entries.append(entry)
         self.spoke = True
 
-    def _end_passage(self) -> None:
+    def _end_passage(self, kept: str) -> None:
+        """`kept` is what the history has of it."""
         self._unfinished = []
 
     # What each surface does in its own way.

@@ -41,6 +41,8 @@ class Followed:
     request: Request
     stored: int
     """The events that an interrupted attempt at this run left."""
+    delayed: bool = False
+    """Whether they say that an answer will follow. That stands until the answer is whole."""
 
 
 class StreamOutput(Output):
@@ -51,7 +53,12 @@ class StreamOutput(Output):
         self.capabilities = run.request.capabilities if run else Capabilities()
         self.streaming = bool(run and run.request.stream)
         self._run, self._stored = run, run.stored if run else 0
-        self._queue: list[Event] = [Restarted()] if self._stored else []
+        self._queue: list[Event] = []
+        self._events: list[Event] = []
+        """Those that hold, whatever else the client has had."""
+        self._stale = bool(self._stored)
+        """Whether the client has had others, and so must begin again before the next."""
+        self._passage_from = 0
         self._last: list[Event] = []
         self._writer: asyncio.Task[None] | None = None
         self._shown = 0
@@ -62,6 +69,8 @@ class StreamOutput(Output):
         self._abandoned = ""
 
     def write(self, markdown: str) -> None:
+        if not self._unfinished:
+            self._passage_from = len(self._events)
         super().write(markdown)
         self._say(self._filter.feed(markdown))
 
@@ -73,9 +82,15 @@ class StreamOutput(Output):
         return nullcontext()
 
     def emit(self, event: Event) -> None:
-        self._queue.append(event)
-        if self._run and (self._writer is None or self._writer.done()):
-            self._writer = asyncio.create_task(self._write(self._run))
+        self._correct()
+        self._events.append(event)
+        self._send(event)
+
+    def interject(self, text: str) -> None:
+        """Show a notice until the next event."""
+        self._correct()
+        self._send(Said(self._gap + text))
+        self._stale = True
 
     async def preview(self, call_id: str, arguments: str, catalog: Catalog) -> None:
         if not (self._run and self._run.request.previews):
@@ -112,9 +127,22 @@ class StreamOutput(Output):
         """These are the events that must not be seen before the commit."""
         if self.handoff and finished == Finished():
             finished = Finished("paused")
-        events = [*self._queue, *self._last, *filter(None, [finished])]
+        # After a stop, or while the work waits, the client keeps what it shows.
+        corrects = self._stale and finished and finished.status != "cancelled"
+        ahead = [Restarted(), *self._events] if corrects else self._queue
+        events = _joined([*ahead, *self._last, *filter(None, [finished])])
         if self._run and events:
             await runs.append(tx, self._run.request.run, self._stored, events)
+
+    def _correct(self) -> None:
+        if self._stale:
+            self._stale = False
+            self._send(Restarted(), *self._events)
+
+    def _send(self, *events: Event) -> None:
+        self._queue += events
+        if (run := self._run) and not run.delayed and (not self._writer or self._writer.done()):
+            self._writer = asyncio.create_task(self._write(run))
 
     async def _write(self, run: Followed) -> None:
         # Whatever arrives during one commit goes with the next.
@@ -141,10 +169,18 @@ class StreamOutput(Output):
         self._say(text, of)
         self._open = False
 
-    def _end_passage(self) -> None:
-        super()._end_passage()
+    def _end_passage(self, kept: str) -> None:
+        start = self._passage_from if self._unfinished else len(self._events)
+        super()._end_passage(kept)
         self._passage(self._filter.close())
         self._filter = ReasoningFilter()
+        passage = self._events[start:]
+        if "".join(each.text for each in passage if isinstance(each, Said)).strip() != kept.strip():
+            # It was half a sentence, or proved to be reasoning only at its closing tag.
+            self._events[start:] = [each for each in passage if not isinstance(each, Said)]
+            self._gap = "\n\n" if any(isinstance(each, Said) for each in self._events) else ""
+            self._stale = True
+            self._passage(kept)
 
     async def _prose(self, markdown: str) -> bool:
         return True  # It was said as it was written.

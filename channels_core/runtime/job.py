@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from channels_core.agents import Agent
@@ -119,6 +120,7 @@ class Job:
     """Whether other work waits behind this."""
     journal: Journal
     stop: Stop
+    began: float = field(default_factory=time.monotonic)
 
     @property
     def config(self) -> Config:
@@ -168,8 +170,13 @@ class Job:
 
     @property
     def waited(self) -> float:
-        """Seconds since this work first had to wait."""
-        return max(each.waited for each in self.taken)
+        """Seconds since the first attempt at this work began."""
+        return max(each.waited for each in self.taken) + time.monotonic() - self.began
+
+    @property
+    def told(self) -> bool:
+        """Whether the person has heard that it is delayed."""
+        return any(each.told for each in self.taken)
 
     def texts(self, actor: Actor) -> Texts:
         """The framework's sentences for this actor, who is the sender as the app knows them."""

@@ -17,7 +17,7 @@ from channels_core.messages import Actor, Attachment, Message, Quote
 from channels_core.output import OURS, PICK
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
-from channels_core.store import outbox
+from channels_core.store import inbox, outbox
 
 logger = logging.getLogger(__name__)
 
@@ -85,8 +85,9 @@ async def open_files(job: Job, heard: Sequence[Entry], held: AsyncExitStack) -> 
     The files count against the process's budget until `held` closes.
     """
     if request := job.request:
-        await _reserve(job, sum(len(each.data) for each in request.attachments), held)
-        return Opened(heard, list(request.attachments))
+        await _reserve(job, sum(each.size or len(each.data) for each in request.attachments), held)
+        whole = await inbox.with_files(job.db, job.conversation.id, job.taken[0].id, request)
+        return Opened(heard, list(whole.attachments))
     wanted = [each for message in job.messages for each in message.attachments]
     files = await _open_all(job, wanted, held) if wanted else []
     rest = iter(files)

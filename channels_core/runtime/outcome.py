@@ -74,6 +74,7 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
     id, lanes = job.conversation.id, job.runtime.lanes
     written = max((each.sent_at.timestamp() for each in job.messages), default=0)
     await output.close()
+    dead = [await inbox.whole(job.db, id, each) for each in job.taken if outcome.set_aside]
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
         take = bool(lanes and lanes.sends.accepts)
@@ -82,17 +83,19 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
         )
         await jobs.release(tx, job.lease, again_in=0 if job.more or outcome.wait else None)
         if wait := outcome.wait:
-            await inbox.postpone(tx, job.taken, wait.cause, wait.seconds, told=wait.told)
+            await inbox.postpone(tx, job.taken, wait.cause, wait.seconds, waited=job.waited)
+            if wait.told:
+                await inbox.note_told(tx, job.taken)
         else:
             await inbox.remove(tx, job.taken)
-            if job.journal.steps:
+            if job.journal.steps or (job.request and job.request.attachments):
                 await inbox.clear_journal(tx, id, job.taken[0].id)
         if job.conversation.group and outcome.admitted:
             await speakers.note(tx, id, job.sender, outcome.actor.id, counts=outcome.counts)
         alerts, speaker = list(outcome.alerts), job.conversation.speaker(outcome.actor.id)
         if reason := outcome.set_aside:
-            for each in job.taken:
-                letter = await dead_letters.add(tx, id, each.work, reason, speaker)
+            for work in dead:
+                letter = await dead_letters.add(tx, id, work, reason, speaker)
                 alerts.append(Alert("dead_letter", id, reason, letter))
         return sending, alerts
 

@@ -22,6 +22,7 @@ from channels_core.runtime import approvals, media, tools
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.outcome import Outcome
+from channels_core.runtime.silence import Silence
 from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
 from channels_core.tools import Context, Effect, Question, Tool
@@ -55,7 +56,8 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     catalog = await tools.catalog_of(job.config, actor, output.texts)
                     turn = AgentTurn(job, actor, opened, words, catalog, output)
                     await turn.equip()
-                    await _answer(job, turn, output)
+                    async with turn.silence:
+                        await _answer(job, turn, output)
         except (jobs.LeaseLost, StoreUnavailable, Later):
             raise
         except Exception as error:
@@ -140,6 +142,7 @@ class AgentTurn:
         self._calls: Counter[str] = Counter()
         self._client_tools: set[str] = set()
         self._awaits_client = False
+        self.silence = Silence(job, output)
         self._room = OUTPUTS * job.config.bounds.tool_output
         said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
@@ -278,7 +281,8 @@ class AgentTurn:
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
     ) -> tuple[Result, Any]:
         lanes = self._job.runtime.lanes
-        with lanes.turns.waiting(self._job.lease) if lanes else nullcontext():
+        waiting = lanes.turns.waiting(self._job.lease) if lanes else nullcontext()
+        with waiting, self.silence.excused():
             return await self._attempt(made, key, arguments)
 
     async def _attempt(

@@ -20,14 +20,13 @@ from channels_core.runtime.job import Job, Later
 from channels_core.runtime.lane import HandBack
 from channels_core.runtime.outcome import Outcome, Wait, commit
 from channels_core.runtime.runtime import Alert
-from channels_core.store import jobs, runs
+from channels_core.runtime.silence import DRAGS_SECONDS
+from channels_core.store import inbox, jobs, runs
 from channels_core.store.inbox import Decided, Handover, Late, Request
 
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = jobs.SUSPECT + 3
-DRAGS_SECONDS = 20
-"""How long work waits before the person and the operator hear of it."""
 LONGEST_PAUSE = 30
 KEPT_OVER_BUDGET = 10
 
@@ -66,7 +65,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
                 actor, heard, counts=True, repeats=received.repeats, forgets=received.forgets
             )
         case incoming.ForStaff():
-            handover = _handover(job, received)
+            handover = await _handover(job, received)
             return Outcome(actor, heard, for_staff=handover, finished=Finished("paused"))
         case incoming.OverBudget():
             return await _over_budget(job, received, output)
@@ -130,9 +129,8 @@ async def _work_or_set_aside(job: Job) -> tuple[Outcome, list[Alert]]:
 
 async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
     output = await _output(job, job.sender)
-    drags, alerts = job.waited >= DRAGS_SECONDS, []
-    # A stream begins afresh with each attempt, which takes the notice away.
-    if drags and (job.request or not any(each.told for each in job.taken)):
+    drags, alerts = job.waited + (later.after or 0) >= DRAGS_SECONDS, []
+    if drags and not job.told:
         await output.aside("delayed")
     if drags and later.cause != "memory":
         kind: Literal["model", "no_worker"] = "model" if later.cause == "model" else "no_worker"
@@ -152,7 +150,7 @@ async def _output(job: Job, actor: Actor) -> Output:
         return ChannelOutput(job.channel, config.renderers, background, texts, answers=last)
     if request := job.request:
         stored = await runs.length(job.db, request.run)
-        return StreamOutput(texts, Followed(job.db, job.lease, request, stored))
+        return StreamOutput(texts, Followed(job.db, job.lease, request, stored, job.told))
     return StreamOutput(texts)
 
 
@@ -194,9 +192,10 @@ async def _looping(job: Job, output: Output) -> list[Alert]:
     return [Alert("loop", job.conversation.id, reason)]
 
 
-def _handover(job: Job, received: incoming.Incoming) -> Handover:
+async def _handover(job: Job, received: incoming.Incoming) -> Handover:
     said = "\n".join(entry.content for entry in received.heard)
-    sources = [job.request] if job.request else job.messages
+    works = [await inbox.whole(job.db, job.conversation.id, each) for each in job.taken]
+    sources = [work for work in works if isinstance(work, Message | Request)]
     files = tuple(each for source in sources for each in source.attachments)
     return Handover(job.conversation.id, received.actor, message=said, attachments=files)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from channels_core.catalog import Capabilities
@@ -12,6 +12,8 @@ from channels_core.store.conversations import Conversation
 from channels_core.store.database import LARGE, Database, Reader, Session
 
 BURST_MESSAGES = 50
+_ATTACHED = "attached"
+"""Begins the name of a run's file in the journal, where it stays until a turn has room for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +137,7 @@ async def add(
 
     The caller has locked the conversation, so ids are in the order of commits.
     """
+    work, files = _without_files(work)
     body, author = codec.dump_tagged(work), _author(work)
     work = codec.load_tagged(body, Work)  # A row that can't be read would block its chat for good.
     ((id, at),) = await tx.execute(
@@ -146,6 +149,7 @@ async def add(
         body=body,
         trace=trace,
     )
+    await record(tx, conversation.id, id, files)
     # A job lasts as long as there is work, so a new one has only this.
     if lease := await jobs.want_turn(tx, conversation.id, quiet=quiet, most=most, take=take):
         return lease, Inbox(conversation, [Waiting(id, work, author, False, trace, at)], {})
@@ -166,7 +170,8 @@ async def read(db: Database, conversation: str) -> Inbox | None:
         return None
     waiting = [Waiting(row[0], codec.load_tagged(row[1], Work), *row[2:10]) for row in rows]
     journals: dict[int, dict[str, bytes]] = {}
-    steps = "SELECT work, step, body FROM journal WHERE conversation = :id"
+    steps = f"""SELECT work, step, body FROM journal
+        WHERE conversation = :id AND step NOT LIKE '{_ATTACHED} %'"""
     for work, step, body in (
         await db.read_large(steps, id=conversation) if rows[0]["resumed"] else ()
     ):
@@ -174,15 +179,38 @@ async def read(db: Database, conversation: str) -> Inbox | None:
     return Inbox(conversations.from_row(rows[0]), waiting, journals)
 
 
+async def with_files(db: Database, conversation: str, id: int, request: Request) -> Request:
+    """The request of a row, with the data of its attachments."""
+    sql = "SELECT body FROM journal WHERE conversation = :id AND work = :work AND step = :step"
+    files = []
+    for number, each in enumerate(request.attachments):
+        rows = await db.read_large(sql, id=conversation, work=id, step=f"{_ATTACHED} {number}")
+        files.append(replace(each, data=rows[0][0]) if rows else each)
+    return replace(request, attachments=tuple(files))
+
+
+async def whole(db: Database, conversation: str, row: Waiting) -> Work:
+    """A row's work, as it was added."""
+    if isinstance(row.work, Request):
+        return await with_files(db, conversation, row.id, row.work)
+    return row.work
+
+
 async def postpone(
-    tx: Session, taken: Iterable[Waiting], cause: Cause, seconds: float, *, told: bool
+    tx: Session, taken: Iterable[Waiting], cause: Cause, seconds: float, *, waited: float
 ) -> None:
     """Leave work where it is, to be tried again in `seconds`."""
     await tx.execute_many(
-        """UPDATE inbox SET waits_for = :cause, due_at = :now + :seconds, told = :told,
-        waiting_since = coalesce(waiting_since, :now) WHERE id = :id""",
-        [{"id": each.id, "cause": cause, "seconds": seconds, "told": told} for each in taken],
+        """UPDATE inbox SET waits_for = :cause, due_at = :now + :seconds,
+        waiting_since = coalesce(waiting_since, :now - :waited) WHERE id = :id""",
+        [{"id": each.id, "cause": cause, "seconds": seconds, "waited": waited} for each in taken],
     )
+
+
+async def note_told(tx: Session, taken: Iterable[Waiting]) -> None:
+    """The person has heard that this work is delayed."""
+    sql = "UPDATE inbox SET told = TRUE WHERE id = :id"
+    await tx.execute_many(sql, [{"id": each.id} for each in taken])
 
 
 async def everything(db: Reader, conversation: str) -> list[Work]:
@@ -230,6 +258,14 @@ async def clear_journal(tx: Session, conversation: str, work: int) -> None:
     """Forget the steps of work that has ended."""
     sql = "DELETE FROM journal WHERE conversation = :id AND work = :work"
     await tx.execute_large(sql, id=conversation, work=work)
+
+
+def _without_files(work: Work) -> tuple[Work, dict[str, bytes]]:
+    if not isinstance(work, Request):
+        return work, {}
+    files = {f"{_ATTACHED} {number}": each.data for number, each in enumerate(work.attachments)}
+    empty = tuple(replace(each, data=b"", size=len(each.data)) for each in work.attachments)
+    return replace(work, attachments=empty), files
 
 
 def _speaker(group: Conversation, work: Work) -> str | None:

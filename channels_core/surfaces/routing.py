@@ -29,7 +29,7 @@ from channels_core.errors import (
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
 from channels_core.surfaces.anonymous import address_of
-from channels_core.surfaces.bodies import read_body
+from channels_core.surfaces.bodies import handling, read_body
 
 M = TypeVar("M", bound=BaseModel)
 ActorDependency = Callable[..., Any]
@@ -129,7 +129,8 @@ class _Route(APIRoute):
 
         async def with_statuses(request: Request) -> Response:
             try:
-                return await handle(request)
+                async with handling(request):
+                    return await handle(request)
             except (BadRequest, InvalidCapabilities) as error:
                 raise HTTPException(400, str(error)) from None
             except NotFound as error:

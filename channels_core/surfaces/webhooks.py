@@ -16,7 +16,7 @@ from channels_core.channel import Handshakes, Webhook
 from channels_core.errors import ConfigError, StoreUnavailable, WebhookError
 from channels_core.runtime import intake
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.surfaces.bodies import read_body
+from channels_core.surfaces.bodies import received
 
 logger = logging.getLogger(__name__)
 
@@ -83,8 +83,8 @@ async def _answer(runtime: Runtime, request: Request, name: str, tenant: str | N
         if query is not None:
             shakes = feature(channel, Handshakes)
             return PlainTextResponse(shakes.handshake(query)) if shakes else Response(None, 405)
-        body = await read_body(request, LARGEST_BODY)
-        await intake.receive(runtime, channel, tenant, Webhook(request.headers, body))
+        async with received(request, LARGEST_BODY) as body:
+            await intake.receive(runtime, channel, tenant, Webhook(request.headers, body))
     except WebhookError as error:
         logger.warning("Refused a request to %s: %s", request.url.path, error)
         return PlainTextResponse(str(error), error.status)

@@ -8,9 +8,11 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.function import FunctionModel
 
 from channels_core import Bounds, Question
-from channels_core.events import Said
+from channels_core.errors import ModelUnavailable
+from channels_core.events import Finished, Restarted, Said
+from channels_core.runtime import silence
 from channels_core.testing import USER, ScriptedModel, use_tool
-from tests.helpers import ANA, collect, make_bot, texts, until
+from tests.helpers import ANA, Recorder, collect, make_bot, texts, until
 from tests.runtime.test_approvals import agent as refunding
 from tests.runtime.test_approvals import only_proposal, shop
 from tests.runtime.test_delivery import with_template
@@ -121,8 +123,46 @@ async def test_a_web_run_waits_too(run, database):
     agent.fail_for(sim, seconds=60)
     started = await bot.runs.start("hi", actor=ANA)
     await sim.settle()
-    assert Said(DELAYED) in [event async for _, event in bot.runs.follow(started)]
+    events = [event async for _, event in bot.runs.follow(started)]
+    assert events == [Said(DELAYED), Restarted(), Said("You said hi"), Finished()]
     assert (await bot.runs.answer(started)).text == "You said hi"
+
+
+async def test_a_silent_model_is_reported_and_may_still_answer(run, database, monkeypatch):
+    monkeypatch.setattr(silence, "DRAGS_SECONDS", 0.01)
+    bot = make_bot(agent := Recorder(held=True), burst_window=0)
+    alerts, sim = collect(bot.on_alert), await run(bot)
+    await sim["telegram"].write("hi")
+    started = await bot.runs.start("hi", actor=ANA)
+    stream = bot.runs.follow(started)
+    assert await anext(stream) == (1, Said(DELAYED))
+    await until(lambda: sim.sent and alerts)
+    agent.go.set()
+    assert texts(await sim.settle()) == [DELAYED, "You said hi"]
+    assert [event async for _, event in stream] == [Restarted(), Said("You said hi"), Finished()]
+    assert (len(agent.turns), [alert.kind for alert in alerts]) == (2, ["model"])
+
+
+async def test_a_silence_that_becomes_an_outage_is_told_of_once(run, monkeypatch):
+    async def agent(turn):
+        if not attempts:
+            attempts.append(1)
+            await until(lambda: sim.sent)
+            raise ModelUnavailable("Later.", after=60)
+        return "Here."
+
+    monkeypatch.setattr(silence, "DRAGS_SECONDS", 0.01)
+    attempts, sim = [], await run(make_bot(agent))
+    assert texts(await sim["telegram"].say("hi")) == [DELAYED, "Here."]
+
+
+async def test_a_long_retry_after_is_told_of_and_waited_out(run):
+    bot = make_bot(ScriptedModel(ModelUnavailable("Slow down.", after=60), "Here."))
+    alerts, sim = collect(bot.on_alert), await run(bot)
+    began = sim.now
+    assert texts(await sim["telegram"].say("hi")) == [DELAYED, "Here."]
+    assert sim.now - began >= timedelta(seconds=60)
+    assert [alert.kind for alert in alerts] == ["model"]
 
 
 async def test_a_chat_that_is_held_up_for_minutes_alerts_once(run, channel):

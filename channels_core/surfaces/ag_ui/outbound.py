@@ -14,6 +14,7 @@ from channels_core.proposal import Proposal
 from channels_core.runtime.tools import as_text
 from channels_core.surfaces import frames
 from channels_core.surfaces.ag_ui import a2ui
+from channels_core.surfaces.bodies import Spool
 from channels_core.text import parse_mrkdwn, to_plain
 
 _ANSWER = {
@@ -28,7 +29,9 @@ class Translator:
 
     def __init__(self, given: ag.RunAgentInput, surfaces: Catalog | None) -> None:
         """With `surfaces`, components go out as A2UI."""
-        self._given, self._surfaces = given, surfaces
+        self._given, self._surfaces = given.model_copy(update={"messages": []}), surfaces
+        self._beginning = Spool()  # It holds the client's files, and a run may wait for long.
+        self._beginning.add(_sse(ag.MessagesSnapshotEvent(messages=given.messages)))
         self._writing: str | None = None
         self._parent: str | None = None
         """The assistant message to which the next tool call belongs."""
@@ -53,8 +56,7 @@ class Translator:
                     sent += translated
                     if isinstance(event, events.Restarted):
                         # Take the client back to where this run began.
-                        snapshot = ag.MessagesSnapshotEvent(messages=given.messages)
-                        translated += [_sse(snapshot), *settled]
+                        translated += [self._beginning.read(), *settled]
                         sent, self._unanswered, self._parent = [], [], None
                     for each in translated:
                         yield each

@@ -10,7 +10,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Message, Receive, Scope, Send
 
+from channels_core.errors import WebhookError
+from channels_core.surfaces.bodies import received
 from channels_core.surfaces.routing import ActorDependency, Caller, Served, agent_router, caller_of
+
+LARGEST_BODY = 4 * 2**20
 
 
 def router(
@@ -58,4 +62,14 @@ class _SdkResponse(Response):
                 message = {**message, "headers": [*message["headers"], *self._caller.headers]}
             await send(message)
 
-        await self._manager.handle_request(scope, receive, with_headers)
+        unread: list[Message] = []
+
+        async def again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        try:
+            async with received(Request(scope, receive), LARGEST_BODY) as body:
+                unread.append({"type": "http.request", "body": body})
+                await self._manager.handle_request(scope, again, with_headers)
+        except WebhookError as error:
+            await Response(str(error), error.status)(scope, receive, send)
