@@ -28,7 +28,7 @@ class _Tenant:
     profile: vault.Profile
     checked: int
     """How many changes to tenants there had been when this one was last read."""
-    channels: dict[str, Channel] | None = None
+    channels: list[Channel] | None = None
     """Once they are connected."""
     connections: AsyncExitStack = field(default_factory=AsyncExitStack)
 
@@ -57,27 +57,35 @@ class Accounts:
             yield
 
     async def named(self, name: str, tenant: str | None = None) -> Channel | None:
-        """A connected channel, if there is one. Raises ConfigError if a tenant can't be read."""
+        """A connected channel, if there is one. Raises Unreadable."""
         if tenant is None:
             return self._own.get(name)
-        if not (found := await self._tenant(tenant)):
-            return None
-        if found.channels is None:
-            async with self._connecting:
-                found.channels = found.channels or await self._connect(tenant, found)
-        return found.channels.get(name)
+        return await self._find(tenant, lambda each: each.name == name)
 
     async def of(self, chat: Chat | None) -> Channel | None:
         """The channel that a chat is on. None if a tenant no longer has that account."""
-        channel = await self.named(chat.channel, chat.tenant) if chat else None
-        return channel if chat and channel and (not chat.tenant or owns(channel, chat)) else None
+        if not (chat and chat.tenant):
+            return self._own.get(chat.channel) if chat else None
+        return await self._find(
+            chat.tenant, lambda each: each.name == chat.channel and owns(each, chat)
+        )
 
-    async def owner(self, own: Channel, chat: Chat) -> tuple[str, Channel | None] | None:
-        """The tenant, now or once, of an account that came up at one of the bot's own routes."""
-        if not (identifies := feature(own, Identifies)) or owns(own, chat):
-            return None
-        found = await tenants.owner(self._db(), f"{identifies.realm()}/{chat.account}")
-        return found and (found[0], await self.named(found[1], found[0]))
+    async def owner(
+        self, door: Channel, tenant: str | None, chat: Chat
+    ) -> tuple[str | None, Channel | None]:
+        """Whose account a chat is with, given the channel and tenant at whose route it came up.
+
+        There is no channel if that tenant lacks the account, or if its owner has given it up.
+        """
+        if not (identifies := feature(door, Identifies)) or owns(door, chat):
+            return tenant, door
+        name = f"{identifies.realm()}/{chat.account}"
+        if not tenant:
+            found = await tenants.owner(self._db(), name)
+            if not found or any(type(each) is type(door) and owns(each, chat) for each in self):
+                return None, door
+            tenant = found
+        return tenant, await self._find(tenant, lambda each: account_name(each) == name)
 
     async def profile(self, tenant: str) -> vault.Profile | None:
         """None if there is no such tenant."""
@@ -88,6 +96,18 @@ class Accounts:
         """Read the tenant afresh when it is next used."""
         if (known := self._tenants.pop(tenant, None)) and known.channels:
             self._retired.append((time.monotonic() + _RETIRED_SECONDS, known))
+
+    async def _find(self, id: str, fits: Callable[[Channel], bool]) -> Channel | None:
+        """A miss is final only by what the database says now: the channel may be a moment old."""
+        for _ in range(2):
+            if tenant := await self._tenant(id):
+                if tenant.channels is None:
+                    async with self._connecting:
+                        tenant.channels = tenant.channels or await self._connect(id, tenant)
+                if found := next(filter(fits, tenant.channels), None):
+                    return found
+            self._fresh_until = 0
+        return None
 
     async def _tenant(self, id: str) -> _Tenant | None:
         if (now := time.monotonic()) > self._fresh_until:
@@ -107,13 +127,13 @@ class Accounts:
             await self._retired.pop(0)[1].connections.aclose()
         return self._tenants.get(id)
 
-    async def _connect(self, id: str, tenant: _Tenant) -> dict[str, Channel]:
-        channels = {}
+    async def _connect(self, id: str, tenant: _Tenant) -> list[Channel]:
+        channels = []
         async with AsyncExitStack() as stack:
             for channel in tenant.profile.channels:
                 channel = await self._stand_in(id, channel) if self._stand_in else channel
                 await stack.enter_async_context(channel.connect())
-                channels[channel.name] = channel
+                channels.append(channel)
             tenant.connections = stack.pop_all()
         return channels
 
@@ -122,6 +142,12 @@ class Accounts:
             self.forget(id)
         while self._retired:
             await self._retired.pop()[1].connections.aclose()
+
+
+def account_name(channel: Channel) -> str | None:
+    """What names a channel's account among those of every platform."""
+    identifies = feature(channel, Identifies)
+    return f"{identifies.realm()}/{identifies.account_id()}" if identifies else None
 
 
 def owns(channel: Channel, chat: Chat) -> bool:

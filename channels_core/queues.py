@@ -37,7 +37,9 @@ class Queues:
 
     def serves(self, queue: str) -> bool:
         """Whether this bot has what the queue needs."""
-        return self._meets(queue.partition(" ")[2])
+        share, _, needs = queue.partition(" ")
+        # A tenant's work doesn't need the bot's own accounts, which may have changed.
+        return self._meets(needs) or (":" in share and self.origin in needs.split())
 
     def is_ours(self, queue: str) -> bool:
         """Whether this bot may read the queue's threads, even if its accounts or tools changed."""

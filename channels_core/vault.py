@@ -23,6 +23,14 @@ OTHER_KEY = "AGENT_CHANNELS_OTHER_KEY"
 _SHORTEST = 16
 
 
+class Unreadable(ConfigError):
+    """A tenant was stored under another key."""
+
+    def __init__(self, tenant: str) -> None:
+        super().__init__(f"{KEY} is not the key that the tenant {tenant} was stored with.")
+        self.tenant = tenant
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Profile:
     """What the app gave for a tenant."""
@@ -55,7 +63,7 @@ def unseal(tenant: str, sealed: str) -> Profile:
     except InvalidToken:
         plain = {}
     if plain.get("id") != tenant:
-        raise ConfigError(f"{KEY} is not the key that the tenant {tenant} was stored with.")
+        raise Unreadable(tenant)
     channels = [_kind(each["kind"]).restore(each["arguments"]) for each in plain["channels"]]
     return Profile(channels, plain["settings"])
 

@@ -9,6 +9,7 @@ from channels_whatsapp.api import Api
 from channels_whatsapp.inbound import FIELDS
 
 _OBJECT = "whatsapp_business_account"
+_NUMBER_FIELDS = "display_phone_number,webhook_configuration"
 _REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 _NEW_TOKEN = "Set WHATSAPP_ACCESS_TOKEN to a system user's token that never expires."
 _NO_BUSINESS = "The token names no business account, so messages may never arrive."
@@ -44,11 +45,13 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
             findings.append(Finding("The token is valid and never expires."))
 
         fix = "Set WHATSAPP_PHONE_NUMBER_ID to the number's id, which is not the number itself."
-        phone = await api.call("GET", number, params={"fields": "display_phone_number"})
+        phone = await api.call("GET", number, params={"fields": _NUMBER_FIELDS})
         findings.append(Finding(f"The default number is {phone['display_phone_number']}."))
 
         fix = "Set WHATSAPP_APP_SECRET from the app's basic settings."
-        findings.append(_webhook((await api.call_as_app("GET", app, "/subscriptions"))["data"]))
+        subscriptions = (await api.call_as_app("GET", app, "/subscriptions"))["data"]
+        diverted = phone.get("webhook_configuration", {}).get("phone_number")
+        findings.append(_webhook(subscriptions, diverted))
 
         fix = "Give the token the permission whatsapp_business_management."
         if not (businesses := await _businesses(api, token, number)):
@@ -90,12 +93,12 @@ async def _all(api: Api, node: str, edge: str, fields: str) -> list[Any]:
             params["after"] = page["paging"]["cursors"]["after"]
 
 
-def _webhook(subscriptions: list[Any]) -> Finding:
+def _webhook(subscriptions: list[Any], diverted: str | None) -> Finding:
     for each in subscriptions:
         if each["object"] == _OBJECT and each.get("active"):
             if missing := set(FIELDS) - {field["name"] for field in each["fields"]}:
                 return Finding(f"The webhook lacks {', '.join(sorted(missing))}.", _REGISTER)
-            return Finding(f"Updates go to {each['callback_url']}.")
+            return Finding(f"Updates go to {diverted or each['callback_url']}.")
     return Finding("No webhook is set.", _REGISTER)
 
 

@@ -185,6 +185,12 @@ class WhatsApp(ApiChannel[_Connection]):
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
         await account.register(self._live.api, self.account_id(), url, self._live.verify_token)
 
+    async def divert(self, url: str) -> None:
+        """Set or clear the number's own callback, which Meta prefers to the app's."""
+        token = {"verify_token": self._live.verify_token} if url else {}
+        body = {"webhook_configuration": {"override_callback_uri": url, **token}}
+        await self._live.api.call("POST", self.account_id(), json=body)
+
     async def diagnose(self) -> list[Finding]:
         """Check the token, the number, the webhook and the app's subscription."""
         return await account.diagnose(self._live.api, self.account_id())

@@ -25,6 +25,7 @@ _USER_ID = "ZZ."
 _COUNTRY = "1"
 """The calling code of the business's numbers."""
 _CODES = {429: 130429, 500: 131000, "blocked": 131026, "window": 131047, "refused": 131009}
+_HOOKS = "webhook_configuration"
 
 
 class WhatsAppSimulator(Simulator):
@@ -51,6 +52,7 @@ class WhatsAppSimulator(Simulator):
         self._channel = channel
         self._subscriptions: list[Body] = []
         self._apps: list[Body] = []
+        self._diverted = ""
         self._authors: dict[str, str] = {}
         self._templates = Library()
         self._no_marketing: set[str] = set()
@@ -298,7 +300,11 @@ class WhatsAppSimulator(Simulator):
                 entities = [{"entity_type": kind, "id": id} for kind, id in ids.items()]
                 return {"id": node, "health_status": {"entities": entities}}
             case "GET", node if node == self.account:
-                return {"id": node, "display_phone_number": f"+{_DISPLAY}"}
+                hooks = {"phone_number": self._diverted} if self._diverted else {}
+                return {"id": node, "display_phone_number": f"+{_DISPLAY}", _HOOKS: hooks}
+            case "POST", node if node == self.account:
+                self._diverted = params[_HOOKS]["override_callback_uri"]
+                require(not self._diverted or params[_HOOKS]["verify_token"], "No token", 100)
             case _:
                 raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)
         return {"success": True}

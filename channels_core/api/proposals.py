@@ -34,5 +34,7 @@ class Proposals:
 
     async def _decide(self, id: str, approved: bool, by: str) -> bool:
         proposal = await self.get(id)
+        if (tenant := proposal.actor.tenant) and not await self._runtime.accounts.profile(tenant):
+            raise NotFound(f"There is no tenant {tenant!r}.")
         async with self._runtime.db.transaction() as tx:
             return await decide_elsewhere(tx, proposal, approved, by=by, via="app")

@@ -3,14 +3,13 @@
 import asyncio
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 from channels_core import vault
-from channels_core.accounts import feature
+from channels_core.accounts import FRESH_SECONDS, account_name
 from channels_core.api.business import Business
-from channels_core.channel import Channel, Identifies
+from channels_core.channel import Channel
 from channels_core.config import by_name
 from channels_core.errors import ConfigError, NotFound
 from channels_core.runtime.runtime import Runtime
@@ -53,6 +52,8 @@ class Tenants:
         runtime = self._runtime
         try:
             sealed = vault.seal(id, vault.Profile([*by_name(channels).values()], settings or {}))
+            if other := await tenants.any_other(runtime.db, id):  # All must have the one key.
+                vault.unseal(other.id, other.sealed)
             # What is checked is what the other processes will rebuild.
             accounts = await self._accounts(vault.unseal(id, sealed).channels)
             async with runtime.db.transaction() as tx:
@@ -87,6 +88,7 @@ class Tenants:
             removed = await tenants.remove(tx, id)
         runtime.accounts.forget(id)
         if erase:
+            await asyncio.sleep(1.5 * FRESH_SECONDS * removed)  # Until no process takes its events.
             removed |= await upkeep.erase_tenant(runtime.db, id)
             runtime.histories.clear()
         if not removed:
@@ -105,22 +107,14 @@ class Tenants:
 
     async def _accounts(self, channels: Iterable[Channel]) -> dict[str, str]:
         """Check that each channel's settings are whole, and name its account."""
-        own = _names(self._runtime.accounts)
         accounts: dict[str, str] = {}
         for channel in channels:
             if getattr(channel, "polling", False):
                 raise ConfigError("A tenant's channel takes webhooks, and can't poll.")
             async with channel.connect():
-                for account in _names([channel]):
-                    if account in own or account in accounts:
-                        raise ConfigError(f"The account of its channel {channel.name} is in use.")
-                    accounts[account] = channel.name
+                account = account_name(channel)
+            own = (each for each in self._runtime.accounts if each.platform == channel.platform)
+            if account and (account in accounts or account in map(account_name, own)):
+                raise ConfigError(f"The account of its channel {channel.name} is in use.")
+            accounts |= {account: channel.name} if account else {}
         return accounts
-
-
-def _names(channels: Iterable[Channel]) -> list[str]:
-    names = []
-    for identifies in filter(None, (feature(each, Identifies) for each in channels)):
-        with suppress(ConfigError):  # The command line may lack the bot's own secrets.
-            names.append(f"{identifies.realm()}/{identifies.account_id()}")
-    return names

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
@@ -66,8 +67,11 @@ class ApiChannel(ABC, Generic[C]):
     @classmethod
     def restore(cls, arguments: Mapping[str, Any]) -> Self:
         """A tenant's channel, which has to name its own account."""
+        # The operator's secrets are for the operator's server alone.
+        urls = (arguments.get("api_url"), os.environ.get(cls.SETTINGS["api_url"].variable))
+        elsewhere = urls[0] and len({(each or "").strip().rstrip("/") for each in urls}) > 1
         for name, each in cls.SETTINGS.items():
-            if not (each.shared or (arguments.get(name) or "").strip()):
+            if not ((arguments.get(name) or "").strip() or (each.shared and not elsewhere)):
                 raise ConfigError(f"Its {cls.__name__} needs a {name} of its own.")
         channel = cls.__new__(cls)
         cls._kind().__init__(channel, **arguments)

@@ -192,6 +192,17 @@ class Registers(Protocol):
 
 
 @runtime_checkable
+class SharesWebhook(Protocol):
+    """A channel whose app has one webhook for all its accounts, which may be many tenants'."""
+
+    def shares_webhook(self, other: Channel) -> bool:
+        """Whether both are accounts of one app."""
+
+    async def divert(self, url: str) -> None:
+        """Have this account alone deliver to `url`; or, if that is empty, where the app does."""
+
+
+@runtime_checkable
 class Diagnoses(Protocol):
     """A channel that can check its account, for `doctor`."""
 

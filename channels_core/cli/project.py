@@ -19,7 +19,7 @@ from starlette.routing import NoMatchFound
 from channels_core.agents import resolve
 from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
-from channels_core.channel import Channel, Polls
+from channels_core.channel import Channel, Polls, SharesWebhook
 from channels_core.cli.locating import locate
 from channels_core.config import Config, by_name
 from channels_core.errors import ChannelsError, ConfigError
@@ -66,16 +66,15 @@ class Project:
         """The path of a channel's webhook in the app."""
         if not self.tenant:
             return route(self.app, channel)
+        own = self.shared_with(channel)
+        return route(self.app, own.name) if own else route(self.app, channel, self.tenant.id)
+
+    def shared_with(self, channel: str) -> Channel | None:
+        """The bot's own channel whose webhook also brings this channel's messages."""
         (theirs,) = self.channels(channel)
-        if shares := getattr(theirs, "shares_webhook", None):
-            for own in filter(shares, self.config.channels.values()):
-                return route(self.app, own.name)
-            if not getattr(theirs, "app_secret", True):
-                raise ConfigError(
-                    f"{channel} is on the operator's app, which has one address for every tenant. "
-                    "Give the bot a channel of its own on that app."
-                )
-        return route(self.app, channel, self.tenant.id)
+        if not isinstance(theirs, SharesWebhook):
+            return None
+        return next(filter(theirs.shares_webhook, self.config.channels.values()), None)
 
     def simulate(self) -> AbstractAsyncContextManager[Simulation]:
         """The bot, or its tenant, on simulated phones."""
@@ -129,8 +128,8 @@ def user_or_default(user: str | None) -> str:
     return digits
 
 
-def read_env(path: Path) -> dict[str, str]:
-    """The variables in a file such as .env."""
+def read_env(path: Path, *, expand: bool = True) -> dict[str, str]:
+    """The variables in a file such as .env. `expand` fills `${NAME}` from the environment."""
     try:
         text = path.read_text("utf-8-sig")
     except OSError as error:
@@ -142,7 +141,8 @@ def read_env(path: Path) -> dict[str, str]:
         if each.error or (each.key and each.value is None) or "\0" in each.original.string:
             blank = len(each.original.string) - len(each.original.string.lstrip("\n"))
             raise ConfigError(f"{path}, line {each.original.line + blank}: expected NAME=value.")
-    return {name: value or "" for name, value in dotenv_values(stream=io.StringIO(text)).items()}
+    found = dotenv_values(stream=io.StringIO(text), interpolate=expand)
+    return {name: value or "" for name, value in found.items()}
 
 
 def _explained(error: Exception) -> str:

@@ -53,7 +53,7 @@ async def rotate_key(bot: Bot) -> None:
 
 def _channels_in(path: Path) -> list[Channel]:
     """One of each installed kind that the file has a variable of."""
-    values = {name: value for name, value in read_env(path).items() if value}
+    values = {name: value for name, value in read_env(path, expand=False).items() if value}
     channels = []
     for point in entry_points(group="agent_channels.channels"):
         if any(name.startswith(f"{point.name.upper()}_") for name in values):

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from channels_core.channel import Channel, Polls, Registers
+from channels_core.channel import Channel, Polls, Registers, SharesWebhook
 from channels_core.cli.project import Project
 from channels_core.errors import ChannelsError, ConfigError
 
@@ -10,14 +10,16 @@ from channels_core.errors import ChannelsError, ConfigError
 async def register(project: Project, url: str, name: str | None) -> None:
     base = _base(url)
     channels = [each for each in project.channels(name) if not getattr(each, "polling", False)]
-    await _point([(each, base + project.route(each.name)) for each in channels])
+    await _point(project, [(each, base + project.route(each.name)) for each in channels])
 
 
 async def remove(project: Project, name: str | None) -> None:
-    await _point([(each, "") for each in project.channels(name) if isinstance(each, Polls)])
+    await _point(
+        project, [(each, "") for each in project.channels(name) if isinstance(each, Polls)]
+    )
 
 
-async def _point(urls: list[tuple[Channel, str]]) -> None:
+async def _point(project: Project, urls: list[tuple[Channel, str]]) -> None:
     """One channel's failure doesn't keep the others from being set."""
     failures, tried = [], False
     for channel, url in urls:
@@ -26,6 +28,8 @@ async def _point(urls: list[tuple[Channel, str]]) -> None:
             try:
                 async with channel.connect():
                     await channel.register_webhook(url)
+                    if project.tenant and isinstance(channel, SharesWebhook):
+                        await channel.divert("" if project.shared_with(channel.name) else url)
             except ChannelsError as error:
                 failures.append(f"{channel.name}: {error}")
             else:

@@ -8,14 +8,15 @@ from operator import attrgetter
 from typing import assert_never
 
 from channels_core import telemetry
-from channels_core.accounts import feature, owns
+from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Preference, Receipt
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.lane import Slot
-from channels_core.runtime.runtime import Runtime
+from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import Session, conversations, inbox, outbox, proposals
 from channels_core.store.inbox import Inbox
+from channels_core.vault import Unreadable
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +32,17 @@ async def receive(runtime: Runtime, channel: Channel, tenant: str | None, reques
     with telemetry.span("webhook", channel=channel.name):
         events = await channel.receive(request)
         by_owner: dict[int, tuple[Channel, list[Inbound]]] = {}
+        unreadable = None
         for event in events:
-            if owned := await _owned(runtime, channel, tenant, event):
-                by_owner.setdefault(id(owned[0]), (owned[0], []))[1].append(owned[1])
+            try:
+                if owned := await _owned(runtime, channel, tenant, event):
+                    by_owner.setdefault(id(owned[0]), (owned[0], []))[1].append(owned[1])
+            except Unreadable as error:  # The others' events needn't wait for the body's return.
+                unreadable = error
         for owner, theirs in by_owner.values():
             await accept(runtime, owner, theirs)
+        if unreadable:
+            raise unreadable
     if folder := runtime.config.record:
         file = folder / (tenant or "") / f"{channel.name}.jsonl"
         runtime.recorder.add(file, request.body, events)
@@ -46,11 +53,10 @@ async def _owned(
 ) -> tuple[Channel, Inbound] | None:
     """The event as its account's owner has it, with that owner's channel. None if it is dropped."""
     chat = event.old if isinstance(event, Moved) else event.chat
-    owner: Channel | None = channel if not tenant or owns(channel, chat) else None
-    if not tenant and (found := await runtime.accounts.owner(channel, chat)):
-        tenant, owner = found
+    tenant, owner = await runtime.accounts.owner(channel, tenant, chat)
     if not owner:
-        logger.warning("Dropped an event for an account that the tenant %s doesn't have", tenant)
+        reason = f"Events for the account {chat.account} are dropped: the tenant doesn't have it."
+        await runtime.alert(Alert("account", "", reason, tenant=tenant, lasting=f"stray {tenant}"))
         return None
     if not tenant:
         return owner, event

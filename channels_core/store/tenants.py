@@ -37,6 +37,14 @@ async def everyone(db: Database) -> list[StoredTenant]:
     return [StoredTenant(*row) for row in rows]
 
 
+async def any_other(db: Reader, id: str) -> StoredTenant | None:
+    """A tenant but this one, if there is one."""
+    rows = await db.execute(
+        "SELECT id, version, sealed FROM tenants WHERE id <> :id LIMIT 1", id=id
+    )
+    return StoredTenant(*rows[0]) if rows else None
+
+
 async def put(tx: Session, id: str, sealed: str, accounts: Mapping[str, str]) -> None:
     """`accounts` gives the name of the channel for each. Raises ConfigError if one is taken."""
     await tx.execute(_CHANGE)
@@ -75,10 +83,10 @@ async def remove(tx: Session, id: str) -> bool:
     return bool(removed)
 
 
-async def owner(db: Reader, account: str) -> tuple[str, str] | None:
-    """The tenant and its channel's name, which is empty if the tenant has given the account up."""
-    rows = await db.execute("SELECT tenant, channel FROM accounts WHERE name = :name", name=account)
-    return (rows[0][0], rows[0][1]) if rows else None
+async def owner(db: Reader, account: str) -> str | None:
+    """The tenant that has the account, or that had it last."""
+    rows = await db.execute("SELECT tenant FROM accounts WHERE name = :name", name=account)
+    return rows[0][0] if rows else None
 
 
 async def _give_up_accounts(tx: Session, id: str) -> None:

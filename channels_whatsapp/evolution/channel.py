@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import aiohttp
+from yarl import URL
 
 from channels_core.channel import (
     Accepted,
@@ -111,7 +112,7 @@ class Evolution(ApiChannel[_Connection]):
 
     def realm(self) -> str:
         """An instance's name is unique only on its server."""
-        return self._setting("api_url")
+        return str(URL(self._setting("api_url")))
 
     def account_id(self) -> str:
         """The default instance's name."""

@@ -8,6 +8,7 @@ import pytest
 
 from channels_core.testing import serve
 from channels_telegram import Telegram
+from channels_whatsapp import WhatsApp
 
 SOURCE = """
 from channels_core import Bot
@@ -65,3 +66,31 @@ async def test_replay_takes_a_tenant_and_reaches_no_platform(platform, command, 
     ran = await command("replay", "hello.jsonl", "--tenant", "oak")
     assert ran.out.splitlines()[-1] == "telegram < Welcome to Oak."
     assert platform.sent == []
+
+
+async def test_a_number_on_an_app_that_is_not_the_bots_gets_its_own_callback(
+    platform, command, folder
+):
+    meta = WhatsApp().simulator()
+    token, secret, verify_token = meta.secrets
+    async with serve(meta) as url:
+        os.environ.update(
+            WHATSAPP_API_URL=url, WHATSAPP_APP_SECRET=secret, WHATSAPP_VERIFY_TOKEN=verify_token
+        )
+        (folder / "elm.env").write_text(
+            f"WHATSAPP_ACCESS_TOKEN={token}\nWHATSAPP_PHONE_NUMBER_ID={meta.number}\n"
+        )
+        await command("tenants", "add", "elm", "--env", "elm.env")
+        await command("webhook", "set", "https://bot.example.com", "--tenant", "elm")
+        async with (neighbour := meta.channel_at(url)).connect():
+            await neighbour.register_webhook("https://bot.example.com/webhooks/ash/whatsapp")
+        ran = await command("doctor", "--tenant", "elm")
+    assert "Updates go to https://bot.example.com/webhooks/elm/whatsapp." in ran.out
+
+
+async def test_a_tenants_file_cannot_quote_the_operators_environment(platform, command, folder):
+    os.environ["OPERATORS"] = "5:secret"
+    (folder / "elm.env").write_text("TELEGRAM_BOT_TOKEN=${OPERATORS}\nTELEGRAM_WEBHOOK_SECRET=s\n")
+    assert (
+        "TELEGRAM_BOT_TOKEN" in (await command("tenants", "add", "elm", "--env", "elm.env")).error
+    )

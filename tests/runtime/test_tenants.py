@@ -92,6 +92,7 @@ async def test_another_process_sees_each_change_without_a_restart(database):
         ("oak", {"channels": [Telegram(token="nonsense", webhook_secret="s")]}, "TOKEN"),
         ("oak", {"channels": [Telegram(token="5:t", webhook_secret="s", polling=True)]}, "poll"),
         ("oak", {"channels": [telegram(1)]}, "belongs to another tenant"),
+        ("oak", {"channels": [evolution("one", "HTTP://127.0.0.1:9/")]}, "another tenant"),
         ("oak", {"channels": [whatsapp(2), whatsapp(2, name="second")]}, "is in use"),
         ("oak", {"settings": {"since": timedelta(1)}}, "must be JSON data"),
     ],
@@ -100,7 +101,7 @@ async def test_a_bad_tenant_is_refused_and_harms_no_other(run, monkeypatch, id, 
     monkeypatch.setenv("TELEGRAM_BOT_TOKEN", "9:the-operator's")
     monkeypatch.setenv("WHATSAPP_PHONE_NUMBER_ID", "9")
     sim = await run(bot := make_bot())
-    await bot.tenants.put("elm", channels=[telegram(1)])
+    await bot.tenants.put("elm", channels=[telegram(1), evolution("one")])
 
     with pytest.raises(ConfigError, match=cause):
         await bot.tenants.put(id, **options)
@@ -148,7 +149,8 @@ async def test_the_bots_own_route_passes_a_number_to_its_tenant_and_never_takes_
 
 async def test_a_tenants_route_takes_none_of_anothers_numbers(run):
     agent = Recorder()
-    sim = await run(bot := make_bot(agent))
+    alerts = collect((bot := make_bot(agent)).on_alert)
+    sim = await run(bot)
     await bot.tenants.put("oak", channels=[whatsapp(1)])
     await bot.tenants.put("elm", channels=[whatsapp(2)])
 
@@ -156,6 +158,7 @@ async def test_a_tenants_route_takes_none_of_anothers_numbers(run):
         await sim["oak/whatsapp"].deliver(sim[other].platform.message("forged"))
     await sim["oak/whatsapp"].say("real")
     assert agent.texts == ["real"]
+    assert [(alert.kind, alert.tenant) for alert in alerts] == [("account", "oak")]
 
 
 async def test_a_removed_tenant_keeps_its_history_unless_it_is_erased(run, database):
@@ -176,7 +179,8 @@ async def test_a_tenants_template_is_stored_with_it(run):
     oak = await bot.tenants.put("oak", channels=[whatsapp(1, template=knock)])
     await sim.restart()
     (sent,) = await sim.settle(oak.send(f"whatsapp:+{USER}", "Ready"))
-    assert sent.payload["template"] == knock.part().payload["template"]
+    (body,) = sent.payload["template"]["components"]
+    assert body["parameters"] == [{"type": "text", "parameter_name": "shop", "text": "Oak"}]
 
 
 async def test_no_credential_is_in_the_file_the_log_or_an_export(tmp_path, caplog):
@@ -212,6 +216,43 @@ async def test_the_key_can_be_changed_and_a_wrong_one_is_named(run, database, mo
     monkeypatch.delenv("AGENT_CHANNELS_OTHER_KEY")
     await sim.restart()
     assert texts(await sim["oak/telegram"].say("hi")) == ["You said hi"]
+
+
+async def test_a_channel_that_another_process_has_just_added_is_found(run, database):
+    sim = await run(bot := make_bot(whose))
+    await bot.tenants.put("oak", channels=[whatsapp(1)])
+    platform = sim["oak/whatsapp"].platform
+    async with Bot(None, database=database, worker=False) as elsewhere:
+        await sim["oak/whatsapp"].say("warm")
+        await elsewhere.tenants.put("oak", channels=[whatsapp(2)])
+    platform.number = "2"
+    assert texts(await sim["whatsapp"].deliver(platform.message("hi"))) == ["oak after 0"]
+
+
+async def test_a_tenant_with_its_own_server_inherits_no_secret(run, monkeypatch):
+    monkeypatch.setenv("WHATSAPP_APP_SECRET", "the operator's")
+    monkeypatch.setenv("WHATSAPP_VERIFY_TOKEN", "the operator's")
+    await run(bot := make_bot())
+    number = {"access_token": "token", "phone_number_id": "1"}
+    await bot.tenants.put("oak", channels=[WhatsApp(**number)])
+    with pytest.raises(ConfigError, match="app_secret of its own"):
+        await bot.tenants.put("oak", channels=[WhatsApp(**number, api_url="http://127.0.0.1:9")])
+
+
+async def test_a_tenants_work_outlives_a_change_of_the_bots_own_channels(database):
+    async with simulate(old := make_bot(channels=[WhatsApp()]), database=database) as sim:
+        await old.tenants.put("oak", channels=[telegram(1)])
+        await sim["oak/telegram"].write("hi")
+    async with simulate(make_bot(channels=[Telegram()]), database=database) as sim:
+        assert texts(await sim.settle()) == ["You said hi"]
+
+
+async def test_no_tenant_is_stored_under_another_key_than_the_rest(run, monkeypatch):
+    await run(bot := make_bot())
+    await bot.tenants.put("oak")
+    monkeypatch.setenv("AGENT_CHANNELS_KEY", "a key that was mistyped")
+    with pytest.raises(ConfigError, match="not the key that the tenant oak"):
+        await bot.tenants.put("elm")
 
 
 async def test_tenants_need_a_long_key(run, monkeypatch):
