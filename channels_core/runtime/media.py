@@ -1,6 +1,7 @@
 """From what a person sent to what an agent reads: words, notes and downloaded files."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
@@ -106,9 +107,15 @@ async def _reserve(job: Job, size: int, held: AsyncExitStack) -> Callable[[int],
     if not size:
         return lambda _: None
     try:
-        return await held.enter_async_context(job.runtime.files.hold(size, patience=_ROOM_SECONDS))
+        hold = job.runtime.files.hold(size, patience=_ROOM_SECONDS)
+        correct = await held.enter_async_context(hold)
     except Exhausted:
         raise Later("memory", "Other chats' files left no room for its own.") from None
+    if size > _PICTURE_BYTES:
+        # A model's client leaves its copies of earlier files in cycles, most of all when it fails.
+        # The collector counts objects and not bytes, so it is in no hurry to free them.
+        gc.collect()
+    return correct
 
 
 async def _open_all(job: Job, wanted: list[Attachment], held: AsyncExitStack) -> list[_File]:

@@ -1,7 +1,9 @@
 """What hangs, or comes in bulk, leaves room for the rest."""
 
 import asyncio
+import gc
 import threading
+import weakref
 from datetime import timedelta
 
 import pytest
@@ -125,3 +127,25 @@ async def test_a_step_back_while_no_process_ran_stalls_nothing(database, held):
             await asyncio.sleep(0.01)
         db.skew += jobs.LEASE_SECONDS * held
         assert (await bot.runs.answer(started)).text == "Here."
+
+
+async def test_what_a_turn_left_in_cycles_is_freed_before_the_next_large_file(run):
+    class Copy:
+        def __init__(self):
+            self.itself = self
+
+    async def agent(turn):
+        left.append(len(copies))
+        copies.add(Copy())
+        return "Read."
+
+    left, copies = [], weakref.WeakSet()
+    await run(bot := make_bot(agent, channels=[]))
+    files = [Attachment("document", "application/pdf", data=bytes(6 * 2**20))]
+    gc.disable()
+    try:
+        for _ in range(2):
+            await bot.runs.answer(await bot.runs.start("Look", actor=ANA, attachments=files))
+    finally:
+        gc.enable()
+    assert left == [0, 0]
