@@ -1,5 +1,6 @@
 """What a conversation remembers. These fields and their defaults are the stored format."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,6 +10,8 @@ from channels_core.messages import Option
 from channels_core.tools import Question
 
 BY_STAFF = "[Written by a member of staff.]"
+
+_BYTES = re.compile(r"data:([\w/+.=;-]{1,99});base64,[\w+/=%-]{64,}(?:\n[\w+/=%-]{16,})*", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +71,9 @@ class Entry:
 
     @property
     def content(self) -> str:
-        """The entry as a model reads it."""
-        return f"{self.note}\n{self.text}".strip() if self.note else self.text
+        """The entry as a model reads it, with a note in place of a file's bytes."""
+        text = _BYTES.sub(r"[\1, sent]", self.text) if self.role == "assistant" else self.text
+        return f"{self.note}\n{text}".strip() if self.note else text
 
 
 def clip(text: str, limit: int) -> str:

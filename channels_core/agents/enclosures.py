@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from channels_core.agents import files
+from channels_core.agents.turn import Turn
+from channels_core.calling import compute
 from channels_core.history import crowded
+from channels_core.locales import language_of
 from channels_core.messages import Attachment
 
 T = TypeVar("T")
@@ -46,10 +49,10 @@ class Enclosures:
         self._enclosed = enclosed
 
     @classmethod
-    async def open(cls, attachments: Sequence[Attachment], *, keep_unread: bool = False) -> Self:
+    async def open(cls, turn: Turn, *, keep_unread: bool = False) -> Self:
         """Read each file. With `keep_unread`, one that we can't read is enclosed as it came."""
         # One at a time, so that a chat with many files doesn't hold up the files of the others.
-        return cls([await _open(each, keep_unread) for each in attachments])
+        return cls([await _open(each, turn, keep_unread) for each in turn.attachments])
 
     async def offer(
         self,
@@ -91,12 +94,18 @@ def _name(attachment: Attachment) -> str:
     return (attachment.name or attachment.kind)[:255]
 
 
-async def _open(attachment: Attachment, keep_unread: bool) -> Enclosure:
+def _language(turn: Turn) -> str:
+    """The person's, or nothing. English is the bot's default, and so says nothing of them."""
+    spoken = turn.texts.language if turn.texts.language != "en" else ""
+    return (turn.actor.language or language_of(turn.actor.phone) or spoken)[:2].lower()
+
+
+async def _open(attachment: Attachment, turn: Turn, keep_unread: bool) -> Enclosure:
     name = _name(attachment)
     if attachment.kind in ("voice", "audio"):
         return Enclosure(name, note="[The words above are a transcript.]")
     try:
-        content = await files.read(attachment)
+        content = await files.read(attachment, await compute(_language, turn))
     except files.Unreadable as reason:
         return Enclosure.unchanged(attachment) if keep_unread else _unread(name, reason)
     return Enclosure(name, text=content) if isinstance(content, str) else Enclosure(name, *content)

@@ -25,6 +25,14 @@ SECONDS = 20
 PDF = "application/pdf"
 
 _TAKEN = {"image/jpeg": "JPEG", "image/png": "PNG", "image/gif": "GIF", "image/webp": "WEBP"}
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WESTERN = (*_UNICODE, "cp1252", "mac-roman", "cp850")
+_ENCODINGS = {
+    "en": (*_UNICODE, "cp1252"),  # It has too few accents to tell the other two by.
+    **dict.fromkeys(("pt", "es", "fr", "de", "it", "nl"), _WESTERN),
+    "": (*_WESTERN, "cp1251", "cp1256", "cp932", "cp949", "gb18030", "big5hkscs"),
+}
+"""By the sender's language. A short file has too few letters to choose among all code pages."""
 _UNPACKING = ThreadPoolExecutor(2, thread_name_prefix="agent-channels-files")
 
 
@@ -32,10 +40,13 @@ class Unreadable(Exception):
     """The message tells a model why."""
 
 
-async def read(attachment: Attachment) -> str | tuple[bytes, str]:
-    """The file's text, or else the data and media type of a picture or a PDF."""
+async def read(attachment: Attachment, language: str) -> str | tuple[bytes, str]:
+    """The file's text, or else the data and media type of a picture or a PDF.
+
+    `language` is the two-letter code of the person who sent it, or empty.
+    """
     data = attachment.data
-    media_type, encoding = await compute(_identify, attachment)
+    media_type, encoding = await compute(_identify, attachment, language)
     match media_type.split("/"):
         case ["application", "pdf"]:
             return data, PDF
@@ -59,7 +70,7 @@ async def document(data: bytes) -> str:
     return clip((await _unpacked("document", data)).decode(), LONGEST_TEXT)
 
 
-def _identify(attachment: Attachment) -> tuple[str, str | None]:
+def _identify(attachment: Attachment, language: str) -> tuple[str, str | None]:
     """The media type, by the content where that tells, and the encoding if it is text."""
     import anydoc
     import chardet
@@ -67,8 +78,11 @@ def _identify(attachment: Attachment) -> tuple[str, str | None]:
     # Only its start: a whole archive would be unpacked here, with no limit on memory.
     if anydoc.format_from_bytes(attachment.data[:16]) == "rtf":
         return "application/rtf", None
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(attachment.data, encoding_era=era, prefer_superset=True)
+    likely = _ENCODINGS.get(language)
+    era = chardet.EncodingEra.ALL if likely else chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(
+        attachment.data, encoding_era=era, include_encodings=likely, prefer_superset=True
+    )
     media_type = found["mime_type"]
     if found["encoding"] or media_type in (None, "application/octet-stream"):
         media_type = attachment.media_type.partition(";")[0].strip().lower()

@@ -46,7 +46,7 @@ class ModelLoop:
     async def __call__(self, turn: Turn) -> str:
         """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
         opening, parameters = transcript(turn), _parameters(turn)
-        enclosures = await Enclosures.open(turn.attachments)
+        enclosures = await Enclosures.open(turn)
         steps: list[ModelMessage] = []
         objections: set[str] = set()
 

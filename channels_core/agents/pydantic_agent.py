@@ -94,7 +94,7 @@ class PydanticAgent:
             # After a response, a new run would repeat the Agent's own tools.
             return not review.responses and responses.is_refusal(error)
 
-        enclosures = await Enclosures.open(turn.attachments)
+        enclosures = await Enclosures.open(turn)
         with raising_outages():
             return await enclosures.offer(attempt, refused)
 

@@ -98,7 +98,7 @@ class RemoteAgent(ABC):
 
     async def enclosures(self, turn: Turn) -> Enclosures:
         """The turn's files. The agent may be able to read those that we can't."""
-        return await Enclosures.open(turn.attachments, keep_unread=True)
+        return await Enclosures.open(turn, keep_unread=True)
 
     async def __call__(self, turn: Turn) -> str:
         """Answer the turn. Raises ModelUnavailable if the agent may be able to later."""

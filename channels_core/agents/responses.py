@@ -21,9 +21,10 @@ from channels_core.agents.pairing import is_shown
 from channels_core.agents.previews import Previews
 from channels_core.agents.turn import Turn
 from channels_core.agents.writer import Writer
+from channels_core.agents.written_calls import CallGuard, writes_call
 from channels_core.errors import AgentError
 from channels_core.history import ToolCall
-from channels_core.text import strip_reasoning, writes_tool_call
+from channels_core.text import strip_reasoning, unwrapped
 
 _SAID_NOTHING = "[You wrote nothing. Answer the person now.]"
 _WROTE_A_CALL = "[You wrote a tool call as text, so it did not run. Call the tool, or answer.]"
@@ -31,7 +32,8 @@ _WROTE_A_CALL = "[You wrote a tool call as text, so it did not run. Call the too
 
 async def write_stream(turn: Turn, events: AsyncIterable[object]) -> None:
     """Write a response's text as it arrives."""
-    writer = Writer(turn.write)
+    guard = CallGuard(turn.write, turn.tools)
+    writer = Writer(guard.add)
     previews = Previews(turn)
     async for event in events:
         await previews.see(event)
@@ -41,6 +43,7 @@ async def write_stream(turn: Turn, events: AsyncIterable[object]) -> None:
                 writer.add(text)
             case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
                 writer.add(text)
+    guard.close()
 
 
 def tidied(response: ModelResponse) -> ModelResponse:
@@ -69,7 +72,7 @@ def objection(turn: Turn, response: ModelResponse, *, first: bool) -> str | None
     """What to tell a model whose response calls no tool, and won't do as the answer either."""
     if response.tool_calls:
         return None
-    if writes_tool_call(response.text or ""):
+    if writes_call(response.text or "", turn.tools):
         return _WROTE_A_CALL
     if not first and is_blank(response) and not has_shown(turn):
         return _SAID_NOTHING
@@ -84,7 +87,7 @@ async def end_passage(turn: Turn) -> None:
 
 def is_blank(response: ModelResponse) -> bool:
     """Whether the person would see none of its text."""
-    return not strip_reasoning(response.text or "").strip()
+    return not strip_reasoning(unwrapped(response.text or "")).strip()
 
 
 def has_shown(turn: Turn) -> bool:

@@ -33,6 +33,7 @@ from channels_core.text import (
     parse_mrkdwn,
     strip_reasoning,
     to_mrkdwn,
+    unwrapped,
 )
 from channels_core.texts import Texts
 from channels_core.tools import Effect, Handoff, Question
@@ -77,7 +78,8 @@ class Output(ABC):
         """End the passage that is being written, with the tool calls that follow it."""
         text = ""
         if self._unfinished:
-            text = strip_reasoning("".join(self._unfinished)).strip("\n").rstrip()
+            text = "".join(self._unfinished)
+            text = strip_reasoning(text if calls else unwrapped(text)).strip("\n").rstrip()
             self._end_passage(text)
         if text and await self._prose(text):
             self.spoke = True

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, takewhile
 from typing import Any
 
 from channels_core.history import Entry, Prompt
@@ -14,7 +15,9 @@ from channels_core.runtime.cues import named_proposal
 from channels_core.runtime.job import Job
 from channels_core.store import outbox, proposals
 from channels_core.store.history import Past
+from channels_core.texts import Texts
 from channels_core.tools import Question
+from channels_core.words import doubts
 
 _IN_FLIGHT_LOOKS = 40
 
@@ -35,7 +38,7 @@ class WhichProposal:
 
 @dataclass(frozen=True, slots=True)
 class Undecided:
-    """About open cards, but with no verdict: a word such as "cancel", or a reaction."""
+    """About open cards, but with no verdict: a word such as "cancel", a reaction, or a late yes."""
 
     cards: Sequence[Proposal]
 
@@ -62,7 +65,8 @@ class Answers:
 
     def __init__(self, job: Job, actor: Actor, past: Past, prompt: Prompt | None) -> None:
         self._job, self._actor, self._past, self._prompt = job, actor, past, prompt
-        self._texts, self._typed = job.texts(actor), _typed(job)
+        self._texts = job.texts(actor)
+        self._typed = _typed(job, self._texts)
         self._tap = job.messages[0].tap if job.messages else None
 
     @classmethod
@@ -93,7 +97,8 @@ class Answers:
             ours = known and known.actor.tenant == self._actor.tenant
             words, ids = named[1], (named[0],) if ours else ()
         if not ids:
-            return None
+            late = not named and texts.verdict(words) is not None and self._missed_cards()
+            return await self._undecided(" ".join(late)) if late else None
         if (approved := texts.verdict(words)) is not None:
             several = self._prompt if ids[1:] else None
             return WhichProposal(several) if several else Verdict({ids[0]: approved})
@@ -139,6 +144,16 @@ class Answers:
             said = replace(said, text=chosen, typed=said.text)
         return Answered(said, value)
 
+    def _missed_cards(self) -> tuple[str, ...]:
+        """The cards that came one exchange ago, if the bot has asked nothing since."""
+        entries = self._past.entries
+        since = list(takewhile(lambda entry: not entry.prompt, reversed(entries)))
+        prompt = entries[-len(since) - 1].prompt if len(since) < len(entries) else None
+        turns = [role for role, _ in groupby(entry.role for entry in since)]
+        asked = any(doubts(entry.text) for entry in since if entry.role == "assistant")
+        missed = turns.count("user") == 1 and "staff" not in turns and not asked
+        return prompt.proposals if prompt and missed else ()
+
     def _habits(self) -> Habits:
         sender, spoken = self._job.sender, self._texts.language
         # English is the bot's default, and so says nothing of the person.
@@ -180,11 +195,16 @@ async def _last_part(job: Job) -> outbox.StoredPart | None:
     return part
 
 
-def _typed(job: Job) -> str:
-    """What the person typed, if that is all that they sent. Saying it twice changes nothing."""
+def _typed(job: Job, texts: Texts) -> str:
+    """What the person typed, if it is all that they sent, but for courtesy or saying it again."""
     if request := job.request:
         return "" if request.attachments else request.text.strip()
     if any(m.attachments or m.details or m.forwarded or m.edited for m in job.messages):
         return ""
-    texts = {m.tap.label if m.tap else m.text.strip() for m in job.messages}
-    return texts.pop() if len(texts) == 1 else ""
+    if any(m.quote and m.quote != job.messages[0].quote for m in job.messages):
+        return ""
+    said = [m.tap.label if m.tap else m.text.strip() for m in job.messages]
+    if said[1:]:
+        said = [each for each in said if not texts.vocabulary.is_courtesy(each)] or said
+    same = len(set(said)) == 1 or {*map(texts.verdict, said)} in ({True}, {False})
+    return said[0] if same else ""

@@ -33,9 +33,9 @@ def writes_tool_call(text: str) -> bool:
 
 
 def unwrapped(text: str) -> str:
-    """What `<analysis>` or its like holds, if there is nothing else: then that is the answer."""
+    """The text, less an `<analysis>` or its like around all of it: then that is the answer."""
     found = _WRAPPED.fullmatch(text)
-    return found[2] if found and not strip_reasoning(text).strip() else ""
+    return found[2] if found and not strip_reasoning(text).strip() else text
 
 
 class ReasoningFilter:

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from channels_core.locales import Habits
 from channels_core.texts import Texts
-from channels_core.words import fold
+from channels_core.words import doubts, fold
 
 Kind = Literal["text", "number", "boolean", "date", "email", "url", "choice", "choices"]
 
@@ -54,6 +54,8 @@ class Question:
             return list(dict.fromkeys(lines))
         if answer in self.choices:
             return [answer] if self.kind == "choices" else answer
+        if self.kind != "url" and self._doubts(answer):
+            raise ValueError("A question is no answer.")
         plain = texts.vocabulary.without_courtesy(answer)
         match self.kind:
             case "boolean" if (verdict := texts.verdict(answer)) is not None:
@@ -63,7 +65,8 @@ class Question:
             case "date":
                 return habits.date(plain, texts.language)
             case "choice":
-                return self._choose(fold(answer), marks) or _one(self._choose(plain, marks))
+                chosen = self._choose(fold(answer), marks) or self._choose(plain, marks)
+                return _one(chosen or self._by_verdict(answer, texts))
             case "choices":
                 return self._choose_several(plain if "\n" not in answer else answer, marks)
             case "email" | "url" if _SHAPES[self.kind].fullmatch(answer):
@@ -74,11 +77,26 @@ class Question:
         """Whether words that give no value were meant to, and aren't about something else."""
         shape = {"email": r"\S*@\S*", "url": r"\S+\.\w\S*"}.get(self.kind, r"[\d\W]*\d[\d\W]*")
         lone_letter = bool(self.choices) and len(fold(answer)) == 1 and fold(answer).isalpha()
-        return lone_letter or bool(re.fullmatch(shape, answer[:200]))
+        return not doubts(answer) and (lone_letter or bool(re.fullmatch(shape, answer[:200])))
+
+    def _doubts(self, answer: str) -> bool:
+        """Whether it asks or hesitates, other than by naming a label such as "Other…"."""
+        own = (each for each in self.choices if doubts(each))
+        return doubts(answer) and not any(fold(each) in fold(answer) for each in own)
+
+    def _by_verdict(self, answer: str, texts: Texts) -> str | None:
+        """Where one choice is a yes and one is a no, any plain yes or no picks it."""
+        # "S" and "N" may be points of the compass.
+        labels = (each.partition(",")[0] for each in self.choices)
+        verdicts = [None if re.fullmatch(r"\w", each) else texts.verdict(each) for each in labels]
+        if (said := texts.verdict(answer)) is None:
+            return None
+        paired = verdicts.count(True) == verdicts.count(False) == 1
+        return self.choices[verdicts.index(said)] if paired else None
 
     def _choose(self, answer: str, marks: Sequence[str]) -> str | None:
         """By its label, its mark, or both, as in "2. Medium"."""
-        labelled = [each for each in self.choices if fold(each) == answer]
+        labelled = [each for each in self.choices if _unpadded(fold(each)) == _unpadded(answer)]
         if len(labelled) == 1:
             return labelled[0]
         by_mark = dict(zip(map(fold, marks), self.choices, strict=False))
@@ -102,6 +120,10 @@ class Question:
                 by_mark = marks if len(words) == 1 or not self._choose(fold(words[-1]), ()) else ()
                 picks += [_one(self._choose(fold(word), by_mark)) for word in words]
         return list(dict.fromkeys(picks or [_one(None)]))
+
+
+def _unpadded(text: str) -> str:
+    return re.sub(r"(?<![\d:])0(?=\d[:h])", "", text)  # "08:00"
 
 
 def _one(chosen: str | None) -> str:

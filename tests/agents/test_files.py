@@ -3,6 +3,7 @@ import io
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pillow_heif
 import pytest
@@ -20,10 +21,10 @@ UNTYPED = "application/octet-stream"
 TABLE = "nome;cidade\nJoão;São Paulo\n"
 
 
-async def send(bot, *files):
+async def send(bot, *files, actor=ANA):
     """Each file is its data and media type. Gives the answer's text."""
     attachments = [Attachment("document", kind, name="it", data=data) for data, kind in files]
-    started = await bot.runs.start("Look", actor=ANA, attachments=attachments)
+    started = await bot.runs.start("Look", actor=actor, attachments=attachments)
     return (await bot.runs.answer(started)).text
 
 
@@ -202,3 +203,22 @@ import channels_core.agents.model, channels_core.agents.vercel
 print(sorted({"anydoc", "chardet", "PIL", "pillow_heif"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "known"),
+    [
+        ("name,qty\r\nMuñoz,2\r\nPeña,3\r\n", "cp1252", {}),
+        ("item,price\r\nMug,£5\r\nCap,£12\r\n", "cp1252", {}),
+        ('item,size\r\nPipe,½" – 90°\r\n', "cp1252", {"phone": "12025550143"}),
+        ("nome\nAÇÚCAR;PÃO\n", "cp1252", {"language": "pt-BR"}),
+        (TABLE, "mac_roman", {"phone": "5531988880001"}),
+        (TABLE, "cp850", {}),
+        ("imię;miasto\nMichał;Łódź\n", "cp1250", {"language": "pl"}),
+    ],
+)
+async def test_a_short_file_is_read_by_its_senders_language(run, text, encoding, known):
+    await run(bot := make_bot(model := ScriptedModel("Read."), channels=[]))
+    await send(bot, (text.encode(encoding), "text/csv"), actor=replace(ANA, **known))
+    ((_, content),) = model.read
+    assert content.endswith(text)

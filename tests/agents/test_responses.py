@@ -11,6 +11,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 
 from channels_core import DataTable
 from channels_core.agents import retirement
+from channels_core.agents.written_calls import CallGuard, writes_call
 from channels_core.errors import AgentError
 from channels_core.testing import ScriptedModel
 from tests.agents.providers import Anthropic, Call, Reply
@@ -57,6 +58,66 @@ async def test_a_model_that_writes_a_call_as_text_is_asked_again(provider, bot, 
     provider.script = [Reply(written), Reply(Call("repeat")), Reply("It is 5.")]
     assert await ask(bot) == "It is 5."
     assert "You wrote a tool call as text" in provider.sent(1)
+
+
+WRITTEN_CALLS = [
+    '```json\n{"name": "repeat", "arguments": {"id": 1}}\n```',
+    "```tool_code\nprint(default_api.repeat(id=1))\n```",
+    "[repeat(id=1)]",
+    '{"name": "repeat", "arguments": {"id": 1}}',
+    '{"tool":"repeat","args":{"id":1}}',
+    '[{"arguments": {"id": 1}, "name": "repeat"}]',
+]
+
+
+@only_anthropic
+@pytest.mark.parametrize("written", WRITTEN_CALLS[:3])
+async def test_a_call_in_json_or_code_is_known_by_its_tool(provider, bot, ask, written):
+    provider.script = [Reply(written), Reply("It is 5.")]
+    assert await ask(bot) == "It is 5."
+
+
+@only_anthropic
+async def test_analysis_is_the_answer_only_where_there_is_no_other(provider, bot, ask):
+    first = Reply("<analysis>Our cost is 5.</analysis>", Call("repeat"))
+    provider.script = [first, Reply("<analysis>All is normal.</analysis>")]
+    assert await ask(bot) == "All is normal."
+
+
+def guarded(text):
+    """What a stream of single characters lets through."""
+    guard = CallGuard((passed := []).append, ["repeat"])
+    for character in text:
+        guard.add(character)
+    guard.close()
+    return "".join(passed)
+
+
+@pytest.mark.parametrize("written", WRITTEN_CALLS)
+def test_no_part_of_a_written_call_is_streamed(written):
+    assert guarded(f"I will do it. {written}") == "I will do it. "
+    assert writes_call(f"I will do it. {written}", ["repeat"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We repeat(ed) it. See [repeat(s)] and `repeat(id=1)`.",
+        '```json\n{"name": "repeat", "price": 5}\n```',
+        '```json\n{"name": "other", "arguments": {}}\n```',
+        "<think>Or [repeat(id=1)]?</think>It is 5.",
+    ],
+)
+def test_a_tools_name_alone_is_no_call(text):
+    assert (guarded(text), writes_call(text, ["repeat"])) == (text, False)
+
+
+@only_anthropic
+async def test_a_model_does_not_read_its_own_picture_again(provider, bot, ask):
+    provider.script = [Reply(f"![QR](data:image/png;base64,{'QUJD' * 50}) Pay."), Reply("Yes.")]
+    await ask(bot)
+    await ask(bot)
+    assert "![QR]([image/png, sent]) Pay." in provider.sent(1)
 
 
 async def test_a_model_that_twice_says_nothing_fails_the_turn(provider, bot):

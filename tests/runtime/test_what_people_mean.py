@@ -322,3 +322,73 @@ async def test_a_numbers_country_is_a_hint_of_the_language(run, name, user, know
     bot.identify(lambda actor, message: Actor("customer", language=known))
     phone = (await run(bot))[name]
     assert texts(await phone.say("/new", user=user)) == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("choices", "words", "value"),
+    [
+        *((("Yes", "No"), words, None) for words in ("yes?", "¿sí?", "Yes...", "no problem")),
+        *((("Yes", "No"), words, "Yes") for words in ("okay", "👍", "Yes 👍", "yeah", "sim")),
+        (("Yes, cancel it", "No, keep it"), "nope", "No, keep it"),
+        (("Yes, red", "Yes, blue", "No"), "ok", None),
+        (("N", "S"), "ok", None),
+        (("S", "Medium"), "Medium?", None),
+        (("Prices", "What is included?"), "what is included?", "What is included?"),
+        (HOURS, "08:00", "8:00"),
+    ],
+)
+async def test_a_choice_takes_a_plain_verdict_and_no_question(run, choices, words, value):
+    bot, answers = asking(Question("Which?", choices=choices))
+    phone = (await run(bot))["whatsapp"]
+    await phone.say("hi")
+    await phone.say(words)
+    assert answers == [value]
+
+
+@pytest.mark.parametrize(("kind", "words"), [("number", "50?"), ("date", "31/03/2027?")])
+async def test_a_question_about_a_figure_goes_to_the_agent(run, kind, words):
+    bot, answers = asking(Question("Which?", kind))
+    phone = (await run(bot))["whatsapp"]
+    await phone.say("hi")
+    await phone.say(words)
+    assert answers == [None]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "runs"),
+    [
+        ("yes", "thanks", 1),
+        ("please", "yes", 1),
+        ("sim", "pode", 1),
+        ("yes", "wait", 0),
+        ("yes", "no", 0),
+        ("ok", "?", 0),
+        ("please", "thanks", 0),
+    ],
+)
+async def test_a_burst_decides_if_all_of_it_is_assent_or_courtesy(run, first, second, runs):
+    bot, refunds = shop()
+    phone = (await run(bot))["whatsapp"]
+    await phone.say("refund A-1")
+    await phone.write(first)
+    await phone.say(second)
+    assert len(refunds) == runs
+
+
+async def test_a_yes_after_a_missed_answer_brings_the_card_back(run, channel):
+    bot, refunds = shop()
+    phone = (await run(bot))[channel]
+    (card,) = await phone.say("refund A-1")
+    await phone.say("fine by me")
+    (again,) = await phone.say("yes")
+    assert (again.text.endswith(card.text), refunds) == (True, [])
+    assert texts(await phone.say("yes")) == ["Refunded A-1."]
+
+
+@pytest.mark.parametrize("between", [["a receipt?"], ["one thing", "another"]])
+async def test_a_yes_to_something_else_goes_to_the_agent(run, between):
+    bot, refunds = shop()
+    phone = (await run(bot))["whatsapp"]
+    for words in ("refund A-1", *between):
+        await phone.say(words)
+    assert (texts(await phone.say("yes")), refunds) == (["You said yes"], [])
