@@ -1,8 +1,10 @@
 """What a bot was given. Nothing here changes: a new tool or hook makes a new `Config`."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import UTC, tzinfo
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,9 @@ from channels_core.errors import ConfigError
 from channels_core.messages import Actor
 from channels_core.texts import Languages
 from channels_core.tools import Tool
+from channels_core.tools.toolset import Toolset
 from channels_core.tools.ui import Mode
+from channels_core.usage import dollars
 
 Hook = Callable[..., Any]
 
@@ -67,6 +71,7 @@ class Hooks:
     identify: Hook | None = None
     transcribe: Hook | None = None
     before_turn: tuple[Hook, ...] = ()
+    before_reply: tuple[Hook, ...] = ()
     after_turn: tuple[Hook, ...] = ()
     on_error: tuple[Hook, ...] = ()
     on_handoff: tuple[Hook, ...] = ()
@@ -96,11 +101,39 @@ class Config:
     record: Path | None
     origin: str
     """The name of the file that built the bot."""
+    model_settings: Mapping[str, Any] | None = None
+    fallback: Any = None
+    toolsets: Sequence[Toolset] = ()
+    daily_cap: Decimal | None = None
+    tenant_daily_cap: Decimal | Hook | None = None
     tools: Mapping[str, Tool] = field(default_factory=dict)
     commands: Mapping[str, Agent] = field(default_factory=dict)
     hooks: Hooks = Hooks()
     stand_in: Callable[[str, Channel], Awaitable[Channel]] | None = None
     """In a simulation: gives the channel to use in place of a tenant's."""
+
+    def instead(self, agent: Any) -> dict[str, Any]:
+        """The changes that put a stand-in, if there is one, in place of all the bot's models."""
+        settings = None if callable(agent) else self.model_settings
+        return {"agent": agent, "fallback": None, "model_settings": settings} if agent else {}
+
+    @property
+    def capped(self) -> bool:
+        """Whether a day's spending has a limit."""
+        return self.daily_cap is not None or self.tenant_daily_cap is not None
+
+    @property
+    def zone(self) -> tzinfo:
+        """Where the bot's days begin."""
+        return UTC
+
+
+def cap(name: str, amount: object) -> Decimal | None:
+    """Raises ConfigError for what isn't an amount of money."""
+    try:
+        return None if amount is None else dollars(amount)
+    except ValueError as error:
+        raise ConfigError(f"{name} can't be used. {error}") from None
 
 
 def by_name(channels: Iterable[Channel]) -> dict[str, Channel]:

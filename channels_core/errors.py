@@ -56,6 +56,10 @@ class UnknownTool(ToolError):
     """No tool of that name is offered in this turn."""
 
 
+class ToolRefused(ToolError):
+    """A borrowed tool reported an error. Its words are for the model, and not for the person."""
+
+
 class Denied(ToolError):
     """Raised by an action's preflight. The message is for the person."""
 

@@ -137,6 +137,14 @@ Status = Literal["sent", "delivered", "read", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
+class Pricing:
+    """How a platform classes a message for its bill."""
+
+    category: str
+    billed: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Receipt:
     """The platform's later word on a message that it accepted."""
 
@@ -147,6 +155,7 @@ class Receipt:
     window_closed: bool = False
     opted_out: bool = False
     """Whether it failed because the person has turned marketing messages off."""
+    pricing: Pricing | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,8 @@ class Proposal:
     """A newer proposal with the same key supersedes this one."""
     call_id: str
     capabilities: Capabilities | None = None
+    lender: str = ""
+    """As on the tool."""
     state: State = "open"
     decided_by: str | None = None
     decided_via: str | None = None

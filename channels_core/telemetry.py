@@ -14,6 +14,17 @@ received = _meter.create_counter("agent_channels.received", description="Message
 turns = _meter.create_histogram("agent_channels.turn.duration", "s", "Turns, by status")
 sends = _meter.create_counter("agent_channels.sends", description="Attempts to send, by outcome")
 alerts = _meter.create_counter("agent_channels.alerts", description="Alerts, by kind")
+tokens = _meter.create_counter("agent_channels.tokens", description="Tokens, by type")
+cost = _meter.create_counter("agent_channels.cost", "USD", "The known cost of model calls")
+unpriced = _meter.create_counter("agent_channels.unpriced", description="Calls of unknown cost")
+handoffs = _meter.create_counter("agent_channels.handoffs", description="Calls for staff")
+priced = _meter.create_counter("agent_channels.priced", description="Messages, by category")
+responses = _meter.create_histogram("agent_channels.response.duration", "s", "Waits for answers")
+
+
+def where(channel: str, tenant: str | None) -> dict[str, str]:
+    """The attributes that every measure of usage has."""
+    return {"channel": channel, "tenant": tenant} if tenant else {"channel": channel}
 
 
 def span(name: str, parent: str | None = None, **attributes: str) -> AbstractContextManager[object]:

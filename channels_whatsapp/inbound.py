@@ -17,6 +17,7 @@ from channels_core.messages import (
     Message,
     Moved,
     Preference,
+    Pricing,
     Quote,
     Receipt,
     Sender,
@@ -139,7 +140,13 @@ class _Number:
         reason = "; ".join(f"WhatsApp reported {each.code}: {each.title}" for each in item.errors)
         codes = {each.code for each in item.errors}
         status = _STATUSES[item.status]
-        yield Receipt(item.id, chat, status, reason, WINDOW_CLOSED in codes, OPTED_OUT in codes)
+        pricing = None
+        if (said := item.pricing) and said.category:
+            billed = said.type == "regular" if said.billable is None else said.billable
+            pricing = Pricing(said.category, billed)
+        yield Receipt(
+            item.id, chat, status, reason, WINDOW_CLOSED in codes, OPTED_OUT in codes, pricing
+        )
 
     def preference(self, raw: Any) -> Iterator[Preference]:
         """A person's choice, in WhatsApp's own settings, about marketing messages."""

@@ -94,12 +94,18 @@ class WhatsAppSimulator(Simulator):
         """Whether `body` is about a WhatsApp business account."""
         return body.get("object") == "whatsapp_business_account"
 
-    def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
-        """A status webhook. `code` is the error of one that failed."""
+    def status(
+        self, sent: Sent, status: Status, code: int | None = None, *, category: str | None = None
+    ) -> Body:
+        """A status webhook. `code` is the error of one that failed, and `category` its pricing."""
         item: Body = {"id": sent.id, "status": status, "timestamp": str(self._now())}
         if "to" in sent.payload:
             item["recipient_id"] = sent.chat
         item["recipient_user_id"] = sent.payload.get("recipient", _USER_ID + sent.chat)
+        if category:
+            kind = "free_customer_service" if category == "service" else "regular"
+            pricing = {"pricing_model": "PMP", "type": kind, "category": category}
+            item["pricing"] = pricing | {"billable": kind == "regular"}
         if status == "failed":
             item["errors"] = [{"code": code or 131026, "title": "Simulated failure"}]
         return _webhook(sent.account, "messages", statuses=[item])

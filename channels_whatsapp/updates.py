@@ -148,6 +148,14 @@ class ErrorReport(Shape):
     title: str = ""
 
 
+class PricingReport(Shape):
+    """What a status says of the message's price. It never has an amount."""
+
+    category: str | None = None
+    billable: bool | None = None
+    type: str | None = None
+
+
 class StatusUpdate(Shape):
     """A status."""
 
@@ -156,4 +164,5 @@ class StatusUpdate(Shape):
     recipient_id: str | None = None
     recipient_user_id: str | None = None
     recipient_type: str = "individual"
+    pricing: PricingReport | None = None
     errors: tuple[ErrorReport, ...] = ()

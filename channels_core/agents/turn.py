@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Protocol, TypeVar
 
 from channels_core.catalog import Component
@@ -9,6 +10,7 @@ from channels_core.history import Entry, ToolCall
 from channels_core.messages import Actor, Attachment, File, Message
 from channels_core.texts import Texts
 from channels_core.tools import Question, Tool
+from channels_core.usage import Usage
 
 T = TypeVar("T")
 
@@ -40,6 +42,10 @@ class Turn(Protocol):
     conversation: str
     channel: str
     """The channel's name, or "web"."""
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens and the cost of this turn's model calls so far."""
 
     async def call_tool(self, name: str, /, **arguments: Any) -> Any:
         """Run a tool and return its output, or raise ToolError. An action is only proposed."""
@@ -88,6 +94,19 @@ class Turn(Protocol):
 
     async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
         """Enter a tool that the agent ran itself in the history, and show any widget it gave."""
+
+    async def propose(self, call: ToolCall, action: Tool) -> Entry:
+        """As `run_tools`, for a call to an action of the agent's own."""
+
+    def report_usage(
+        self,
+        *,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cached_tokens: int = 0,
+        cost: Decimal | float | None = None,
+    ) -> None:
+        """Count one call to a model. `cost` is in US dollars, and None if it isn't known."""
 
     def recall(self, step: str, kind: type[T]) -> T | None:
         """What `remember` stored under this name before the turn was interrupted."""

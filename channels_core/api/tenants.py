@@ -13,7 +13,7 @@ from channels_core.channel import Channel
 from channels_core.config import by_name
 from channels_core.errors import ConfigError, NotFound
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import tenants, upkeep
+from channels_core.store import tenants, upkeep, usage
 from channels_core.store.database import ERASED
 
 TENANT_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
@@ -90,6 +90,7 @@ class Tenants:
         if erase:
             await asyncio.sleep(1.5 * FRESH_SECONDS * removed)  # Until no process takes its events.
             removed |= await upkeep.erase_tenant(runtime.db, id)
+            await usage.erase_tenant(runtime.db, id)
             runtime.histories.clear()
         if not removed:
             raise NotFound(f"There is no tenant {id!r}.")

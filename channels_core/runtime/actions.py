@@ -10,7 +10,7 @@ from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
-from channels_core.runtime import tools
+from channels_core.runtime import tools, toolsets
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
@@ -35,7 +35,7 @@ class Conclusion:
 
 async def may_approve(job: Job, proposal: Proposal, actor: Actor) -> bool:
     """Ask the action's policy. A worker that lacks the action can't know, and so waits."""
-    approval = _action(job, proposal).approval
+    approval = (await _action(job, proposal)).approval
     if not (approval and approval.approvers):
         return actor.id == proposal.actor.id
     return bool(await job.runtime.call_hook(approval.approvers, actor, proposal.actor))
@@ -87,16 +87,17 @@ async def conclude(
     return []
 
 
-def _action(job: Job, proposal: Proposal) -> Tool:
-    if not ((tool := job.config.tools.get(proposal.tool)) and tool.approval):
-        raise Later("tool", f"No worker has had the action {proposal.tool}. Was it renamed?")
+async def _action(job: Job, proposal: Proposal) -> Tool:
+    if not ((tool := await toolsets.action_of(job, proposal)) and tool.approval):
+        why = "Is its server down?" if proposal.lender else "Was it renamed?"
+        raise Later("tool", f"No worker has had the action {proposal.tool}. {why}")
     return tool
 
 
 async def _carry_out(job: Job, proposal: Proposal, actor: Actor, texts: Texts) -> Conclusion:
     if proposal.state not in ("approved", "running"):
         return Conclusion(proposal.state)
-    tool = _action(job, proposal)
+    tool = await _action(job, proposal)
     if proposal.state == "running" and not (tool.approval and tool.approval.idempotent):
         return Conclusion("unknown")
     # The worker that recorded the approval may have had another version of the policy.

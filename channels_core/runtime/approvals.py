@@ -58,6 +58,7 @@ async def propose(
             expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
             key=hashlib.sha256(identity.encode()).hexdigest(),
             call_id=call_id,
+            lender=tool.lender,
             capabilities=capabilities,
         )
 
@@ -85,7 +86,8 @@ async def _card(tool: Tool, approval: Approval, context: Context, values: Argume
     unseen = [
         escape(f"{name.replace('_', ' ')}: {tools.as_text(value)}")
         for name, value in values.items()
-        if name not in named and not (value is None and schemas[name].get("default", ...) is None)
+        if name not in named
+        and not (value is None and schemas.get(name, {}).get("default", ...) is None)
     ]
     return "\n".join([_Escaping().format(approval.confirm, **values), *unseen])
 

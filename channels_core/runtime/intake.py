@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from operator import attrgetter
 from typing import assert_never
@@ -14,7 +14,7 @@ from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved,
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.store import Session, conversations, inbox, outbox, proposals
+from channels_core.store import Session, conversations, inbox, outbox, proposals, usage
 from channels_core.store.inbox import Inbox
 from channels_core.vault import Unreadable
 
@@ -174,6 +174,13 @@ class _Batch:
             known = await conversations.open_chat(tx, chat, self._via(chat))
             # A moment's wait, since a receipt can overtake the answer to the send itself.
             await inbox.add(tx, known, receipt, quiet=1, most=1)
+        # A message is charged for once it is delivered, which "read" may be the first word of.
+        pricing = receipt.pricing if receipt.status in ("delivered", "read") else None
+        if pricing and await inbox.first_sight(tx, *_account(chat), "priced", receipt.id):
+            with_whom = await conversations.find(tx, chat)
+            await usage.add_message(tx, chat, with_whom.id if with_whom else None, pricing)
+            where = telemetry.where(chat.channel, chat.tenant)
+            telemetry.priced.add(1, where | asdict(pricing))
         await outbox.note_status(tx, chat.tenant, receipt.id, receipt.status)
 
     async def _echo(self, echo: Echo) -> None:

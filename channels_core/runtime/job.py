@@ -17,11 +17,13 @@ from channels_core.store import Database, Session, codec, inbox, jobs
 from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.inbox import Cause, Request, Waiting
 from channels_core.texts import Texts
+from channels_core.usage import NOTHING, Usage
 
 T = TypeVar("T")
 
 TAKEN = "taken"
 """The step that lists the inbox rows which the journal is about."""
+_USED, _RECORDED = "used", "recorded"
 
 
 class Later(Exception):
@@ -40,6 +42,10 @@ class Journal:
     ) -> None:
         self._db, self._lease, self._taken = db, lease, taken
         self.steps = steps
+        self.used = self.recall(_USED, Usage) or NOTHING
+        """What the work has used that no commit has recorded. It is journaled with each step."""
+        self.recorded = self.recall(_RECORDED, Usage) or NOTHING
+        """What earlier attempts used before they had to wait."""
 
     def recall(self, step: str, kind: type[T]) -> T | None:
         """What `remember` stored under this name, in this attempt or an earlier one."""
@@ -59,6 +65,8 @@ class Journal:
 
         new[step] = codec.dump(_with_files(value, set_apart)).encode()
         new[TAKEN] = codec.dump([each.id for each in self._taken], list[int]).encode()
+        if self.used is not NOTHING:
+            new[_USED] = codec.dump(self.used).encode()
         self.steps |= new
 
         async def record(tx: Session) -> None:
@@ -66,6 +74,13 @@ class Journal:
             await inbox.record(tx, self._lease.conversation, self._taken[0].id, new)
 
         await self._db.insist(record)
+
+    async def clear_used(self, tx: Session) -> None:
+        """For the commit that records it, if the work is to begin again."""
+        if self.steps and self.used != NOTHING:
+            sums = {_USED: NOTHING, _RECORDED: self.recorded + self.used}
+            steps = {step: codec.dump(each).encode() for step, each in sums.items()}
+            await inbox.record(tx, self._lease.conversation, self._taken[0].id, steps)
 
 
 def _with_files(value: T, swap: Callable[[bytes], bytes]) -> T:

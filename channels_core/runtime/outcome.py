@@ -10,6 +10,7 @@ from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry
 from channels_core.messages import Actor
 from channels_core.output import Output
+from channels_core.runtime import metering
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert
 from channels_core.store import (
@@ -21,6 +22,7 @@ from channels_core.store import (
     jobs,
     proposals,
     speakers,
+    usage,
 )
 from channels_core.store.conversations import Repeats
 from channels_core.store.inbox import Cause, Handover, Request
@@ -74,6 +76,13 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
     id, lanes = job.conversation.id, job.runtime.lanes
     written = max((each.sent_at.timestamp() for each in job.messages), default=0)
     await output.close()
+    record = metering.record_of(
+        job,
+        turn=outcome.by_agent,
+        status=outcome.finished.status,
+        for_staff=bool(outcome.for_staff),
+        spoke=output.spoke,
+    )
     dead = [await inbox.whole(job.db, id, each) for each in job.taken if outcome.set_aside]
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
@@ -82,7 +91,10 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
             tx, job.config, id, outcome, output, written, run=job.request, take=take
         )
         await jobs.release(tx, job.lease, again_in=0 if job.more or outcome.wait else None)
+        if record:
+            await usage.add(tx, job.conversation, record)
         if wait := outcome.wait:
+            await job.journal.clear_used(tx)
             await inbox.postpone(tx, job.taken, wait.cause, wait.seconds, waited=job.waited)
             if wait.told:
                 await inbox.note_told(tx, job.taken)
@@ -100,6 +112,8 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
         return sending, alerts
 
     sending, alerts = await job.db.insist(store)
+    if record:
+        metering.measure(job, record)
     if sending and lanes:
         lanes.sends.start(*sending)
     return alerts
@@ -144,6 +158,8 @@ async def write(
         await proposals.add(tx, proposal)
     if output.handoff or (outcome.by_staff and now.paused):
         await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
+    if outcome.by_staff:
+        await usage.add(tx, now, usage.Record(staff=True))
     paused = output.handoff and Handover(now.id, outcome.actor, output.handoff.reason)
     if handover := paused or outcome.for_staff:
         await inbox.add(tx, now, handover, trace=telemetry.current_trace())

@@ -15,7 +15,7 @@ from contextlib import (
 )
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from channels_core import telemetry
 from channels_core.accounts import Accounts
@@ -31,6 +31,10 @@ from channels_core.store import Database, conversations, open_database, paces, u
 from channels_core.store.history import Histories
 from channels_core.store.inbox import Inbox
 from channels_core.store.outbox import Head
+from channels_core.store.spending import Spending
+
+if TYPE_CHECKING:
+    from channels_core.agents.borrowing import Lender
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +51,7 @@ class Alert:
         "account",
         "action_changed",
         "blocked_loop",
+        "daily_cap",
         "dead_letter",
         "delivery_failed",
         "loop",
@@ -55,6 +60,7 @@ class Alert:
         "outcome_unknown",
         "over_budget",
         "stuck",
+        "toolset",
     ]
     conversation: str
     """Empty where it isn't about one."""
@@ -99,6 +105,10 @@ class Runtime:
         self.background = Background()
         self.recorder = Recorder(self.background)
         self.histories = Histories()
+        self.spending = Spending()
+        self.lenders: list[Lender] = []
+        self.resting: dict[tuple[Lender, str | None], float] = {}
+        """Until when each toolset that gave no answer is left alone, for each tenant."""
         self.connected: Database | None = None
         self.lanes: Lanes | None = None
         self.skew = 0.0
@@ -227,6 +237,7 @@ class Runtime:
     async def _start(self, stack: AsyncExitStack) -> None:
         await stack.enter_async_context(self.accounts.connect())
         self.queues, self.files = Queues(self.config), Budget(self.config.bounds.process_bytes)
+        self.spending = Spending()
         stack.push_async_callback(self.background.close)
         if self.config.pictures:
             stack.push_async_callback(self.config.pictures.close)

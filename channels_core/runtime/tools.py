@@ -14,7 +14,7 @@ from channels_core import telemetry
 from channels_core.calling import call
 from channels_core.catalog import Catalog, Component, widget_kind, widgets
 from channels_core.config import Config
-from channels_core.errors import Denied, ToolError
+from channels_core.errors import Denied, ToolError, ToolRefused
 from channels_core.messages import Actor, File
 from channels_core.store.jobs import LeaseLost
 from channels_core.texts import Texts
@@ -84,7 +84,8 @@ async def attempt(
             tool.name, late.with_traceback(error.__traceback__) if limit.expired() else error
         )
         # Only a ToolError says that nothing happened: a call that timed out may have arrived.
-        return Attempt("unknown" if begun and not why.deliberate else "failed", failure=why)
+        unknown = begun and (limit.expired() or not isinstance(error, ToolError))
+        return Attempt("unknown" if unknown else "failed", failure=why)
 
 
 async def catalog_of(config: Config, actor: Actor, texts: Texts) -> Catalog:
@@ -158,7 +159,7 @@ def _unknown(value: object) -> str:
 def failure(tool: str, error: Exception) -> Failure:
     """What a model may read of an exception. Any but a ToolError is logged."""
     if isinstance(error, ToolError):
-        return Failure(str(error), deliberate=True)
+        return Failure(str(error), deliberate=not isinstance(error, ToolRefused))
     logger.error("The tool %s failed", tool, exc_info=error)
     return Failure(f"{type(error).__name__}: {_without_secrets(str(error))}", deliberate=False)
 

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, TypeVar
 
-from channels_core.agents import outage
+from channels_core.agents import Agent, outage
 from channels_core.calling import call, stray_cancellation
 from channels_core.catalog import Catalog, Component
 from channels_core.errors import AgentError, StoreUnavailable, ToolError, UnknownTool
@@ -17,8 +18,10 @@ from channels_core.events import Finished, ToolCalled, ToolReturned
 from channels_core.history import Entry, ToolCall, clip, crowded
 from channels_core.messages import Actor, File, Message
 from channels_core.output import Output
+from channels_core.output.held import HeldOutput
 from channels_core.proposal import Proposal
-from channels_core.runtime import approvals, media, tools
+from channels_core.runtime import approvals, media, metering, tools, toolsets
+from channels_core.runtime.guard import guarding
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.outcome import Outcome
@@ -27,6 +30,7 @@ from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
 from channels_core.tools import Context, Effect, Question, Tool
 from channels_core.tools.ui import RENDER, ui_tools
+from channels_core.usage import Usage, one_call
 
 logger = logging.getLogger(__name__)
 
@@ -54,10 +58,14 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     await say(problem, megabytes=f"{bounds.media_bytes / 2**20:.3g}")
                 if opened.readable:
                     catalog = await tools.catalog_of(job.config, actor, output.texts)
-                    turn = AgentTurn(job, actor, opened, words, catalog, output)
+                    guards = job.config.hooks.before_reply
+                    answer = HeldOutput(output) if guards else output
+                    turn = AgentTurn(
+                        job, actor, opened, words, catalog, answer, Silence(job, output)
+                    )
                     await turn.equip()
-                    async with turn.silence:
-                        await _answer(job, turn, output)
+                    async with guarding(guards, turn, answer), turn.silence:
+                        await _answer(job, turn, answer)
         except (jobs.LeaseLost, StoreUnavailable, Later):
             raise
         except Exception as error:
@@ -79,7 +87,14 @@ async def _answer(job: Job, turn: "AgentTurn", output: Output) -> None:
         if (instead := await call(hook, turn)) is not None:
             await output.tell(instead)
             return
-    agent = job.config.commands.get(turn.command.name, job.agent) if turn.command else job.agent
+    if command := turn.command and job.config.commands.get(turn.command.name):
+        await _hear(command, turn, output)
+    else:
+        async with metering.metered(job, turn):
+            await _hear(job.agent, turn, output)
+
+
+async def _hear(agent: Agent, turn: "AgentTurn", output: Output) -> None:
     if (answer := await call(agent, turn)) is None:
         return
     if isinstance(answer, AsyncIterable):
@@ -137,12 +152,13 @@ class AgentTurn:
         words: ForAgent,
         catalog: Catalog,
         output: Output,
+        silence: Silence,
     ) -> None:
         self._job, self._heard, self._catalog, self._output = job, opened.heard, catalog, output
         self._calls: Counter[str] = Counter()
         self._client_tools: set[str] = set()
         self._awaits_client = False
-        self.silence = Silence(job, output)
+        self.silence = silence
         self._room = OUTPUTS * job.config.bounds.tool_output
         said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
@@ -159,7 +175,9 @@ class AgentTurn:
         config, request = self._job.config, self._job.request
         text = config.instructions
         self.instructions = text if isinstance(text, str) else await call(text, self.actor)
-        offered = [each for each in config.tools.values() if await tools.may_use(each, self.actor)]
+        borrowed = await toolsets.offered(self._job, self.actor) if config.toolsets else ()
+        known = (*config.tools.values(), *borrowed)
+        offered = [each for each in known if await tools.may_use(each, self.actor)]
         if config.ui_tools:
             drawable = self._catalog.negotiate(self._output.drawable(on_channels=config.channel_ui))
             offered += ui_tools(drawable, config.ui_tools, self.texts)
@@ -182,6 +200,20 @@ class AgentTurn:
     @property
     def ended(self) -> bool:
         return self._output.ended or self._awaits_client
+
+    @property
+    def usage(self) -> Usage:
+        return self._job.journal.recorded + self._job.journal.used
+
+    def report_usage(
+        self,
+        *,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cached_tokens: int = 0,
+        cost: Decimal | float | None = None,
+    ) -> None:
+        self._job.journal.used += one_call(input_tokens, output_tokens, cached_tokens, cost)
 
     def write(self, text: str) -> None:
         self._output.write(text)
@@ -245,6 +277,12 @@ class AgentTurn:
             for made in calls
         ]
 
+    async def propose(self, call: ToolCall, action: Tool) -> Entry:
+        await self._announce([call])
+        key = self._key(call.name, call.arguments)
+        result, _ = await self._attempt(call, key, call.arguments, action)
+        return await self._record(call, result)
+
     async def report_tool(self, call: ToolCall, output: Any, *, failed: bool = False) -> None:
         context = self._context(call.id)
         output = await tools.present(output, context, self.texts)
@@ -286,12 +324,12 @@ class AgentTurn:
             return await self._attempt(made, key, arguments)
 
     async def _attempt(
-        self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
+        self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str, tool: Tool | None = None
     ) -> tuple[Result, Any]:
         context, output = self._context(key), None
         failure: tools.Failure | None
         try:
-            if (tool := self.tools.get(made.name)) is None:
+            if (tool := tool or self.tools.get(made.name)) is None:
                 raise UnknownTool(f"Unknown tool: {made.name}.")
             if isinstance(arguments, str):
                 raise ToolError("The arguments must be a JSON object, nested at most 64 deep.")

@@ -132,7 +132,7 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
     drags, alerts = job.waited + (later.after or 0) >= DRAGS_SECONDS, []
     if drags and not job.told:
         await output.aside("delayed")
-    if drags and later.cause != "memory":
+    if drags and later.cause not in ("memory", "cap"):
         kind: Literal["model", "no_worker"] = "model" if later.cause == "model" else "no_worker"
         lasting = "down" if later.cause == "model" else str(later)
         alerts.append(Alert(kind, job.conversation.id, str(later), lasting=lasting))

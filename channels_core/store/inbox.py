@@ -75,7 +75,7 @@ class Late:
 
 
 Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover
-Cause = Literal["", "model", "memory", "tool"]
+Cause = Literal["", "cap", "model", "memory", "tool"]
 """What work is waiting for."""
 
 

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 DAY = 24 * 3600.0
 REDELIVERY = 8 * DAY
 """Longer than any platform goes on redelivering a webhook."""
+USAGE_SECONDS = 732 * DAY
 FOREVER = float("inf")
 
 
@@ -50,6 +51,8 @@ class TableSpec:
     dependents: tuple[Dependent, ...] = ()
     kept: bool = False
     """Whether it is the app's configuration, which only the app removes."""
+    totals: bool = False
+    """Whether rows count in totals, and so lose their owner where others would be erased."""
     merged: bool = True
     """Whether rows follow their conversation into another one. If not, they are dropped."""
     exported: str = ""
@@ -122,6 +125,17 @@ TABLES = (
         exported="state, body, decided_by, decided_via, decided_at",
     ),
     TableSpec("runs", "id", lives=(Life("at", DAY),), dependents=(Dependent("frames", "run"),)),
+    TableSpec(
+        "usage",
+        "id",
+        lives=(
+            Life("at", FOREVER, when="conversation IS NOT NULL"),
+            Life("at", USAGE_SECONDS, personal=False),
+        ),
+        totals=True,
+        exported="at, channel, turns, failed_turns, handoffs, seconds, input_tokens, "
+        "output_tokens, category",
+    ),
     TableSpec("receipts", "id", owner=None, lives=(Life("at", REDELIVERY),)),
     TableSpec("tenants", "id", owner=None, kept=True),
     TableSpec("tenant_changes", "count", owner=None, kept=True),

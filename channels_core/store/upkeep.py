@@ -44,7 +44,8 @@ async def purge(db: Database, retention: float | None) -> None:
         more = seconds < FOREVER and bool(await db.read_large(look, seconds=seconds))
         while more:
             async with db.transaction() as tx:
-                more = await _delete(tx, table, expired, seconds=seconds)
+                remove = _forget if life.personal else _delete
+                more = await remove(tx, table, expired, seconds=seconds)
                 if life.personal and not more:
                     tx.signal(ERASED)
 
@@ -77,7 +78,7 @@ async def erase(tx: Session, tenant: str | None, names: set[str]) -> None:
             await conversations.get(tx, group, lock=True)
             await jobs.revoke(tx, group)
     for table, condition, id in await _rows_of(tx, tenant, names):
-        while await _delete(tx, table, condition, id=id, tenant=tenant or ""):
+        while await _forget(tx, table, condition, id=id, tenant=tenant or ""):
             pass
     tx.signal(ERASED)
 
@@ -88,7 +89,7 @@ async def erase_tenant(db: Database, tenant: str) -> bool:
     for (id,) in (rows := await db.read_large(sql, tenant=tenant)):
         async with db.transaction() as tx:
             for table in TABLES:
-                while table.owner and await _delete(tx, table, f"{table.owner} = :id", id=id):
+                while table.owner and await _forget(tx, table, f"{table.owner} = :id", id=id):
                     pass
             if id == rows[-1][0]:
                 tx.signal(ERASED)
@@ -108,6 +109,18 @@ async def _rows_of(
         if column
         for id in sorted(ids)
     )
+
+
+async def _forget(tx: Session, table: TableSpec, condition: str, **values: object) -> bool:
+    """Have a batch of rows be about nobody any more. Returns whether there may be more."""
+    if not table.totals:
+        return await _delete(tx, table, condition, **values)
+    rows = await tx.execute_large(
+        f"""UPDATE {table.name} SET {table.owner} = NULL WHERE {table.key} IN
+            (SELECT {table.key} FROM {table.name} WHERE {condition} LIMIT {_BATCH}) RETURNING 1""",
+        **values,
+    )
+    return len(rows) == _BATCH
 
 
 async def _delete(tx: Session, table: TableSpec, condition: str, **values: object) -> bool:

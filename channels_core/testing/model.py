@@ -3,7 +3,8 @@
 import json
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 from pydantic_ai.messages import (
@@ -14,7 +15,10 @@ from pydantic_ai.messages import (
     ToolReturnPart,
     UserPromptPart,
 )
+from pydantic_ai.models import StreamedResponse
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
+
+from channels_core.usage import dollars
 
 Step = str | ToolCallPart | Sequence[str | ToolCallPart] | Exception
 
@@ -25,11 +29,14 @@ def use_tool(name: str, /, **arguments: Any) -> ToolCallPart:
 
 
 class ScriptedModel(FunctionModel):
-    """Answers each request with its next step: text, a tool call, a list of those, or an error."""
+    """Answers each request with its next step: text, a tool call, a list of those, or an error.
 
-    def __init__(self, *steps: Step) -> None:
+    `cost` is what each request is to count as, in US dollars.
+    """
+
+    def __init__(self, *steps: Step, cost: float | None = None) -> None:
         super().__init__(self._respond, stream_function=self._stream, model_name="scripted")
-        self.steps = deque(steps)
+        self.steps, self._cost = deque(steps), None if cost is None else dollars(cost)
         self.requests: list[list[ModelMessage]] = []
         self.offered: list[list[str]] = []
         """The names of the tools in each request."""
@@ -44,6 +51,17 @@ class ScriptedModel(FunctionModel):
             for part in messages[-1].parts
             if isinstance(part, UserPromptPart | ToolReturnPart)
         ]
+
+    async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        response = await super().request(*args, **kwargs)
+        response.usage.cost = self._cost
+        return response
+
+    @asynccontextmanager
+    async def request_stream(self, *args: Any, **kwargs: Any) -> AsyncGenerator[StreamedResponse]:
+        async with super().request_stream(*args, **kwargs) as stream:
+            stream.usage.cost = self._cost
+            yield stream
 
     async def _respond(self, messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
         self.requests.append(list(messages))

@@ -254,7 +254,7 @@ async def simulate(
         stack.callback(setattr, runtime, "skew", runtime.skew)
         stack.enter_context(
             runtime.configured(
-                agent=agent or runtime.config.agent,
+                **runtime.config.instead(agent),
                 channels=twins,
                 database=database or f"sqlite:///{folder}/bot.db",
                 record=record,

@@ -62,6 +62,8 @@ class Tool:
     """Seconds, in place of the bot's bound."""
     returns: Any = Any
     """The type of the output, by which a resumed turn rebuilds it from the journal."""
+    lender: str = ""
+    """Names the toolset or the agent that it is from. Empty for the bot's own."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):

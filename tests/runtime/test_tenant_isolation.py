@@ -41,6 +41,7 @@ CALLS = {
     "conversations.resume": lambda shop, n: shop.conversations.resume(n.address),
     "conversations.export": lambda shop, n: shop.conversations.export(n.person),
     "conversations.erase": lambda shop, n: shop.conversations.erase(n.person),
+    "usage": lambda shop, n: shop.usage(by="tenant"),
     "proposals.open": lambda shop, n: shop.proposals.open(),
     "proposals.get": lambda shop, n: shop.proposals.get(n.proposal),
     "proposals.approve": lambda shop, n: shop.proposals.approve(n.proposal),
@@ -107,7 +108,12 @@ async def open_shop(sim, id, number):
 
 async def everything(tenant):
     exports = [await tenant.conversations.export(each) for each in (ADDRESS, "ana")]
-    return exports, await tenant.proposals.open(), await tenant.dead_letters.list()
+    return (
+        exports,
+        await tenant.usage(by="conversation"),
+        await tenant.proposals.open(),
+        await tenant.dead_letters.list(),
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
