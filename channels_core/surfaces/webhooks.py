@@ -92,6 +92,7 @@ async def _answer(runtime: Runtime, request: Request, name: str, tenant: str | N
         logger.error("Could not store a %s webhook, so it will come again: %s", name, error)
         return PlainTextResponse("The store is unavailable.", 503)
     except ConfigError as error:
+        tenant = error.tenant if isinstance(error, vault.Unreadable) else tenant
         await runtime.alert(Alert("account", "", str(error), tenant=tenant, lasting=str(error)))
         return PlainTextResponse("The tenant can't be read.", 503)
     return Response()
