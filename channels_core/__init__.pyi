@@ -46,5 +46,6 @@ from .runtime.runtime import Alert as Alert
 from .store.inbox import Handover as Handover
 from .text import escape as escape
 from .tools import Context as Context
+from .tools import Form as Form
 from .tools import Question as Question
 from .tools import ask as ask

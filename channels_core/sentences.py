@@ -162,6 +162,75 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "Responda com uma ou mais letras, como {marks}.",
         "Responde con una o más letras, como {marks}.",
     ),
+    "form_open": ("Fill in", "Preencher", "Completar"),
+    "form_send": ("Send", "Enviar", "Enviar"),
+    "form_stop": (
+        'To leave this form, reply "cancel".',
+        'Para sair deste formulário, responda "cancelar".',
+        'Para salir de este formulario, responde "cancelar".',
+    ),
+    "form_optional": (
+        'To leave it blank, reply "skip".',
+        'Para deixar em branco, responda "pular".',
+        'Para dejarlo en blanco, responde "omitir".',
+    ),
+    "form_cancelled": (
+        "OK, I have dropped the form.",
+        "Certo, deixei o formulário de lado.",
+        "De acuerdo, descarté el formulario.",
+    ),
+    "form_required": (
+        "I need an answer to this one.",
+        "Preciso de uma resposta para este item.",
+        "Necesito una respuesta para este dato.",
+    ),
+    "form_invalid": (
+        "That doesn't look right.",
+        "Isso não parece certo.",
+        "Eso no parece correcto.",
+    ),
+    "form_whole": (
+        "Please answer with a whole number.",
+        "Responda com um número inteiro.",
+        "Responde con un número entero.",
+    ),
+    "form_at_least": ("The minimum is {limit}.", "O mínimo é {limit}.", "El mínimo es {limit}."),
+    "form_at_most": ("The maximum is {limit}.", "O máximo é {limit}.", "El máximo es {limit}."),
+    "form_above": (
+        "It has to be over {limit}.",
+        "Precisa ser maior que {limit}.",
+        "Debe ser mayor que {limit}.",
+    ),
+    "form_below": (
+        "It has to be under {limit}.",
+        "Precisa ser menor que {limit}.",
+        "Debe ser menor que {limit}.",
+    ),
+    "form_too_short": (
+        "Please write at least {limit} characters.",
+        "Escreva pelo menos {limit} caracteres.",
+        "Escribe al menos {limit} caracteres.",
+    ),
+    "form_too_long": (
+        "Please write at most {limit} characters.",
+        "Escreva no máximo {limit} caracteres.",
+        "Escribe como máximo {limit} caracteres.",
+    ),
+    "form_too_few": (
+        "Please pick at least {limit}.",
+        "Escolha pelo menos {limit}.",
+        "Elige al menos {limit}.",
+    ),
+    "form_too_many": (
+        "Please pick at most {limit}.",
+        "Escolha no máximo {limit}.",
+        "Elige como máximo {limit}.",
+    ),
+    "need_time": (
+        "Please write a time, such as 14:30.",
+        "Escreva um horário, como 14:30.",
+        "Escribe una hora, como 14:30.",
+    ),
     "rows_shown": (
         "Showing {shown} of {total} rows.",
         "Mostrando {shown} de {total} linhas.",

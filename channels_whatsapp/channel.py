@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from channels_core import phones
 from channels_core.catalog import Template
+from channels_core.catalog.sheet import Sheet
 from channels_core.channel import (
     Accepted,
     ApiChannel,
@@ -32,10 +33,12 @@ from channels_core.channel import (
 )
 from channels_core.errors import AccountError, RetryLater, Undeliverable, Unverified
 from channels_core.messages import Attachment, Chat, File, Inbound, Message, Part
+from channels_core.texts import Texts
 from channels_whatsapp import account, inbound, outbound, templates
 from channels_whatsapp.api import Api
 from channels_whatsapp.client import phone_digits
 from channels_whatsapp.errors import NotListed
+from channels_whatsapp.flows import Flows
 
 _ORIGIN = "https://graph.facebook.com"
 _USER_ID = re.compile(r"[A-Z]{2}\.(ENT\.)?[A-Za-z0-9]+")
@@ -48,6 +51,7 @@ class _Connection:
     api: Api
     app_secret: bytes
     verify_token: str
+    flows: Flows
 
 
 class WhatsApp(ApiChannel[_Connection]):
@@ -181,6 +185,14 @@ class WhatsApp(ApiChannel[_Connection]):
         """The business account's templates, in every language and state."""
         return await templates.listed(self._live.api, self.account_id())
 
+    async def offer_form(self, to: Chat | None, sheet: Sheet, texts: Texts) -> Part | None:
+        """The message that opens the form's Flow, if the number's account has published it."""
+        return await self._live.flows.offer(to.account if to else self.account_id(), sheet, texts)
+
+    async def publish_form(self, sheet: Sheet) -> str:
+        """Build the form's Flow and publish it, unless that is done. Returns its name."""
+        return await self._live.flows.publish(self.account_id(), sheet)
+
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
         await account.register(self._live.api, self.account_id(), url, self._live.verify_token)
@@ -205,7 +217,7 @@ class WhatsApp(ApiChannel[_Connection]):
         verify_token = self._setting("verify_token")
         self.account_id()
         api = Api(session, self._setting("api_url"), token, secret)
-        return _Connection(api, secret.encode(), verify_token)
+        return _Connection(api, secret.encode(), verify_token, Flows(api))
 
     async def _upload(self, to: Chat, file: File, kind: str) -> str:
         media_type = outbound.upload_type(file, kind)

@@ -1,6 +1,7 @@
 """A stand-in for the Cloud API."""
 
 import hmac
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,11 +10,12 @@ from starlette.responses import JSONResponse, Response
 
 from channels_core.catalog import Template
 from channels_core.messages import File, Option, Part, Status
-from channels_core.testing import USER, Body, Call, Refusal, Sent, Simulator, Written
+from channels_core.testing import USER, Body, Call, Input, Refusal, Sent, Simulator, Written
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
 from channels_whatsapp.preview import WhatsAppSent
 from channels_whatsapp.rules import refusal, require, sized
+from channels_whatsapp.simulated_flows import Flows, entered
 from channels_whatsapp.simulated_templates import Library
 
 _TOKEN = "simulated-access-token"
@@ -54,7 +56,7 @@ class WhatsAppSimulator(Simulator):
         self._apps: list[Body] = []
         self._diverted = ""
         self._authors: dict[str, str] = {}
-        self._templates = Library()
+        self._templates, self._flows = Library(), Flows()
         self._no_marketing: set[str] = set()
 
     def channel_at(self, url: str, *, pace: bool = False) -> WhatsApp:
@@ -93,6 +95,13 @@ class WhatsAppSimulator(Simulator):
     def recognises(self, body: Body) -> bool:
         """Whether `body` is about a WhatsApp business account."""
         return body.get("object") == "whatsapp_business_account"
+
+    def fill(self, sent: Sent, values: Mapping[str, Any]) -> Body:
+        """A completed Flow. Raises ValueError for what the phone wouldn't let a person send."""
+        parameters = sent.payload["interactive"]["action"]["parameters"]
+        response = self._flows.response(parameters, entered(sent.inputs, values))
+        reply = {"name": "flow", "body": "Sent", "response_json": response}
+        return self._reply(sent, sent.chat, "interactive", type="nfm_reply", nfm_reply=reply)
 
     def status(
         self, sent: Sent, status: Status, code: int | None = None, *, category: str | None = None
@@ -230,13 +239,18 @@ class WhatsAppSimulator(Simulator):
         require(allowed, "Recipient phone number not in allowed list", 131030)
         kind = params["type"]
         content = params[kind]
-        file, link = None, None
+        file, link, form = None, None, ""
+        inputs: tuple[Input, ...] = ()
         options: tuple[Option, ...] = ()
         if kind == "text":
             text = sized(content["body"], 4096, "the text")
         elif kind == "interactive":
             text = sized(content["body"]["text"], 1024, "the body")
-            options, link = rules.read_interactive(content)
+            if content["type"] == "flow":
+                inputs = self._flows.read(content["action"]["parameters"])
+                form = content["action"]["parameters"]["flow_cta"]
+            else:
+                options, link = rules.read_interactive(content)
         elif kind == "template":
             shown = self._templates.read(content, self._files)
             unwanted = shown.marketing and chat in self._no_marketing
@@ -261,6 +275,8 @@ class WhatsAppSimulator(Simulator):
                 file=file,
                 options=options,
                 link=link,
+                form=form,
+                inputs=inputs,
                 payload=params,
                 account=call.account,
             )
@@ -289,6 +305,12 @@ class WhatsAppSimulator(Simulator):
                 return {"data": {"app_id": _APP, "expires_at": 0, "granular_scopes": scopes}}
             case "GET", "message_templates":
                 return _page(self._templates.listed(), params)
+            case "GET", "flows":
+                return _page(self._flows.listed(), params)
+            case "POST", "flows":
+                return self._flows.create(str(next(self.ids)), params)
+            case "POST", "publish":
+                self._flows.publish(call.account)
             case "GET", "subscriptions":
                 return {"data": self._subscriptions}
             case "POST", "subscriptions":
@@ -300,7 +322,9 @@ class WhatsAppSimulator(Simulator):
                 return {"data": self._apps}
             case "POST", "subscribed_apps":
                 self._apps = [{"whatsapp_business_api_data": {"id": _APP}}]
-            case "GET", node if node == self.account and params.get("fields") == "health_status":
+            case "GET", node if (
+                node in (self.account, self.number) and params.get("fields") == "health_status"
+            ):
                 require(self.number_names_business, "Permissions error", 200)
                 ids = {"PHONE_NUMBER": node, "WABA": _BUSINESS, "APP": _APP}
                 entities = [{"entity_type": kind, "id": id} for kind, id in ids.items()]

@@ -9,7 +9,7 @@ from channels_core.catalog import Component
 from channels_core.history import Entry, ToolCall
 from channels_core.messages import Actor, Attachment, File, Message
 from channels_core.texts import Texts
-from channels_core.tools import Question, Tool
+from channels_core.tools import Form, Question, Tool
 from channels_core.usage import Usage
 
 T = TypeVar("T")
@@ -56,8 +56,8 @@ class Turn(Protocol):
     async def send_file(self, file: File) -> None:
         """Send a file to the person."""
 
-    async def ask(self, question: Question) -> None:
-        """Ask a question. Its answer comes as the next turn's `answer`."""
+    async def ask(self, question: Question | Form) -> None:
+        """Ask a question, or for a form. Its answer comes as the next turn's `answer`."""
 
     async def handoff(self, reason: str = "") -> None:
         """Pause the bot in this conversation, and pass it to staff."""

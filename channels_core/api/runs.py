@@ -95,12 +95,14 @@ class Runs:
         client_key: str | None = None,
         previews: bool = False,
         regenerate: bool = False,
+        values: Mapping[str, Any] | None = None,
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
 
         A thread that a `private` run begins is never listed, and no browser can reach it.
         `client_key` is shown with the run and its messages. `previews` adds the partial `Shown`
-        events of a tree. `regenerate` has the thread's last message answered anew.
+        events of a tree. `regenerate` has the thread's last message answered anew. `values`
+        answer the thread's open form, in place of a message.
         """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
@@ -118,6 +120,7 @@ class Runs:
             client_key,
             previews,
             regenerate,
+            values,
         )
         self._check(request, thread)
         if actor.tenant and not await self._runtime.accounts.profile(actor.tenant):
@@ -300,6 +303,10 @@ class Runs:
                 "A thread id is 1 to 128 letters, digits and any of _.:@+=-, and not . or .."
             )
         new = request.text.strip() or request.attachments or request.decisions or request.results
+        if request.values is not None:
+            if new or request.again or len(repr(request.values)) > LONGEST_MESSAGE:
+                raise BadRequest(f"A form's values come alone, in {LONGEST_MESSAGE} characters.")
+            return
         if new and request.again:
             raise BadRequest("A request to regenerate has no message of its own.")
         if not (new or request.again):

@@ -133,7 +133,7 @@ class Template:
     def _check(self) -> None:
         if not re.fullmatch(r"[a-z0-9_]{1,512}", str(self.name)):
             raise ValueError("A name has only small letters, digits and underscores.")
-        if not re.fullmatch(r"[a-z]{2,3}(_[A-Za-z]{2,4})?", self.language):
+        if not re.fullmatch(r"[a-z]{2,3}(_[A-Za-z0-9]{2,4})?", self.language):
             raise ValueError('Its language is a code such as "en" or "pt_BR".')
         values, blanks = _by_blank(self.parameters), set(_BLANK.findall(self.text))
         if self.text and blanks != set(values):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from channels_core.catalog.forms import Form
+from channels_core.catalog.sheet import Sheet
 from channels_core.catalog.template import Template
 from channels_core.channel.limits import Limits
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
@@ -181,6 +182,20 @@ class Templates(Protocol):
 
     async def templates(self) -> list[Listed]:
         """Ask the platform which ones the account has."""
+
+
+@runtime_checkable
+class Forms(Protocol):
+    """A channel whose platform has forms of its own. On any other, one is asked field by field."""
+
+    async def offer_form(self, to: Chat | None, sheet: Sheet, texts: Texts) -> Part | None:
+        """The message that opens it, if it is published. Never raises for the platform's faults.
+
+        The values come back as a `Detail` that has the sheet's name under `FORM_KEY`.
+        """
+
+    async def publish_form(self, sheet: Sheet) -> str:
+        """Make it ready to be offered, and return the platform's name for it."""
 
 
 @runtime_checkable

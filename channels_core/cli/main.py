@@ -32,6 +32,8 @@ app = typer.Typer(
 webhook = typer.Typer(no_args_is_help=True)
 letters = typer.Typer(no_args_is_help=True)
 tenants = typer.Typer(no_args_is_help=True)
+forms = typer.Typer(no_args_is_help=True)
+app.add_typer(forms, name="forms", help="Publish a form as a WhatsApp Flow.")
 app.add_typer(tenants, name="tenants", help="List, add and remove the businesses in this bot.")
 app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
 app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
@@ -133,6 +135,20 @@ def templates(bot: Target = DEFAULT, channel: Channel = None, tenant: Tenant = N
     from channels_core.cli import project, templates
 
     asyncio.run(templates.list_all(project.load(bot, tenant=tenant), channel))
+
+
+@forms.command()
+def publish(
+    *,
+    bot: Leading = None,
+    form: Annotated[str, typer.Argument(help="A pydantic model or a Form, as module:name.")],
+    channel: Channel = None,
+    tenant: Tenant = None,
+) -> None:
+    """Build the form's Flow and publish it, unless that is done."""
+    from channels_core.cli import forms, project
+
+    asyncio.run(forms.publish(project.load(_one(bot), tenant=tenant), form, channel))
 
 
 @webhook.command("set")

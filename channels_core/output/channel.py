@@ -20,8 +20,10 @@ from channels_core.catalog import (
     Renderers,
     Template,
 )
+from channels_core.catalog.sheet import Sheet
 from channels_core.channel import (
     Channel,
+    Forms,
     Reopens,
     Reply,
     Templates,
@@ -172,6 +174,12 @@ class ChannelOutput(Output):
             self.prompt = replace(self.prompt, options=template.options, marks=())
         return True
 
+    async def _offer_form(self, sheet: Sheet) -> bool:
+        forms, chat = feature(self._channel, Forms), self._answers.chat if self._answers else None
+        if part := await forms.offer_form(chat, sheet, self.texts) if forms else None:
+            self._forms.append(part)
+        return part is not None
+
     def _card(self, card: Buttons, proposal: Proposal) -> None:
         self._forms.append(card)
 
@@ -238,7 +246,8 @@ def _options(question: Question, *labels: str) -> list[Option]:
 
 def _value(question: Question, number: int) -> str:
     """It names the question too, since a button can be pressed long after others were sent."""
-    return f"{PICK}{number}:{zlib.crc32(ascii((question.text, question.choices)).encode()):x}"
+    name = f"{question.form.name}.{question.form.asking}" if question.form else question.text
+    return f"{PICK}{number}:{zlib.crc32(ascii((name, question.choices)).encode()):x}"
 
 
 def _described(form: Form) -> str:

@@ -99,4 +99,4 @@ class HeldOutput(Output):
     def _never(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("A held answer is released. The output behind it is closed and stored.")
 
-    finish_writes = store = _form = _template = _card = _question = _finish = _never
+    finish_writes = store = _form = _template = _offer_form = _card = _question = _finish = _never

@@ -16,6 +16,7 @@ from channels_core.catalog import (
     Presentation,
     Template,
 )
+from channels_core.catalog.sheet import Sheet
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt, ToolCall, clip
 from channels_core.messages import OURS, File, Option
@@ -36,7 +37,7 @@ from channels_core.text import (
     unwrapped,
 )
 from channels_core.texts import Texts
-from channels_core.tools import Effect, Handoff, Question
+from channels_core.tools import Effect, Handoff, Question, next_question
 from channels_core.words import marks_for
 
 VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
@@ -166,12 +167,18 @@ class Output(ABC):
         if self.handoff:
             await self.say("handoff")
         elif self.question:
-            self._ask(self.question)
+            await self._ask(self.question)
         for proposal in self.proposals.values():
             self._propose(proposal)
         await self._finish()
 
-    def _ask(self, question: Question) -> None:
+    async def _ask(self, question: Question) -> None:
+        if (sheet := question.form) and sheet.asking is None:
+            if await self._offer_form(sheet):
+                self._add(Entry("assistant", question.text, "[Sent as a form to fill in.]"))
+                self.prompt = replace(self.prompt, question=question)
+                return
+            question = next_question(sheet, self.texts)
         marks = marks_for(question.choices)
         lines = [
             f"{mark}. {escape(each)}" for mark, each in zip(marks, question.choices, strict=True)
@@ -256,6 +263,10 @@ class Output(ABC):
     @abstractmethod
     def _template(self, template: Template) -> bool:
         """Returns False if the surface has no templates."""
+
+    @abstractmethod
+    async def _offer_form(self, sheet: Sheet) -> bool:
+        """Returns False if it has to be asked field by field."""
 
     @abstractmethod
     def _card(self, card: Buttons, proposal: Proposal) -> None: ...

@@ -9,6 +9,7 @@ from typing import Any
 from channels_core.calling import call
 from channels_core.catalog import Buttons, Capabilities, Catalog, Form, Presentation, Template
 from channels_core.catalog.partial import present_partial
+from channels_core.catalog.sheet import Sheet
 from channels_core.events import (
     Asked,
     Event,
@@ -202,6 +203,9 @@ class StreamOutput(Output):
 
     def _template(self, template: Template) -> bool:
         return False
+
+    async def _offer_form(self, sheet: Sheet) -> bool:
+        return False  # Each field's question carries the whole form, for a client that draws it.
 
     def _card(self, card: Buttons, proposal: Proposal) -> None:
         self._passage(proposal.text, "proposal")

@@ -64,7 +64,7 @@ class Answers:
     """Reads one job's words against what the bot last asked of their author."""
 
     def __init__(self, job: Job, actor: Actor, past: Past, prompt: Prompt | None) -> None:
-        self._job, self._actor, self._past, self._prompt = job, actor, past, prompt
+        self._job, self._actor, self._past, self.prompt = job, actor, past, prompt
         self._texts = job.texts(actor)
         self._typed = _typed(job, self._texts)
         self._tap = job.messages[0].tap if job.messages else None
@@ -90,7 +90,7 @@ class Answers:
         if job.messages and job.messages[0].reaction and (quote := job.messages[0].quote):
             card = await outbox.sent_as(job.db, job.conversation.id, quote.id)
             return await self._undecided(repr(card.part.payload) if card else "")
-        words, ids = self._typed, self._prompt.proposals if self._prompt else ()
+        words, ids = self._typed, self.prompt.proposals if self.prompt else ()
         if named := named_proposal(words, texts):
             # "no #12345678" may well be about an order.
             known = await proposals.get(job.db, named[0])
@@ -100,13 +100,13 @@ class Answers:
             late = not named and texts.verdict(words) is not None and self._missed_cards()
             return await self._undecided(" ".join(late)) if late else None
         if (approved := texts.verdict(words)) is not None:
-            several = self._prompt if ids[1:] else None
+            several = self.prompt if ids[1:] else None
             return WhichProposal(several) if several else Verdict({ids[0]: approved})
         return await self._undecided(" ".join(ids)) if texts.cancels(words) else None
 
     def to_question(self, said: Entry) -> Answered | BadAnswer:
         """`said` is the entry of the last message."""
-        tap, prompt = self._tap, self._prompt
+        tap, prompt = self._tap, self.prompt
         if tap and not tap.value.startswith(OURS):
             return Answered(said, tap.value)
         if tap and ":" in tap.value.removeprefix(PICK):  # It names its question.
@@ -114,8 +114,8 @@ class Answers:
             last = next(
                 (p.question for p in asked if p.question and p.actor == self._actor.id), None
             )
-            return Answered(said, last and picked(last, tap.value))
-        if prompt and self._typed and prompt.question:
+            return Answered(said, picked(last, tap.value) if last and not last.form else None)
+        if prompt and self._typed and prompt.question and not prompt.question.form:
             return self._to(prompt.question, prompt, said)
         if prompt and self._typed and prompt.options:
             labels = tuple(option.label for option in prompt.options)
@@ -131,7 +131,7 @@ class Answers:
         if marks is None:
             marks = tuple(str(number) for number in range(1, len(question.choices) + 1))
         try:
-            value = question.read(typed, self._texts, self._habits(), marks)
+            value = question.read(typed, self._texts, self.habits(), marks)
         except ValueError as error:
             readings = error.readings if isinstance(error, Ambiguous) else ()
             if readings or (question.attempted_by(typed) and not (prompt.repeated or self._tap)):
@@ -154,7 +154,8 @@ class Answers:
         missed = turns.count("user") == 1 and "staff" not in turns and not asked
         return prompt.proposals if prompt and missed else ()
 
-    def _habits(self) -> Habits:
+    def habits(self) -> Habits:
+        """How this person writes numbers and dates."""
         sender, spoken = self._job.sender, self._texts.language
         # English is the bot's default, and so says nothing of the person.
         language = self._actor.language or sender.language or (spoken if spoken != "en" else None)
@@ -171,7 +172,11 @@ async def _open_prompt(job: Job, actor: Actor, past: Past) -> Prompt | None:
     """What the bot's last message asked of this actor, if this was written in answer to it."""
     prompt = past.entries[-1].prompt if past.entries else None
     arrived = job.taken[0].at
-    if not prompt or prompt.actor != actor.id or arrived < past.at:
+    if not prompt or arrived < past.at:
+        return None
+    # The app may offer a choice before it knows the actor, and a private chat has only one.
+    anyones = not (job.conversation.group or prompt.proposals or prompt.question)
+    if prompt.actor != actor.id and not anyones:
         return None
     if not job.messages:
         return prompt

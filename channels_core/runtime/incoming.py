@@ -9,8 +9,15 @@ from typing import Any
 from channels_core.agents import Command
 from channels_core.history import Entry
 from channels_core.messages import Actor, Deleted, Echo, Message, Receipt
-from channels_core.runtime import media
-from channels_core.runtime.answers import Answers, BadAnswer, Undecided, Verdict, WhichProposal
+from channels_core.runtime import forms, media
+from channels_core.runtime.answers import (
+    Answered,
+    Answers,
+    BadAnswer,
+    Undecided,
+    Verdict,
+    WhichProposal,
+)
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.job import Job
 from channels_core.store import speakers
@@ -83,6 +90,8 @@ Meaning = (
     | WhichProposal
     | Undecided
     | BadAnswer
+    | forms.NextField
+    | forms.FormClosed
     | ForStaff
     | OverBudget
     | Looping
@@ -137,7 +146,9 @@ async def read(job: Job) -> Incoming:
         for_app = command.name == "start" or command.name in config.commands
         meaning = ForAgent(past.entries, command) if for_app else Control(command.name)
         return Incoming(meaning, actor, heard, Repeats(), forgets=command.name == "new")
-    if isinstance(answered := answers.to_question(heard[-1]), BadAnswer):
+    filled = await forms.read(job, actor, past, answers, heard)
+    answered, heard = filled or (answers.to_question(heard[-1]), heard)
+    if not isinstance(answered, Answered):
         return Incoming(answered, actor, heard)
     repeats = _repeats(job, actor, past, answers=answered.value is not None)
     if repeats.count >= MOST_REPEATS:

@@ -67,6 +67,8 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
         notes = _notes(job, actor, message, waiting.at)
         if quote := message.quote or _question_of(message):
             notes.append(await _quoted(job, quote, [*history, *entries]))
+        elif template := await _tapped_template(job, message):
+            notes.append(await _quoted(job, template, ()))
         text = message.text or (message.tap.label if message.tap else "")
         entries.append(Entry("user", text, " ".join(notes), id=message.id))
     return entries
@@ -225,6 +227,14 @@ def _question_of(message: Message) -> Quote | None:
     """A pressed "Yes" means nothing without its question, which may be far up the chat."""
     tap = message.tap
     return Quote(tap.message_id) if tap and tap.message_id and tap.value.startswith(PICK) else None
+
+
+async def _tapped_template(job: Job, message: Message) -> Quote | None:
+    """One may be tapped days later, after others with the same buttons."""
+    if not ((tap := message.tap) and tap.message_id) or tap.value.startswith(OURS):
+        return None
+    sent = await outbox.sent_as(job.db, job.conversation.id, tap.message_id)
+    return Quote(tap.message_id, sent.part.text) if sent and sent.part.template else None
 
 
 async def _quoted(job: Job, quote: Quote, earlier: Sequence[Entry]) -> str:

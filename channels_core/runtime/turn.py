@@ -28,7 +28,7 @@ from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.silence import Silence
 from channels_core.store import codec, jobs
 from channels_core.store.inbox import ClientTool
-from channels_core.tools import Context, Effect, Question, Tool
+from channels_core.tools import Context, Effect, Form, Question, Tool
 from channels_core.tools.ui import RENDER, ui_tools
 from channels_core.usage import Usage, one_call
 
@@ -234,7 +234,7 @@ class AgentTurn:
     async def send_file(self, file: File) -> None:
         await self._apply(Context.send_file, file)
 
-    async def ask(self, question: Question) -> None:
+    async def ask(self, question: Question | Form) -> None:
         await self._apply(Context.ask, question)
 
     async def handoff(self, reason: str = "") -> None:

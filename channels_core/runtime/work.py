@@ -15,7 +15,16 @@ from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry
 from channels_core.messages import Actor, Echo, Message, Receipt
 from channels_core.output import ChannelOutput, Followed, Output, StreamOutput
-from channels_core.runtime import actions, answers, approvals, delivery, incoming, media, turn
+from channels_core.runtime import (
+    actions,
+    answers,
+    approvals,
+    delivery,
+    forms,
+    incoming,
+    media,
+    turn,
+)
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.lane import HandBack
 from channels_core.runtime.outcome import Outcome, Wait, commit
@@ -58,6 +67,12 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
             return Outcome(actor, heard, counts=True)
         case answers.BadAnswer(question, readings):
             await output.ask_again(question, readings)
+            return Outcome(actor, heard, counts=True)
+        case forms.NextField(question):
+            await output.apply(question)
+            return Outcome(actor, heard, counts=True)
+        case forms.FormClosed(sentence):
+            await output.say(sentence)
             return Outcome(actor, heard, counts=True)
         case incoming.Control(name):
             await output.say({"new": "new", "stop": "stopped"}[name])

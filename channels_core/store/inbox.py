@@ -44,6 +44,8 @@ class Request:
     previews: bool = False
     again: bool = False
     """Whether the message is an earlier one, to be answered anew."""
+    values: Mapping[str, Any] | None = None
+    """The open form's, all at once."""
 
 
 @dataclass(frozen=True, slots=True)

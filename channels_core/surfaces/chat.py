@@ -61,6 +61,7 @@ class _Message(_Body):
     ui_capabilities: Any = None
     previews: bool = False
     regenerate: bool = False
+    values: dict[str, Any] | None = None
 
     @property
     def capabilities(self) -> Capabilities | None:
@@ -108,6 +109,7 @@ def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] =
             client_key=body.key,
             previews=body.previews,
             regenerate=body.regenerate,
+            values=body.values,
         )
         return caller.stream(run, _follow(caller, run, html))
 

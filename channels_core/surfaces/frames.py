@@ -89,7 +89,11 @@ def file(sent: File) -> Json:
 
 
 def question(asked: Question) -> Json:
-    return {"text": asked.text, "kind": asked.kind, "choices": asked.choices}
+    json: Json = {"text": asked.text, "kind": asked.kind, "choices": asked.choices}
+    if sheet := asked.form:
+        form = {"text": sheet.text, "schema": sheet.schema, "field": sheet.asking}
+        json["form"] = {**form, "values": sheet.values, "problems": sheet.problems}
+    return json
 
 
 def format_of(said: events.Said) -> Literal["markdown", "mrkdwn"]:

@@ -10,6 +10,7 @@ from .simulator import Body as Body
 from .simulator import Call as Call
 from .simulator import CallKind as CallKind
 from .simulator import Fault as Fault
+from .simulator import Input as Input
 from .simulator import Refusal as Refusal
 from .simulator import Sent as Sent
 from .simulator import Simulated as Simulated

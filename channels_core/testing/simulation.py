@@ -3,7 +3,7 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -60,6 +60,14 @@ class Phone:
         offers = (s for s in reversed(self.platform.sent) if label in [o.label for o in s.options])
         body = self.platform.tap(on or next(offers, self.platform.sent[-1]), label, user=user)
         self._simulation.log.append(f"{self.platform.name} > [{label}]")
+        return await self.deliver(body)
+
+    async def fill(self, values: Mapping[str, Any], *, on: Sent | None = None) -> list[Sent]:
+        """Fill in the platform's own form that `on` opens, or the latest one, and send it."""
+        if not (on := on or next((s for s in reversed(self.platform.sent) if s.form), None)):
+            raise LookupError("No form was sent. One that isn't published is asked field by field.")
+        body = self.platform.fill(on, values)
+        self._simulation.log.append(f"{self.platform.name} > (form) {', '.join(values)}")
         return await self.deliver(body)
 
     async def deliver(self, body: Body) -> list[Sent]:
@@ -176,6 +184,7 @@ class Simulation:
             self.sent.append(sent)
             file = f"({sent.file.name}) " if sent.file else ""
             buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
+            buttons += f" [{sent.form}]" if sent.form else ""
             self.log.append(f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    "))
 
     def _phone_for(self, file: Path, body: Body) -> Phone:

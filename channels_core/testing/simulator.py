@@ -28,6 +28,17 @@ Fault = Literal["drop", "blocked", "markup", "window", "refused"] | int
 CallKind = Literal["send", "typing", "download", "other"]
 
 
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One control of a platform's own form."""
+
+    name: str
+    label: str
+    kind: Literal["text", "date", "choice", "choices"]
+    required: bool
+    options: tuple[Option, ...] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sent:
     """A message that reached a phone."""
@@ -41,6 +52,9 @@ class Sent:
     options: tuple[Option, ...] = ()
     link: Option | None = None
     """A button that opens its `value`."""
+    form: str = ""
+    """The label of a button that opens a form, whose controls are `inputs`."""
+    inputs: tuple[Input, ...] = ()
     entities: tuple[Mapping[str, Any], ...] = ()
     group: bool = False
     payload: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -180,6 +194,10 @@ class Simulator(ABC):
         if line := re.search(rf"^(\w+)\. {re.escape(label)}(?:$|: )", sent.text, re.MULTILINE):
             return self.message(line[1], user=user, group=sent.chat if sent.group else None)
         raise LookupError(f"No choice {label!r} in {sent!r}.")
+
+    def fill(self, sent: Sent, values: Mapping[str, Any]) -> Body:
+        """The form that `sent` opens, filled in by field name. A choice is given by its label."""
+        raise NotImplementedError(f"{self.name} asks a form field by field.")
 
     def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
         """The platform's later word on a message."""

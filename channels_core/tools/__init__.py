@@ -1,6 +1,7 @@
 """Tools: written once, called from every surface."""
 
 from channels_core.tools.context import Context, Effect, Handoff, ask
+from channels_core.tools.form import Form, form_of, next_question
 from channels_core.tools.question import Question
 from channels_core.tools.tool import Approval, Arguments, Present, Tool
 
@@ -9,9 +10,12 @@ __all__ = [
     "Arguments",
     "Context",
     "Effect",
+    "Form",
     "Handoff",
     "Present",
     "Question",
     "Tool",
     "ask",
+    "form_of",
+    "next_question",
 ]

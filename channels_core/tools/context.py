@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from channels_core.calling import call
 from channels_core.catalog import Catalog, Component, Presentation
 from channels_core.messages import Actor, File
+from channels_core.tools.form import Form
 from channels_core.tools.question import Kind, Question
 
 T = TypeVar("T")
@@ -53,9 +54,10 @@ class Context:
         """Send a picture, a document or audio."""
         return self._add(_expect(file, File))
 
-    def ask(self, question: Question) -> Awaitable[None]:
-        """End the turn with a question. The answer starts the next one."""
-        return self._add(_expect(question, Question))
+    def ask(self, question: Question | Form) -> Awaitable[None]:
+        """End the turn with a question or a form. The answer starts the next one."""
+        asked = question.question if isinstance(question, Form) else question
+        return self._add(_expect(asked, Question))
 
     def handoff(self, reason: str | None = None) -> Awaitable[None]:
         """End the turn, and pause the bot in this conversation until staff resume it."""

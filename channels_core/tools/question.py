@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from channels_core.catalog.sheet import Sheet
 from channels_core.locales import Habits
 from channels_core.texts import Texts
 from channels_core.words import doubts, fold
@@ -28,6 +29,8 @@ class Question:
     text: str
     kind: Kind = "text"
     choices: tuple[str, ...] = ()
+    form: Sheet | None = None
+    """The form that it is a step of."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "choices", tuple(map(str, self.choices)))

@@ -37,6 +37,23 @@ async def test_a_template_reaches_a_stranger_and_a_tap_comes_back_days_later(run
     )
 
 
+async def test_the_model_is_told_which_of_two_templates_was_tapped(run):
+    agent = Recorder()
+    sim = await run(make_bot(agent))
+    both = [reminder(hora, buttons=[Option("Sim")], text="Às {{hora}}?") for hora in ("9h", "15h")]
+    first, _ = await sim.settle(sim.bot.send(TO, both))
+    await sim["whatsapp"].tap("Sim", on=first)
+    assert agent.turns[0].prompt == '[In reply to: "Às 9h?"]\nSim'
+
+
+async def test_the_label_can_be_typed_by_someone_who_never_wrote_before(run):
+    agent = Recorder()
+    sim = await run(make_bot(agent))
+    await sim.settle(sim.bot.send(TO, reminder()))
+    await sim["whatsapp"].say("confirmar")
+    assert agent.turns[0].answer == "ok:A1"
+
+
 async def test_every_part_of_a_template_is_sent_in_metas_shape(run):
     sim = await run(make_bot())
     template = reminder(header=PNG, buttons=[LINK, CHOICE[0]], text="Às {{hora}}.")

@@ -1,0 +1,171 @@
+"""What a message does to an open form: it gives one value or all, cancels it, or leaves it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from channels_core.calling import call
+from channels_core.catalog.sheet import FORM_KEY, FormField, Json, Sheet
+from channels_core.history import Entry, Prompt
+from channels_core.messages import OURS, Actor
+from channels_core.output import picked
+from channels_core.runtime.answers import Answered, Answers
+from channels_core.runtime.filling import fill, need, value_of
+from channels_core.runtime.job import Job
+from channels_core.runtime.tools import as_text
+from channels_core.store.history import Past
+from channels_core.tools import Form, Question, form_of, next_question
+
+OPEN_SECONDS = 24 * 3600
+"""After a silence this long, a message is no longer taken for the next field."""
+MOST_MISSES = 3
+_SENT = "[Sent as a form.]"
+
+
+@dataclass(frozen=True, slots=True)
+class NextField:
+    """The form goes on, with no turn of the agent."""
+
+    question: Question
+
+
+@dataclass(frozen=True, slots=True)
+class FormClosed:
+    """The form is over, and the sentence with this key says why."""
+
+    sentence: str
+
+
+Step = NextField | FormClosed | Answered
+
+
+async def read(
+    job: Job, actor: Actor, past: Past, answers: Answers, heard: list[Entry]
+) -> tuple[Step, list[Entry]] | None:
+    """What the job's work does to a form, and how the history keeps it. None if it is no answer."""
+    reader, prompt = _Reader(job, actor, answers), _open(past, actor)
+    if job.request and (values := job.request.values) is not None:
+        if not (prompt and prompt.question and (sheet := prompt.question.form)):
+            return FormClosed("expired"), heard
+        return await reader.whole(sheet, values, [Entry("user")], 0, typed=False)
+    for index, message in enumerate(job.messages):
+        for detail in message.details:
+            if sheet := _offered(past, detail.fields.get(FORM_KEY)):
+                return await reader.whole(sheet, detail.fields, heard, index, typed=True)
+    if not (prompt and prompt.question and prompt.question.form and heard):
+        return None
+    now, then = job.taken[0].at, past.at
+    if job.messages and prompt.after:
+        now, then = job.messages[0].sent_at.timestamp(), prompt.after
+    step = now - then < OPEN_SECONDS and await reader.one(prompt.question, prompt, heard[-1])
+    return (step, heard) if step else None
+
+
+def _open(past: Past, actor: Actor) -> Prompt | None:
+    """The last prompt, if nothing has been said since but the app's own messages."""
+    for entry in reversed(past.entries):
+        if entry.prompt:
+            return entry.prompt if entry.prompt.actor == actor.id else None
+        if entry.role != "assistant":
+            break
+    return None
+
+
+def _offered(past: Past, name: object) -> Sheet | None:
+    """A platform's own form stays in the chat, and can be sent after other messages."""
+    questions = (each.prompt.question for each in reversed(past.entries) if each.prompt)
+    sheets = (each.form for each in questions if each and each.form)
+    return next((each for each in sheets if each.name == name), None) if name else None
+
+
+class _Reader:
+    def __init__(self, job: Job, actor: Actor, answers: Answers) -> None:
+        self._job, self._answers, self._texts = job, answers, job.texts(actor)
+        self._habits = answers.habits()
+
+    async def whole(
+        self, sheet: Sheet, sent: Json, heard: Sequence[Entry], index: int, *, typed: bool
+    ) -> tuple[Step, list[Entry]]:
+        """All the values at once. `typed` ones are text, as a person wrote it."""
+        given: dict[str, Any] = {}
+        problems, lines = {}, []
+        for field in sheet.fields:
+            value = sent.get(field.name, None if typed else sheet.values.get(field.name))
+            if value not in (None, "", []):
+                lines.append(f"{field.label}: {as_text(value)}")
+            try:
+                exact = field.kind == "number" and value and not typed
+                given[field.name] = value if exact else value_of(field, value, self._habits)
+            except ValueError as error:
+                problems[field.name] = need(field, self._texts, error)
+        entries = list(heard)
+        entries[index] = replace(heard[index], text="\n".join(lines) or sheet.title, note=_SENT)
+        sheet = replace(sheet, values={}, problems=problems, asking=None, misses=0)
+        return await self._advance(sheet, given, entries[-1]), entries
+
+    async def one(self, question: Question, prompt: Prompt, said: Entry) -> Step | None:
+        """A message while `question` is open."""
+        sheet, texts, words = question.form, self._texts, self._words()
+        tap = self._job.messages[0].tap if self._job.messages else None
+        assert sheet
+        if tap and not tap.value.startswith(OURS):
+            return None
+        if texts.cancels(words) and not (tap or words in question.choices):
+            return FormClosed("form_cancelled")
+        if sheet.asking is None:  # They wrote instead of opening it, and perhaps they can't.
+            if "?" in said.text or not self._answers.prompt:
+                return None
+            return NextField(next_question(sheet, texts))
+        field = next(each for each in sheet.fields if each.name == sheet.asking)
+        if not (tap or self._answers.prompt):  # It may be about something else: don't take it.
+            return self._again(sheet, field, "", said)
+        if not (tap or words):
+            return self._again(sheet, field, texts("unreadable"), said)
+        try:
+            if tap and (value := picked(question, tap.value)) is None:
+                raise ValueError("The button of another question.")
+            if not tap:
+                skips = texts.skips(words) and words not in question.choices
+                value = (
+                    None if skips else question.read(words, texts, self._habits, prompt.marks or ())
+                )
+            given = {field.name: value_of(field, value, self._habits)}
+        except ValueError as error:
+            return self._again(sheet, field, need(field, texts, error), said)
+        return await self._advance(sheet, given, said)
+
+    def _words(self) -> str:
+        """What was typed. An address may well come as several messages."""
+        if request := self._job.request:
+            return request.text.strip()
+        if any(each.edited or each.attachments for each in self._job.messages):
+            return ""
+        return "\n".join(dict.fromkeys(each.text.strip() for each in self._job.messages)).strip()
+
+    async def _advance(self, sheet: Sheet, given: Json, said: Entry) -> Step:
+        form: Form | None = await call(form_of, sheet)
+        if not form:
+            return _left(replace(sheet, values={**sheet.values, **given}), said)
+        filled = await call(fill, form, sheet, given, self._texts)
+        if isinstance(filled, BaseModel):
+            note = f"[Filled in the form {sheet.title}: {as_text(filled)}]"
+            return Answered(replace(said, note=f"{said.note} {note}".strip()), filled)
+        missed = sheet.asking in filled.problems
+        return self._ask(replace(filled, misses=sheet.misses + 1 if missed else 0), said)
+
+    def _again(self, sheet: Sheet, field: FormField, problem: str, said: Entry) -> Step:
+        problems = {name: each for name, each in sheet.problems.items() if name}
+        sheet = replace(sheet, problems=problems | {field.name: problem}, misses=sheet.misses + 1)
+        return self._ask(sheet, said)
+
+    def _ask(self, sheet: Sheet, said: Entry) -> Step:
+        if sheet.misses >= MOST_MISSES:
+            return _left(sheet, said)
+        return NextField(next_question(sheet, self._texts))
+
+
+def _left(sheet: Sheet, said: Entry) -> Answered:
+    note = f"[The form {sheet.title} was not finished. It has, unchecked: {as_text(sheet.values)}]"
+    return Answered(replace(said, note=f"{said.note} {note}".strip()))
