@@ -10,6 +10,8 @@ _LABELS: dict[str, tuple[str, str, str]] = {
     "message": ("Message", "Mensagem", "Mensaje"),
     "placeholder": ("Write a message…", "Escreva uma mensagem…", "Escribe un mensaje…"),
     "send": ("Send", "Enviar", "Enviar"),
+    "cancel": ("Cancel", "Cancelar", "Cancelar"),
+    "optional": ("(optional)", "(opcional)", "(opcional)"),
     "stop": ("Stop", "Parar", "Detener"),
     "regenerate": ("Regenerate", "Gerar de novo", "Generar de nuevo"),
     "attach": ("Attach a file", "Anexar um arquivo", "Adjuntar un archivo"),

@@ -66,6 +66,8 @@ def _said(entry: Entry, asks: Json, html: bool) -> Json:
     elif html:
         words = asks["question"]["text"] if "question" in asks else entry.text
         said["html"] = text_html(words, said["format"])
+        if form := asks.get("question", {}).get("form"):
+            form["html"] = text_html(form["text"])
     return said
 
 

@@ -2,11 +2,14 @@
 
 import asyncio
 import gzip
+from datetime import date
+from typing import Literal
 
 from fastapi import FastAPI
 from playwright.async_api import expect
+from pydantic import BaseModel, Field
 
-from channels_core import Card, Question, Text
+from channels_core import Card, Form, Question, Text
 from channels_core.catalog import BUILTINS
 from channels_core.surfaces import anonymous_browser, chat_router
 from channels_core.testing import serve
@@ -99,6 +102,46 @@ async def test_questions_are_answered_by_their_controls(visit, page):
     await expect(page.get_by_text("Thanks.")).to_be_visible()
     assert answers == [None, "M", ["A", "B, C"]]
     await expect(button(page, "S")).to_be_disabled()
+
+
+class Booking(BaseModel):
+    name: str = Field(min_length=3)
+    people: int = Field(ge=1, description="Children too.")
+    day: date
+    room: Literal["Garden", "Hall"]
+    extras: list[Literal["Cake", "Wine"]] = []
+    quiet: bool = False
+    note: str | None = None
+
+
+async def test_a_form_is_filled_in_whole_and_mended_where_the_model_refuses_it(visit, page):
+    turns = []
+
+    async def agent(turn):
+        turns.append(turn)
+        return "Booked." if turn.answer else await turn.ask(Form(Booking, "Let's **book**."))
+
+    await visit(bot := shop(agent))
+    await say(page, "Hi")
+    form = page.get_by_role("form", name="Booking")
+    await form.get_by_label("Name").fill("Al")
+    await form.get_by_label("People").fill("2")
+    await bot.send(turns[0].conversation, "We close at ten.")
+    await expect(page.get_by_text("We close at ten.")).to_be_visible()
+    await form.get_by_label("Day").fill("2031-03-04")
+    await form.get_by_label("Room").select_option("Hall")
+    await form.get_by_label("Wine").check()
+    await button(form, "Send").click()
+
+    await expect(form.get_by_label("Name")).to_have_attribute("aria-invalid", "true")
+    await expect(form.get_by_label("Name")).to_have_value("Al")
+    assert await violations(page) == []
+    await form.get_by_label("Name").fill("Ana")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_text("Booked.")).to_be_visible()
+    await expect(form).to_have_count(0)
+    booked = Booking(name="Ana", people=2, day=date(2031, 3, 4), room="Hall", extras=["Wine"])
+    assert [turn.answer for turn in turns] == [None, booked]
 
 
 async def test_an_answer_is_stopped_and_regenerated(visit, page):

@@ -13,6 +13,7 @@ import { Draft, storedMessages } from "./messages.js";
  * @property {string} [text]
  * @property {File[]} [files]
  * @property {boolean} [regenerate]
+ * @property {{ values: T.Props, summary: string }} [form]
  * @property {{ id: string, approved: boolean }} [decision]
  */
 
@@ -56,6 +57,8 @@ export class Chat extends EventTarget {
   #stored = [];
   /** @type {Run | undefined} */
   #followed;
+  /** A form that comes back keeps the values that were refused, to be mended. @type {T.Props} */
+  #submitted = {};
   #posts = Promise.resolve();
   #signal = AbortSignal.abort();
   #name = "";
@@ -108,6 +111,14 @@ export class Chat extends EventTarget {
     this.#ask({ key: randomHex(16), decision: { id, approved } });
   };
 
+  /** Answer the open form. @type {T.FormPart["submit"]} */
+  submit = (values, summary) => {
+    if (this.#active().some((run) => run.wish.form)) return;
+    this.#runs = this.#runs.filter((run) => !run.wish.form);
+    this.#submitted = values;
+    this.#ask({ key: randomHex(16), form: { values, summary } });
+  };
+
   /** Stop the answers that are under way. */
   stop = () => {
     for (const run of this.#runs) {
@@ -143,7 +154,7 @@ export class Chat extends EventTarget {
 
   /** @param {Run} run */
   async #post(run) {
-    const { key, text = "", files = [], regenerate = false, decision } = run.wish;
+    const { key, text = "", files = [], regenerate = false, decision, form } = run.wish;
     const posting = new AbortController();
     const signal = AbortSignal.any([run.requests.signal, posting.signal]);
     const post = async () => {
@@ -152,6 +163,9 @@ export class Chat extends EventTarget {
         return this.client.decide(decision.id, { approved: decision.approved, key }, signal);
       }
       const { threadId, uiCapabilities } = this;
+      if (form) {
+        return this.client.submit({ threadId, key, uiCapabilities, values: form.values }, signal);
+      }
       const request = { threadId, key, message: text, files, regenerate, uiCapabilities, signal };
       return this.client.openChatStream(request);
     };
@@ -252,6 +266,12 @@ export class Chat extends EventTarget {
         return { sending, decide: (approved) => this.decide(id, approved) };
       },
       answer: this.#active().length ? undefined : (text) => this.sendMessage({ text }),
+      form: (form) => {
+        const refused = Object.keys(form.problems).length ? this.#submitted : {};
+        const answer = (/** @type {string} */ text) => this.sendMessage({ text });
+        const values = { ...form.values, ...refused };
+        return { form: { ...form, values }, submit: this.submit, answer };
+      },
       load: async (id) => (await client.request(`/files/${encodeURIComponent(id)}`)).blob(),
     });
     const last = this.#stored.at(-1);
@@ -259,7 +279,7 @@ export class Chat extends EventTarget {
 
     // A file can't be kept over a reload, and its message must not go without it.
     const unsent = this.#runs.filter((run) => run.sending && !run.names.length);
-    const wishes = unsent.map((run) => run.wish).filter((wish) => wish.text);
+    const wishes = unsent.map((run) => run.wish).filter((wish) => wish.text || wish.form);
     if (this.#name) kept("sessionStorage", `unsent ${this.#name}`, JSON.stringify(wishes));
 
     const waits = [...feed.proposals.values()]
@@ -289,7 +309,8 @@ export class Chat extends EventTarget {
     const id = `${wish.key} user`;
     /** @type {T.Part[]} */
     const parts = names.map((name, n) => ({ type: "file", id: `${id} ${n}`, file: { name } }));
-    if (wish.text) parts.push({ type: "text", id: `${id} text 0`, text: wish.text });
+    const text = wish.form?.summary ?? wish.text;
+    if (text) parts.push({ type: "text", id: `${id} text 0`, text });
     const remove = () => {
       this.#runs = this.#runs.filter((each) => each !== run);
       this.#update();

@@ -155,6 +155,13 @@ export class AgentClient {
     return runStream(await this.request("/chat?html=1", { method: "POST", body, signal }));
   }
 
+  /** Answer the thread's open form.
+   * @param {Pick<ChatStreamRequest, "threadId" | "key" | "uiCapabilities"> & { values: object }} fields
+   * @param {AbortSignal} signal */
+  async submit(fields, signal) {
+    return runStream(await this.request("/chat?html=1", { signal }, { ...fields, previews: true }));
+  }
+
   /** @param {string} proposalId @param {{ approved: boolean, key: string }} decision
    * @param {AbortSignal} signal */
   async decide(proposalId, decision, signal) {

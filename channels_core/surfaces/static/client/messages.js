@@ -1,12 +1,13 @@
 /** Stored messages, and the frames of a run, as messages made of parts. */
 
 /** @import { Feed } from "./feed.js" */
-/** @import { Frame, Message, Part, ProposalPart, StoredMessage, TextPart } from "./types.js" */
+/** @import { Form, FormPart, Frame, Message, Part, ProposalPart, StoredMessage, TextPart } from "./types.js" */
 
 /** What a person may do with the parts. Without one, its part only shows.
  * @typedef {object} Actions
  * @property {(id: string) => Pick<ProposalPart, "decide" | "sending">} [card]
  * @property {(text: string) => void} [answer]
+ * @property {(form: Form) => Omit<FormPart, "type" | "id">} [form] Without it, a form is its questions.
  * @property {(id: string) => Promise<Blob>} [load]
  */
 
@@ -20,13 +21,27 @@ export const nextId = ({ id, parts }, type) =>
 export function storedMessages(feed, actions = {}) {
   /** @type {Map<string, Message>} */
   const messages = new Map();
+  // A form stays open through what the app sends after it.
+  const open = feed.messages.findLast(
+    (each) => each.role !== "assistant" || each.question || each.proposalId,
+  );
   for (const stored of feed.messages) {
     const { role, at } = stored;
     if (role === "tool") continue;
     const id = `${stored.key ?? stored.runId ?? stored.position} ${role}`;
     const message = messages.get(id) ?? { id, role, at, parts: [] };
     const answer = stored.position === feed.page?.position ? actions.answer : undefined;
-    message.parts.push(...partsOf(stored, message, feed, { ...actions, answer }));
+    const form = stored.question?.form;
+    if (form && actions.form) {
+      const first = !Object.keys({ ...form.values, ...form.problems }).length;
+      const text = form.text || (form.schema.title ?? "");
+      if (first)
+        message.parts.push({ type: "text", id: `${id} intro`, text, html: form.html || undefined });
+      if (stored === open)
+        message.parts.push({ type: "form", id: `${id} form`, ...actions.form(form) });
+    } else {
+      message.parts.push(...partsOf(stored, message, feed, { ...actions, answer }));
+    }
     if (message.parts.length) messages.set(id, message);
   }
   return [...messages.values()];

@@ -1,6 +1,7 @@
 /** Drawing each kind of part. */
 
 import { button, el, fromServer, icon } from "./dom.js";
+import { drawForm } from "./form.js";
 import { drawQuestion } from "./question.js";
 
 /** @import * as T from "./types.js" */
@@ -25,6 +26,8 @@ export function drawPart(part, style) {
       return drawCard(part, style.texts);
     case "question":
       return drawQuestion(part, style.texts);
+    case "form":
+      return drawForm(part, style.texts);
     case "file":
       return drawFile(part, style);
   }

@@ -29,6 +29,29 @@ export interface Question {
   text: string;
   kind: string;
   choices: string[];
+  form?: Form;
+}
+
+/** The JSON Schema of one of a form's fields. */
+export interface Field {
+  title: string;
+  type?: string;
+  format?: string;
+  description?: string;
+  default?: unknown;
+  nullable?: boolean;
+  enum?: unknown[];
+  items?: { enum?: unknown[] };
+  minimum?: number | string;
+  maximum?: number | string;
+}
+
+export interface Form {
+  text: string;
+  html?: string;
+  schema: { title?: string; required?: string[]; properties: Record<string, Field> };
+  values: Props;
+  problems: Record<string, string>;
 }
 
 export interface StoredFile {
@@ -121,7 +144,16 @@ export interface ProposalPart {
   sending?: Sending;
   decide?: (approved: boolean) => void;
 }
-export type Part = TextPart | UiPart | FilePart | QuestionPart | ProposalPart;
+/** Only a form that is still open is a part. */
+export interface FormPart {
+  type: "form";
+  id: string;
+  form: Form;
+  /** `summary` is shown as the person's message until the server has it. */
+  submit: (values: Props, summary: string) => void;
+  answer: (text: string) => void;
+}
+export type Part = FormPart | TextPart | UiPart | FilePart | QuestionPart | ProposalPart;
 
 export type Sending = { state: "sending" | "waiting" | "refused"; reason?: string };
 
