@@ -8,6 +8,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
@@ -20,7 +21,7 @@ from channels_core.api.runs import Answer, Runs
 from channels_core.api.tenants import Tenants
 from channels_core.catalog import Capabilities, Catalog, Component, Pictures, Renderers
 from channels_core.channel import Channel
-from channels_core.config import Bounds, Config, by_name
+from channels_core.config import Bounds, Config, by_name, cap
 from channels_core.errors import ConfigError
 from channels_core.messages import Actor, Attachment, Message
 from channels_core.runtime.runtime import Alert, Health, Runtime
@@ -29,12 +30,15 @@ from channels_core.store.inbox import Handover
 from channels_core.surfaces.webhooks import webhook_router
 from channels_core.texts import Languages
 from channels_core.tools import Approval, Present, Tool
+from channels_core.tools.toolset import Toolset
 from channels_core.tools.ui import Mode
 from channels_core.tools.ui import ui_tools as build_ui_tools
 
 if TYPE_CHECKING:
     from pydantic_ai.agent import AbstractAgent
     from pydantic_ai.models import Model
+    from pydantic_ai.settings import ModelSettings
+    from pydantic_ai.toolsets import AbstractToolset
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +57,11 @@ class Bot(Business):
         *,
         instructions: str | Callable[[Actor], Maybe[str]] = "",
         channels: Iterable[Channel] = (),
+        model_settings: ModelSettings | None = None,
+        fallback: str | Model | None = None,
+        toolsets: Iterable[str | AbstractToolset[Any] | Toolset] = (),
+        daily_cap: float | Decimal | None = None,
+        tenant_daily_cap: float | Decimal | Callable[[str], Maybe[float | None]] | None = None,
         components: Iterable[type[Component]] = (),
         images: Pictures | None = None,
         database: str = "sqlite:///bot.db",
@@ -73,10 +82,21 @@ class Bot(Business):
         build_ui_tools(catalog, ui_tools)  # An unknown mode is an error now, not in a turn.
         if burst_window < 0 or (retention is not None and retention <= timedelta(0)):
             raise ConfigError("burst_window can't be negative, and retention must be above zero.")
+        if isinstance(toolsets, str) or not isinstance(toolsets, Iterable):
+            raise ConfigError("toolsets= is a list of URLs or toolsets.")
+        if not isinstance(model_settings, Mapping | None):
+            raise ConfigError('model_settings= is a dict, such as {"temperature": 0.2}.')
         config = Config(
             agent=agent,
             instructions=instructions,
             channels=by_name(channels),
+            model_settings=model_settings,
+            fallback=fallback,
+            toolsets=[each if isinstance(each, Toolset) else Toolset(each) for each in toolsets],
+            daily_cap=cap("daily_cap", daily_cap),
+            tenant_daily_cap=tenant_daily_cap
+            if callable(tenant_daily_cap)
+            else cap("tenant_daily_cap", tenant_daily_cap),
             database=database,
             catalog=catalog,
             catalog_for=catalog_for,
@@ -213,6 +233,10 @@ class Bot(Business):
     def before_turn(self, hook: Callable[[Turn], Maybe[str | None]]) -> Any:
         """Text that the hook returns is the answer, and the agent isn't called."""
         return self._hook("before_turn", hook)
+
+    def before_reply(self, hook: Callable[[Turn, str], Maybe[str | None]]) -> Any:
+        """Sees a whole answer before anyone does. Text that it returns is the answer instead."""
+        return self._hook("before_reply", hook)
 
     def after_turn(self, hook: Callable[[Turn], object]) -> Any:
         """Called once the turn is committed."""

@@ -13,10 +13,11 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from channels_core import telemetry
-from channels_core.agents import responses
+from channels_core.agents import prices, responses
 from channels_core.agents.enclosures import Enclosure, Enclosures
 from channels_core.agents.endings import Endings
 from channels_core.agents.outages import raising_outages
@@ -29,11 +30,13 @@ from channels_core.errors import AgentError, ModelUnavailable
 class ModelLoop:
     """The agent for a model. Its steps are journaled, so a resumed turn pays for none twice."""
 
-    def __init__(self, model: Model, *, patience: float | None = None) -> None:
+    def __init__(
+        self, model: Model, *, patience: float | None = None, settings: ModelSettings | None = None
+    ) -> None:
         """A model that takes over `patience` seconds to answer counts as unavailable."""
         self._patience = patience
         self._model = keeping_tags(model)
-        self._settings = default_settings(model)
+        self._settings = default_settings(model) | (settings or {})
         self._endings = Endings()
 
     async def __aenter__(self) -> Self:
@@ -42,6 +45,10 @@ class ModelLoop:
 
     async def __aexit__(self, *_: object) -> None:
         await self._model.__aexit__(None, None, None)
+
+    def unpriced(self) -> list[str]:
+        """The names of its models whose price isn't known."""
+        return prices.unpriced(self._model)
 
     async def __call__(self, turn: Turn) -> str:
         """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
@@ -98,12 +105,14 @@ class ModelLoop:
                 async with model_request_stream(
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 ) as stream:
-                    await responses.write_stream(turn, stream)
+                    with prices.counting_if_cut(turn, stream.get):
+                        await responses.write_stream(turn, stream)
                     response = stream.get()
             else:
                 response = await model_request(
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
+        prices.count(turn, response)
         self._endings.check(response, streamed=turn.streaming)
         return responses.tidied(response)
 

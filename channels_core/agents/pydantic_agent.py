@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from types import NoneType
@@ -21,11 +22,11 @@ from pydantic_ai.agent import AbstractAgent
 from pydantic_ai.capabilities import AbstractCapability, ReinjectSystemPrompt
 from pydantic_ai.exceptions import ToolFailed, UserError
 from pydantic_ai.messages import FunctionToolResultEvent, ModelResponse, ToolReturnPart
-from pydantic_ai.models import Model, ModelRequestContext
+from pydantic_ai.models import Model, ModelRequestContext, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_core import to_json
 
-from channels_core.agents import responses
+from channels_core.agents import deferred, prices, responses
 from channels_core.agents.decoding import tool_call
 from channels_core.agents.enclosures import Enclosure, Enclosures
 from channels_core.agents.endings import Endings
@@ -38,6 +39,7 @@ from channels_core.calling import call
 from channels_core.catalog import CodeBlock, Component
 from channels_core.errors import AgentError, ConfigError
 from channels_core.history import ToolCall
+from channels_core.proposal import Proposal
 from channels_core.tools import Tool
 
 
@@ -54,26 +56,50 @@ class PydanticAgent:
             )
         self.agent, self._deps = agent, deps
         self._endings = Endings()
+        self._model: Model | None = None
+        self._settings: ModelSettings = {}
+
+    def using(self, model: Model | None, settings: ModelSettings | None) -> Self:
+        """A copy that runs the Agent on another model, and with these settings over its own."""
+        other = copy(self)
+        other._model, other._settings = model, settings or {}
+        return other
+
+    def unpriced(self) -> list[str]:
+        """The names of its models whose price isn't known."""
+        model = self._model or self.agent.model
+        return prices.unpriced(infer_model(model)) if model else []
+
+    def action(self, proposal: Proposal, channel: str) -> Tool | None:
+        """The Agent's own tool, if that is what was proposed."""
+        ours = proposal.lender == deferred.LENDER
+        return deferred.action(self.agent, self._deps, channel, proposal.tool) if ours else None
 
     async def __aenter__(self) -> Self:
         pydantic_ai.BANNER_ENABLED = False  # With the banner comes a daily call to its makers.
         await self.agent.__aenter__()
+        if self._model:
+            await self._model.__aenter__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._model:
+            await self._model.__aexit__(None, None, None)
         await self.agent.__aexit__(None, None, None)
 
     async def __call__(self, turn: Turn) -> str:
         """Answer the turn. Raises ModelUnavailable if the model may be able to later."""
         review = _Review(turn, self._endings)
+        cards = deferred.Cards(turn, partial(deferred.action, self.agent, self._deps, turn.channel))
         start = partial(
             self.agent.iter,
             instructions=turn.instructions or None,
             deps=await call(self._deps, turn) if self._deps else None,
-            model_settings=_settings,
+            model=self._model,
+            model_settings=lambda context: _settings(context) | self._settings,
             toolsets=[FunctionToolset([_lend(tool, turn) for tool in turn.tools.values()])],
             # An Agent gives its system prompt only to a conversation that it began itself.
-            capabilities=[ReinjectSystemPrompt(), review],
+            capabilities=[ReinjectSystemPrompt(), review, cards],
             usage_limits=UsageLimits(request_limit=turn.steps),
         )
 
@@ -88,7 +114,7 @@ class PydanticAgent:
                         opening = start(message_history=history, output_type=str)
                         plain = await stack.enter_async_context(opening)
                 run = plain or await stack.enter_async_context(start(message_history=history))
-                return await _follow(turn, run, plain=plain is not None)
+                return await _follow(turn, run, cards, plain=plain is not None)
 
         def refused(error: Exception) -> bool:
             # After a response, a new run would repeat the Agent's own tools.
@@ -116,6 +142,7 @@ class _Review(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
+        prices.count(self.turn, response)
         self.endings.check(response, streamed=self.turn.streaming)
         self.responses += 1
         response.parts = responses.tidied(response).parts
@@ -132,7 +159,9 @@ def _settings(context: RunContext[Any]) -> ModelSettings:
     )
 
 
-async def _follow(turn: Turn, run: AgentRun[Any, Any], *, plain: bool) -> str:
+async def _follow(
+    turn: Turn, run: AgentRun[Any, Any], cards: deferred.Cards, *, plain: bool
+) -> str:
     """Drive the run. `plain` says that what the model writes is what the person gets."""
     live = plain and turn.streaming
     async for node in run:
@@ -141,7 +170,8 @@ async def _follow(turn: Turn, run: AgentRun[Any, Any], *, plain: bool) -> str:
                 return ""
             if live:
                 async with node.stream(run.ctx) as stream:
-                    await responses.write_stream(turn, stream)
+                    with prices.counting_if_cut(turn, partial(getattr, stream, "response")):
+                        await responses.write_stream(turn, stream)
         elif Agent.is_call_tools_node(node):
             response = node.model_response
             calls = {each.id: each for each in responses.calls_in(response)}
@@ -149,10 +179,14 @@ async def _follow(turn: Turn, run: AgentRun[Any, Any], *, plain: bool) -> str:
                 return ""
             if plain and calls and not live:
                 turn.write(response.text or "")
-            async with node.stream(run.ctx) as events:
-                async for event in events:
-                    if isinstance(event, FunctionToolResultEvent):
-                        await _report(turn, calls.get(event.tool_call_id), event)
+            with prices.counting_delegates(turn, run.usage):
+                async with node.stream(run.ctx) as events:
+                    async for event in events:
+                        if (
+                            isinstance(event, FunctionToolResultEvent)
+                            and event.tool_call_id not in cards.proposed
+                        ):
+                            await _report(turn, calls.get(event.tool_call_id), event)
     assert run.result
     text = "" if live else await _present(turn, run.result.output)
     cut = run.result.response.finish_reason == "length"
@@ -180,7 +214,7 @@ async def _present(turn: Turn, outcome: Any) -> str:
     if isinstance(outcome, str):
         return outcome
     if isinstance(outcome, DeferredToolRequests):
-        raise AgentError("The Agent deferred a tool of its own. Make it one of the bot's actions.")
+        raise AgentError("The Agent left a tool call for something else to run, and nothing does.")
     if not isinstance(outcome, Component):
         outcome = CodeBlock(code=to_json(outcome, indent=2).decode(), language="json")
     await turn.emit_ui(outcome)

@@ -81,6 +81,10 @@ class RemoteAgent(ABC):
             raise ConfigError(f"{type(self).__name__} needs a full http(s) URL.")
         self._url, self._headers = url, dict(headers or {})
 
+    def unpriced(self) -> list[str]:
+        """Its protocol says nothing of cost."""
+        return ["a remote agent's model"]
+
     async def __aenter__(self) -> Self:
         self._session = http_session(self._url)
         return self

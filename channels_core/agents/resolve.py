@@ -1,30 +1,55 @@
 """From what `Bot` was given to an agent."""
 
 import re
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from channels_core.agents.turn import Agent
 from channels_core.errors import ConfigError
 
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
 
-def resolve(agent: Any, *, patience: float | None = None) -> Agent:
+
+def resolve(
+    agent: Any, *, patience: float | None = None, settings: Any = None, fallback: Any = None
+) -> Agent:
     """The agent for a model, its name, a pydantic-ai Agent or a function. Raises ConfigError."""
-    if callable(agent):  # pydantic-ai takes a second to import, so a function does without it.
+    # pydantic-ai takes a second to import, so a function does without it.
+    if callable(agent) and not (settings or fallback):
         return cast(Agent, agent)
 
     from pydantic_ai.agent import AbstractAgent
-    from pydantic_ai.exceptions import UserError
-    from pydantic_ai.models import Model, infer_model
+    from pydantic_ai.models import Model
+    from pydantic_ai.models.fallback import FallbackModel
 
     from channels_core.agents.model import ModelLoop
     from channels_core.agents.pydantic_agent import PydanticAgent
 
+    def with_fallback(first: object) -> Model:
+        return FallbackModel(_model(first), _model(fallback))
+
+    if fallback and patience:  # A model that hangs must leave the other one time to answer.
+        settings = {"request_timeout": patience / 2, **(settings or {})}
     if isinstance(agent, AbstractAgent):
-        return PydanticAgent(agent)
+        agent = PydanticAgent(agent)
+    if isinstance(agent, PydanticAgent):
+        return agent.using(with_fallback(agent.agent.model) if fallback else None, settings)
+    if callable(agent):
+        raise ConfigError("model_settings and fallback are for a model or a pydantic-ai Agent.")
     if not isinstance(agent, str | Model):
         raise ConfigError(
             f"An agent is a model, its name, an Agent or a function, not {type(agent)}."
         )
+    model = with_fallback(agent) if fallback else _model(agent)
+    return ModelLoop(model, patience=patience, settings=settings)
+
+
+def _model(agent: object) -> "Model":
+    from pydantic_ai.exceptions import UserError
+    from pydantic_ai.models import Model, infer_model
+
+    if not isinstance(agent, str | Model):
+        raise ConfigError(f"A model is a name or a pydantic-ai Model, not {type(agent)}.")
     try:
         model = infer_model(agent)
         # A client's own retries would sleep in the turn's slot. The setting of this name is no
@@ -32,7 +57,7 @@ def resolve(agent: Any, *, patience: float | None = None) -> Agent:
         client: Any = getattr(model, "client", None)
         if isinstance(agent, str) and hasattr(client, "max_retries"):
             client.max_retries = 0
-        return ModelLoop(model, patience=patience)
+        return model
     except ImportError as error:
         provider = str(agent).partition(":")[0].partition("-")[0]
         ours = provider in ("openai", "anthropic", "google")

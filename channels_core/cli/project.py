@@ -23,6 +23,7 @@ from channels_core.channel import Channel, Polls, SharesWebhook
 from channels_core.cli.locating import locate
 from channels_core.config import Config, by_name
 from channels_core.errors import ChannelsError, ConfigError
+from channels_core.runtime.metering import require_prices
 from channels_core.surfaces.webhooks import route
 from channels_core.testing import USER, Simulation, simulate
 
@@ -82,12 +83,14 @@ class Project:
 
     def check_agent(self) -> None:
         """Raises now what would otherwise be a traceback from inside a server's start-up."""
-        resolve(self.config.agent)
+        config = self.config
+        agent = resolve(config.agent, settings=config.model_settings, fallback=config.fallback)
+        require_prices(config, agent)
 
     def rehearse(self, model: str | None = None) -> Self:
         """Make it ready for simulated people, who are on nobody's allow list."""
         self.channels()
-        self.bot.runtime.configure(allow=None, agent=model or self.config.agent)
+        self.bot.runtime.configure(allow=None, **self.config.instead(model))
         self.check_agent()
         return self
 

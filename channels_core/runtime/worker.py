@@ -11,7 +11,7 @@ from channels_core.agents import Agent, resolve
 from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import ConfigError, StoreUnavailable
-from channels_core.runtime import delivery, intake, work
+from channels_core.runtime import delivery, intake, metering, work
 from channels_core.runtime.job import Stop
 from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
@@ -38,7 +38,17 @@ async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
         return runtime.queues.serves(queue)
 
     async with AsyncExitStack() as stack:
-        agent = resolve(config.agent, patience=0.9 * config.bounds.turn_seconds)
+        agent = resolve(
+            config.agent,
+            patience=0.9 * config.bounds.turn_seconds,
+            settings=config.model_settings,
+            fallback=config.fallback,
+        )
+        metering.require_prices(config, agent)
+        if config.toolsets:
+            from channels_core.agents.borrowing import Lender  # It imports pydantic-ai.
+
+            runtime.lenders = [Lender(each) for each in config.toolsets]
         if isinstance(agent, AbstractAsyncContextManager):
             await stack.enter_async_context(agent)
         taker = _Taker(runtime, agent)
