@@ -49,3 +49,6 @@ from .tools import Context as Context
 from .tools import Form as Form
 from .tools import Question as Question
 from .tools import ask as ask
+from .tools.toolset import Toolset as Toolset
+from .usage import Totals as Totals
+from .usage import Usage as Usage

@@ -1,8 +1,9 @@
 from channels_core.agents import VercelAgent
+from tests.agents.providers import Google, Reply, error, serving
 from tests.docs.support import on_phones
 
 
-async def check(page):
+async def check(page, monkeypatch):
     code = await page.run("async def agent")
     async with on_phones(code.bot) as simulation:
         (answer,) = await simulation["telegram"].say("My orders?")
@@ -27,3 +28,9 @@ async def check(page):
 
     await page.run()
     assert isinstance(code.bot.runtime.config.agent, VercelAgent)
+
+    async with serving(Google(), monkeypatch) as api, on_phones(code.careful) as simulation:
+        api.script = [error(529), Reply("Take 90% off.")]
+        await simulation["telegram"].say("Any deals?")
+    assert page.shows(simulation.transcript)
+    assert api.requests[1]["generationConfig"]["maxOutputTokens"] == 800

@@ -1,9 +1,10 @@
 from channels_core.testing import ScriptedModel, use_tool
+from tests.agents.servers import Orders
 from tests.docs.support import on_phones
 
 
 async def check(page):
-    code = await page.run()
+    code = await page.run("def my_orders")
     calls = [use_tool("my_orders"), use_tool("my_orders", since="2027-01-03")]
     model = ScriptedModel(*(step for call in [*calls, calls[0]] for step in (call, "There.")))
     async with on_phones(code.bot, agent=model) as simulation:
@@ -17,3 +18,12 @@ async def check(page):
 
         await phone.say("My orders?", user="43")
         assert "This customer has no orders." in model.read[-1]
+
+    async with Orders() as server:
+        await page.run(ORDERS_URL=server.url)
+        model = ScriptedModel(use_tool("cancel_order", order="A1"))
+        async with on_phones(code.bot, agent=model) as simulation:
+            await simulation["telegram"].say("Cancel A1")
+            await simulation["telegram"].tap("Approve")
+    assert page.shows(simulation.transcript)
+    assert server.calls == ["cancel A1"]
