@@ -16,6 +16,10 @@ class Buttons:
     hint: str = ""
     """Said in place of the numbered lines, where the choice has to be typed."""
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, Option) for each in self.options):
+            raise TypeError('Each choice is an Option, as in Buttons("Coming?", [Option("Yes")]).')
+
 
 @dataclass(frozen=True, slots=True)
 class Menu(Buttons):

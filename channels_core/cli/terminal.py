@@ -56,6 +56,8 @@ def _shown(sent: Sent) -> str:
         lines.insert(0, f"({path})")
     if sent.options:
         lines.append(" ".join(f"[{each.label}]" for each in sent.options))
+    if sent.form:
+        lines.append(f"[{sent.form}] Type anything to answer it here.")
     if sent.link:
         lines.append(f"[{sent.link.label}] {sent.link.value}")
     return "bot > " + "\n".join(lines).replace("\n", "\n      ")

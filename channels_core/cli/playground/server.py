@@ -5,11 +5,12 @@ import traceback
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Form, Request, Response, UploadFile
 from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import Json
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -132,6 +133,14 @@ def _routes(host: _Host) -> FastAPI:
         index: Annotated[int, Form()],
     ) -> None:
         await host.stage.tap(channel, message, index)
+
+    @app.post("/fill")
+    async def fill(
+        channel: Annotated[str, Form()],
+        message: Annotated[str, Form()],
+        values: Annotated[Json[dict[str, Any]], Form()],
+    ) -> None:
+        await host.stage.fill(channel, message, values)
 
     @app.post("/save")
     async def save() -> dict[str, str]:

@@ -6,8 +6,8 @@ import re
 import secrets
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,13 +15,16 @@ from typing import Any
 
 from channels_core.agents import Turn
 from channels_core.background import Background
+from channels_core.catalog.sheet import Sheet
+from channels_core.channel import Forms
 from channels_core.cli.playground.feed import Feed
 from channels_core.cli.project import Project
-from channels_core.errors import BadRequest, NotFound
+from channels_core.errors import BadRequest, ConfigError, NotFound
 from channels_core.history import Entry
-from channels_core.messages import File
+from channels_core.messages import Chat, File, Part
 from channels_core.runtime.turn import PROPOSED
 from channels_core.testing import Body, Call, Phone, Sent, Simulation
+from channels_core.texts import Texts
 
 _OUTCOME = re.compile(r"\[The action (\S+) is (\w+)\. ?(.*)\]", re.DOTALL)
 
@@ -59,6 +62,8 @@ class Stage:
             # With the same ids, one saved conversation would be a redelivery of another.
             phone.platform.ids = count(10**8 + secrets.randbelow(10**9))
             phone.platform.subscribe(partial(self._called, name))
+            if isinstance(phone.channel, Forms):
+                vars(phone.channel)["offer_form"] = partial(_publish_and_offer, phone)
 
     @property
     def channels(self) -> list[dict[str, Any]]:
@@ -90,6 +95,18 @@ class Stage:
         # Two options may have one label, and a simulator takes the first.
         body = phone.platform.tap(replace(sent, options=(option,)), option.label)
         await self._post(phone, body, text=option.label, tapped=message)
+
+    async def fill(self, channel: str, message: str, values: dict[str, Any]) -> None:
+        """Send back the form that the message with the id `message` opens."""
+        phone = self._phone(channel)
+        sent = next((each for each in phone.platform.sent if each.id == message), None)
+        if not (sent and sent.form):
+            raise NotFound("That form is no longer there.")
+        try:
+            body = phone.platform.fill(sent, values)
+        except (TypeError, ValueError) as error:
+            raise BadRequest(str(error)) from None
+        await self._post(phone, body, text="Response sent", filled=message)
 
     def save(self) -> Path:
         """Write what the person has sent as a new fixture."""
@@ -149,6 +166,7 @@ class Stage:
             "file": self._keep(sent.file),
             "options": [{"label": o.label, "description": o.description} for o in sent.options],
             "link": sent.link and {"label": sent.link.label, "url": sent.link.value},
+            "form": sent.form and {"label": sent.form, "inputs": [*map(asdict, sent.inputs)]},
             "menu": sent.payload.get("interactive", {}).get("action", {}).get("button"),
         }
 
@@ -190,3 +208,14 @@ class Stage:
                 self._proposals.remove(id)
                 return proposal.arguments
         return {}
+
+
+async def _publish_and_offer(
+    phone: Phone, to: Chat | None, sheet: Sheet, texts: Texts
+) -> Part | None:
+    """The simulated account is new at each start, so a form is published as it is first asked."""
+    channel = phone.channel
+    assert isinstance(channel, Forms)
+    with suppress(ConfigError):
+        await channel.publish_form(sheet)
+    return await type(channel).offer_form(channel, to, sheet, texts)

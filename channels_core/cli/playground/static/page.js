@@ -42,6 +42,8 @@ const actions = {
     return answers.every(Boolean);
   },
   tap: (from, message, index) => post("tap", { channel: from.name, message, index }),
+  fill: (from, message, values) =>
+    post("fill", { channel: from.name, message, values: JSON.stringify(values) }),
 };
 
 /** One handset for each app, with a tab for each channel that reaches it. */

@@ -1,4 +1,5 @@
 import { clock, follow, h, icon, title } from "./dom.js";
+import { drawFlow } from "./flow.js";
 
 const IDLE = { telegram: "bot", whatsapp: "Business account" };
 const PICTURE = /^image\/(png|jpeg|webp|gif)$/;
@@ -42,6 +43,7 @@ export class Phone {
 
   handle(event) {
     if (event.kind === "said") {
+      if (event.filled) this.keyboards.get(event.filled)?.remove();
       // Telegram leaves no trace of a tap in the chat.
       if (event.tapped && this.platform === "telegram") return;
       this.add("out", event.at, event.file, h("span", {}, event.text));
@@ -54,7 +56,7 @@ export class Phone {
     }
   }
 
-  receive({ id, html, file, options, link, menu }, at) {
+  receive({ id, html, file, options, link, menu, form }, at) {
     this.showTyping(0);
     // The simulator has escaped the text, and the page's policy runs no inline script.
     const message = this.add("in", at, file, h("span", { innerHTML: html }));
@@ -81,6 +83,12 @@ export class Phone {
         : h("div", { className: "keyboard" }, ...buttons);
       this.keyboards.set(id, keyboard);
       message.append(keyboard);
+    }
+    if (form) {
+      const flow = drawFlow(form, (values) => this.actions.fill(this, id, values));
+      flow.ontoggle = () => this.scroll();
+      this.keyboards.set(id, flow);
+      message.append(flow);
     }
     this.scroll();
   }
