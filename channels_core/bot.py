@@ -23,7 +23,7 @@ from channels_core.catalog import Capabilities, Catalog, Component, Pictures, Re
 from channels_core.channel import Channel
 from channels_core.config import Bounds, Config, by_name, cap
 from channels_core.errors import ConfigError
-from channels_core.messages import Actor, Attachment, Message
+from channels_core.messages import Actor, Attachment, File, Message, time_zone
 from channels_core.runtime.runtime import Alert, Health, Runtime
 from channels_core.runtime.worker import working
 from channels_core.store.inbox import Handover
@@ -64,15 +64,20 @@ class Bot(Business):
         tenant_daily_cap: float | Decimal | Callable[[str], Maybe[float | None]] | None = None,
         components: Iterable[type[Component]] = (),
         images: Pictures | None = None,
+        image_hosts: Iterable[str] = (),
         database: str = "sqlite:///bot.db",
         burst_window: float = 1,
         allow: Iterable[str] | None = None,
         language: str = "en",
+        timezone: str | None = None,
+        memory: bool = False,
         texts: Mapping[str, str | Mapping[str, str]] | None = None,
         ui_tools: Collection[Mode] = (),
         channel_ui: bool = False,
         catalog_for: Callable[[Actor], Iterable[type[Component]]] | None = None,
         retention: timedelta | None = None,
+        keep_files: timedelta = timedelta(days=30),
+        file_store: str | None = None,
         bounds: Bounds | None = None,
         worker: bool = True,
         record: str | Path | None = None,
@@ -86,6 +91,12 @@ class Bot(Business):
             raise ConfigError("toolsets= is a list of URLs or toolsets.")
         if not isinstance(model_settings, Mapping | None):
             raise ConfigError('model_settings= is a dict, such as {"temperature": 0.2}.')
+        if not isinstance(keep_files, timedelta) or keep_files < timedelta(0):
+            raise ConfigError("keep_files is a timedelta of zero or more. Zero keeps none.")
+        try:
+            timezone = timezone and time_zone(str(timezone)).key
+        except ValueError as error:
+            raise ConfigError(str(error)) from None
         config = Config(
             agent=agent,
             instructions=instructions,
@@ -101,13 +112,17 @@ class Bot(Business):
             catalog=catalog,
             catalog_for=catalog_for,
             pictures=images,
-            renderers=Renderers(catalog, images),
+            renderers=Renderers(catalog, images, _photos(image_hosts)),
             ui_tools=ui_tools,
             channel_ui=channel_ui,
             languages=Languages(language, texts or {}),
             allow=None if allow is None else AllowList(allow),
             burst_window=burst_window,
             retention=retention.total_seconds() if retention else None,
+            keep_files=keep_files.total_seconds(),
+            file_store=file_store,
+            memory=memory,
+            timezone=timezone,
             bounds=bounds or Bounds(),
             worker=worker,
             record=Path(record) if record else None,
@@ -230,6 +245,10 @@ class Bot(Business):
         """Turn voice notes and audio into text."""
         return self._hook("transcribe", hook)
 
+    def synthesizer(self, hook: Callable[[str], Maybe[File]]) -> Any:
+        """Turn text into Ogg Opus, so that a voice note is answered by a voice note."""
+        return self._hook("synthesize", hook)
+
     def before_turn(self, hook: Callable[[Turn], Maybe[str | None]]) -> Any:
         """Text that the hook returns is the answer, and the agent isn't called."""
         return self._hook("before_turn", hook)
@@ -269,6 +288,14 @@ class Bot(Business):
         new: Any = (*old, hook) if isinstance(old := getattr(hooks, name), tuple) else hook
         self.runtime.configure(hooks=replace(hooks, **{name: new}))
         return hook
+
+
+def _photos(hosts: Iterable[str]) -> Callable[[str], Awaitable[File | None]] | None:
+    if not hosts:
+        return None
+    from channels_core.photos import Photos
+
+    return Photos(hosts).fetch
 
 
 def _origin() -> str:

@@ -70,6 +70,7 @@ class Hooks:
 
     identify: Hook | None = None
     transcribe: Hook | None = None
+    synthesize: Hook | None = None
     before_turn: tuple[Hook, ...] = ()
     before_reply: tuple[Hook, ...] = ()
     after_turn: tuple[Hook, ...] = ()
@@ -96,6 +97,10 @@ class Config:
     allow: AllowList | None
     burst_window: float
     retention: float | None
+    keep_files: float = 30 * 24 * 3600
+    file_store: str | None = None
+    memory: bool = False
+    timezone: str | None = None
     bounds: Bounds
     worker: bool
     record: Path | None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from channels_core.catalog import Presentation
-from channels_core.messages import Option
+from channels_core.messages import Attachment, Option
 from channels_core.tools import Question
 
 BY_STAFF = "[Written by a member of staff.]"
@@ -62,6 +62,10 @@ class Entry:
     prompt: Prompt | None = None
     typed: str = ""
     """The person's own words, where `text` has the choice that they stand for, or a transcript."""
+    files: tuple[Attachment, ...] = ()
+    """Those that came or went with it, without their data. `bot.files.get` takes an `id`."""
+    at: float = field(default=0, compare=False)
+    """When it came or was stored, in seconds since 1970. Only what opens a turn is sure to say."""
     mrkdwn: bool = field(default=False, compare=False)
     """Whether the text is, though it is neither a component's nor a card's."""
     run: str | None = field(default=None, compare=False)

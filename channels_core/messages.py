@@ -2,9 +2,10 @@
 
 import mimetypes
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 OURS = "ac:"
 """Begins the value of every button that the framework makes."""
@@ -21,18 +22,30 @@ class Actor:
     roles: tuple[str, ...] = ()
     tenant: str | None = None
     """The business that they are talking to. None is the bot's own."""
+    timezone: str | None = None
+    """Such as "America/Sao_Paulo". None is the bot's."""
 
     def __post_init__(self) -> None:
         if self.id in (None, ""):
             raise ValueError("An actor needs an id.")
         # Apps fill these from their own rows, where an id may be a number or a UUID.
-        for key in ("id", "name", "language", "phone", "tenant"):
+        for key in ("id", "name", "language", "phone", "tenant", "timezone"):
             if not isinstance(value := getattr(self, key), str | None):
                 object.__setattr__(self, key, str(value))
+        if self.timezone:
+            time_zone(self.timezone)
         if self.tenant == "":
             raise ValueError("An actor's tenant is an id, or None for the bot's own.")
         roles: Any = [self.roles] if isinstance(self.roles, str) else self.roles or ()
         object.__setattr__(self, "roles", tuple(r if isinstance(r, str) else str(r) for r in roles))
+
+
+def time_zone(name: str) -> ZoneInfo:
+    """Raises ValueError for a name that the time zone database lacks."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise ValueError(f'{name!r} is not a time zone, such as "America/Sao_Paulo".') from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +87,18 @@ class Attachment:
     name: str | None = None
     size: int | None = None
     data: bytes = field(default=b"", repr=False)
+    id: str = ""
+    """What the bot keeps it under. Empty if it isn't kept."""
+
+    @property
+    def label(self) -> "Attachment":
+        """What it is, without the data or the means to download that."""
+        return replace(self, data=b"", ref="")
+
+    def as_file(self) -> "File":
+        """The same, to send or to save. One with no name is named for its kind."""
+        suffix = mimetypes.guess_extension(self.media_type.partition(";")[0]) or ""
+        return File(self.data, self.name or self.kind + suffix, self.media_type, id=self.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +115,8 @@ class Quote:
 
     id: str
     text: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+    """Its files, where the platform says how to download them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,6 +233,8 @@ class File:
     name: str
     media_type: str = ""
     caption: str = ""
+    id: str = field(default="", compare=False, kw_only=True)
+    """What the bot keeps it under. The bot fills this in."""
 
     def __post_init__(self) -> None:
         if not self.data:
@@ -213,6 +242,12 @@ class File:
         if not self.media_type:
             guess = mimetypes.guess_type(self.name)[0] or "application/octet-stream"
             object.__setattr__(self, "media_type", guess)
+
+    def as_attachment(self) -> Attachment:
+        """The same, as it is kept."""
+        kind: Any = self.media_type.partition("/")[0]
+        kind = kind if kind in ("image", "audio", "video") else "document"
+        return Attachment(kind, self.media_type, "", self.name, len(self.data), self.data, self.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -237,6 +272,8 @@ class Part:
     text: str = ""
     """What it says, for the operator and for when the person quotes it."""
     file: File | None = None
+    spoken: str = field(default="", kw_only=True)
+    """For a voice note: the text that goes in its place, if the platform won't take it."""
     template: bool = False
     """Whether it is a template, which needs no open window."""
     marketing: bool = False

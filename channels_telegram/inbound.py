@@ -143,7 +143,8 @@ class Reader:
         quote = None
         if replied or post.quote:
             said = post.quote.text if post.quote else replied and _text(replied, [])
-            quote = Quote(str(replied.message_id) if replied else "", said or None)
+            files = tuple(_attachments(replied.model_extra or {})) if replied else ()
+            quote = Quote(str(replied.message_id) if replied else "", said or None, files)
         text = _text(post, calls)
         if calls:  # A bare mention is a call, not a message that we can't read.
             text = text.strip() or post.text

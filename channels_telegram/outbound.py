@@ -106,8 +106,7 @@ def _part(message: Outgoing[Any]) -> Part:
         payload = {"method": "sendRichMessage", "rich_message": body}
         text = to_plain(unrich(body))
     elif message.file:
-        voice = message.kind == "audio" and message.file.media_type.startswith("audio/ogg")
-        payload = {"method": f"send{'Voice' if voice else _FIELDS[message.kind].title()}"}
+        payload = {"method": f"send{'Voice' if message.voice else _FIELDS[message.kind].title()}"}
         text = body.text if body else ""
         if body:
             payload |= {"caption": text, "caption_entities": list(body.entities)}

@@ -139,6 +139,8 @@ class TelegramSimulator(Simulator):
         post = _post(int(sent.id), sent.chat, sent.group)
         post |= {"from": self._me(), "date": self._now(), **_topic(sent.payload.get(_THREAD))}
         post["caption" if sent.file else "text"] = sent.text
+        if sent.file:
+            post |= self._media(sent.file)
         if "reply_markup" in sent.payload:
             post["reply_markup"] = sent.payload["reply_markup"]
         return post

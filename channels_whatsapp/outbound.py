@@ -66,6 +66,8 @@ def _part(message: Outgoing[str]) -> Part:
         content = {"caption": text} if text else {}
         if kind == "document":
             content["filename"] = file.name
+        elif message.voice:
+            content["voice"] = True
     elif message.options or message.link:
         kind, content = "interactive", {"body": {"text": text}, **_interactive(message)}
     else:

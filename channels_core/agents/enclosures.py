@@ -52,7 +52,7 @@ class Enclosures:
     async def open(cls, turn: Turn, *, keep_unread: bool = False) -> Self:
         """Read each file. With `keep_unread`, one that we can't read is enclosed as it came."""
         # One at a time, so that a chat with many files doesn't hold up the files of the others.
-        return cls([await _open(each, turn, keep_unread) for each in turn.attachments])
+        return cls([await enclose(each, turn, keep_unread) for each in turn.attachments])
 
     async def offer(
         self,
@@ -100,7 +100,8 @@ def _language(turn: Turn) -> str:
     return (turn.actor.language or language_of(turn.actor.phone) or spoken)[:2].lower()
 
 
-async def _open(attachment: Attachment, turn: Turn, keep_unread: bool) -> Enclosure:
+async def enclose(attachment: Attachment, turn: Turn, keep_unread: bool = False) -> Enclosure:
+    """Read one file."""
     name = _name(attachment)
     if attachment.kind in ("voice", "audio"):
         return Enclosure(name, note="[The words above are a transcript.]")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from pydantic_ai.direct import model_request, model_request_stream
@@ -18,6 +19,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from channels_core import telemetry
 from channels_core.agents import prices, responses
+from channels_core.agents.briefing import OPEN_FILE
 from channels_core.agents.enclosures import Enclosure, Enclosures
 from channels_core.agents.endings import Endings
 from channels_core.agents.outages import raising_outages
@@ -58,6 +60,7 @@ class ModelLoop:
         objections: set[str] = set()
 
         async def ask(enclosed: Sequence[Enclosure]) -> ModelResponse:
+            nonlocal parameters
             try:
                 async with asyncio.timeout(self._patience):
                     return await self._request(
@@ -65,6 +68,13 @@ class ModelLoop:
                     )
             except TimeoutError:
                 raise ModelUnavailable("The model gave no answer in time.") from None
+            except Exception as error:
+                # Some models take no tools at all, and the app gave this one none.
+                only_ours = [each.name for each in parameters.function_tools] == [OPEN_FILE]
+                if steps or not (only_ours and responses.is_refusal(error)):
+                    raise
+            parameters = replace(parameters, function_tools=[])
+            return await ask(enclosed)
 
         for step in range(turn.steps):
             if recalled := turn.recall(f"model {step}", ModelResponse):
@@ -80,10 +90,13 @@ class ModelLoop:
             if (recalled or not turn.streaming) and not objection:
                 turn.write(response.text or "")
             if calls:
+                had = len(turn.attachments)
                 results = await turn.run_tools(calls)
                 if turn.ended:
                     return ""
                 steps += [response, returns(calls, results)]
+                if len(turn.attachments) > had:  # It opened an earlier file.
+                    enclosures = await Enclosures.open(turn)
             elif objection is None:
                 cut = response.finish_reason == "length" and response.text
                 return f"\n\n{turn.texts('cut_short')}" if cut else ""

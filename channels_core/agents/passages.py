@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from channels_core.agents.briefing import briefed
 from channels_core.agents.enclosures import Enclosure
 from channels_core.agents.pairing import GO_ON, is_shown, output, paired
 from channels_core.agents.turn import Turn
@@ -52,7 +53,7 @@ def passages(turn: Turn, results: Sequence[Entry], enclosed: Sequence[Enclosure]
     entries = [worded.get(entry.id, entry) for entry in turn.entries if not is_shown(entry)]
     said = [Passage("instructions", "system", turn.instructions)] if turn.instructions else []
     seen: Counter[str] = Counter()
-    for entry, answers in paired([*turn.history, *entries]):
+    for entry, answers in paired(briefed(turn, [*turn.history, *entries], times=False)):
         uses = [_use(call, result) for call, result in zip(entry.calls, answers, strict=True)]
         what = ascii((entry.role, entry.content, [each.id for each in uses]))
         seen[what] += 1

@@ -16,6 +16,7 @@ from pydantic_ai import (
     FunctionToolset,
     ModelRetry,
     RunContext,
+    ToolReturn,
     UsageLimits,
 )
 from pydantic_ai.agent import AbstractAgent
@@ -27,12 +28,13 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_core import to_json
 
 from channels_core.agents import deferred, prices, responses
+from channels_core.agents.briefing import OPEN_FILE
 from channels_core.agents.decoding import tool_call
-from channels_core.agents.enclosures import Enclosure, Enclosures
+from channels_core.agents.enclosures import Enclosure, Enclosures, enclose
 from channels_core.agents.endings import Endings
 from channels_core.agents.outages import raising_outages
 from channels_core.agents.pairing import output
-from channels_core.agents.transcript import enclosing, transcript
+from channels_core.agents.transcript import as_content, enclosing, transcript
 from channels_core.agents.tuning import default_settings, keeping_tags
 from channels_core.agents.turn import Turn
 from channels_core.calling import call
@@ -194,11 +196,15 @@ async def _follow(
 
 
 def _lend(tool: Tool, turn: Turn) -> pydantic_ai.Tool[Any]:
-    async def run(context: RunContext[Any], /, **arguments: Any) -> str:
+    async def run(context: RunContext[Any], /, **arguments: Any) -> str | ToolReturn:
         made = tool_call(context.tool_call_id or "", tool.name, arguments)
         (result,) = await turn.run_tools([made])
         if result.failed:
             raise ToolFailed(output(result))
+        if tool.name == OPEN_FILE:
+            opened = [each for each in turn.attachments if each.id == arguments.get("id")]
+            content = [as_content(await enclose(each, turn)) for each in opened[:1]]
+            return ToolReturn(output(result), content=content or None)
         return output(result)
 
     return pydantic_ai.Tool.from_schema(run, tool.name, tool.description, tool.schema, True)

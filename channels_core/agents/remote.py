@@ -114,10 +114,13 @@ class RemoteAgent(ABC):
 
         for _ in range(turn.steps):
             calls = await enclosures.offer(ask, lambda error: isinstance(error, _Refused))
+            had = len(turn.attachments)
             if calls:
                 results += await turn.run_tools(calls)
             if not calls or turn.ended:
                 return ""
+            if len(turn.attachments) > had:  # It opened an earlier file.
+                enclosures = await self.enclosures(turn)
         raise AgentError(f"The remote agent was still calling tools after {turn.steps} steps.")
 
     async def _ask(self, turn: Turn, request: Json) -> list[ToolCall]:

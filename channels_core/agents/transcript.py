@@ -15,6 +15,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from channels_core.agents.briefing import briefed
 from channels_core.agents.enclosures import Enclosure
 from channels_core.agents.pairing import GO_ON, output, paired
 from channels_core.agents.turn import Turn
@@ -28,7 +29,7 @@ def transcript(turn: Turn) -> list[ModelMessage]:
     """Requests and responses in strict alternation, beginning and ending with a request."""
     messages: list[ModelMessage] = []
     now = datetime.now(UTC)  # Each part would otherwise read the clock.
-    for entry, results in paired([*turn.history, *turn.entries]):
+    for entry, results in paired(briefed(turn, [*turn.history, *turn.entries])):
         last = messages[-1] if messages else None
         text = entry.content
         if entry.role != "user":
@@ -58,7 +59,7 @@ def enclosing(messages: list[ModelMessage], enclosed: Sequence[Enclosure]) -> li
         return messages
     *earlier, last = messages
     assert isinstance(last, ModelRequest)
-    parts, content = list(last.parts), [_content(each) for each in enclosed]
+    parts, content = list(last.parts), [as_content(each) for each in enclosed]
     if isinstance(prompt := parts[-1], UserPromptPart):
         content.insert(0, str(prompt.content))
         parts.pop()
@@ -85,7 +86,8 @@ def _response_parts(text: str, calls: Sequence[ToolCall]) -> list[TextPart | Too
     return parts
 
 
-def _content(enclosure: Enclosure) -> UserContent:
+def as_content(enclosure: Enclosure) -> UserContent:
+    """A file as part of a request."""
     if enclosure.data:
         return BinaryContent(enclosure.data, media_type=enclosure.media_type)
     return enclosure.words

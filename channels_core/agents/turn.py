@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, Protocol, TypeVar
 
@@ -42,6 +43,16 @@ class Turn(Protocol):
     conversation: str
     channel: str
     """The channel's name, or "web"."""
+
+    @property
+    def now(self) -> datetime:
+        """The person's date and time."""
+
+    memory: Mapping[str, str]
+    """The facts on this actor, by topic, as the turn began. Empty in a group."""
+
+    async def file(self, id: str) -> File:
+        """A kept file of this conversation, by an id from `Entry.files`. Raises ToolError."""
 
     @property
     def usage(self) -> Usage:

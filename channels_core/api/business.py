@@ -6,6 +6,8 @@ from typing import Any, Literal, overload
 
 from channels_core.api.conversations import Address, Content, Conversations
 from channels_core.api.dead_letters import DeadLetters
+from channels_core.api.files import Files
+from channels_core.api.memory import Memory
 from channels_core.api.proposals import Proposals
 from channels_core.api.usage import report
 from channels_core.runtime.runtime import Runtime
@@ -23,6 +25,8 @@ class Business:
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._usage = partial(report, runtime, tenant)
         self.conversations = Conversations(runtime, tenant)
+        self.files = Files(runtime, tenant)
+        self.memory = Memory(runtime, tenant)
         self.proposals = Proposals(runtime, tenant)
         self.dead_letters = DeadLetters(runtime, tenant)
 

@@ -15,7 +15,16 @@ from channels_core.messages import Actor, Chat, File
 from channels_core.output import ChannelOutput, Output, StreamOutput
 from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations, history, inbox, outbox, speakers, upkeep
+from channels_core.store import (
+    Session,
+    conversations,
+    history,
+    inbox,
+    objects,
+    outbox,
+    speakers,
+    upkeep,
+)
 from channels_core.store.conversations import Conversation
 from channels_core.text import Block
 
@@ -109,6 +118,7 @@ class Conversations:
         async with self._runtime.db.transaction() as tx:
             await upkeep.erase(tx, tenant, names)
         self._runtime.histories.clear()
+        await objects.sweep(self._runtime.db)
 
     async def _names(self, person: str) -> tuple[str | None, set[str]]:
         """The tenant and the ids under which a person's data is: the platform's, and the app's."""

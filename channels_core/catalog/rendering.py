@@ -1,7 +1,8 @@
 """How a stored component, or a table in prose, goes out on a channel."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any, Protocol
 
@@ -43,7 +44,14 @@ class Pictures(Protocol):
 class Renderers:
     """Chooses a component's form: the app's renderer, else a picture, else its text."""
 
-    def __init__(self, catalog: Catalog, pictures: Pictures | None = None) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        pictures: Pictures | None = None,
+        photos: Callable[[str], Awaitable[File | None]] | None = None,
+    ) -> None:
+        """`photos` gives the picture at an `Image`'s address, or None if that stays a link."""
+        self._photos = photos
         self._catalog = catalog
         self._pictures = pictures
         self._renderers: dict[tuple[str, str], Renderer] = {}
@@ -64,6 +72,7 @@ class Renderers:
                 for each in self._catalog
                 if each in _AT_HOME_IN_TEXT
                 or self._renderer(each, channel_names)
+                or (self._photos and each is Image)
                 or (self._pictures and self._pictures.draws(each))
             )
         )
@@ -111,6 +120,8 @@ class Renderers:
     ) -> list[Form]:
         if renderer := self._renderer(type(component), names):
             return _read(await call(renderer, component))
+        if isinstance(component, Image) and (photo := await self._photo(component)):
+            return [photo]
         empty = isinstance(component, DataTable) and not component.rows
         if self._pictures and self._pictures.draws(type(component)) and not empty:
             return await self._picture(self._pictures, component, await run(_text, component))
@@ -120,6 +131,14 @@ class Renderers:
         for child in component.children if isinstance(component, Container) else ():
             forms += await self._forms(child, names, run)
         return forms
+
+    async def _photo(self, image: Image) -> File | None:
+        try:
+            photo = await self._photos(image.url) if self._photos else None
+        except Exception as error:
+            logger.warning("Fetching a picture failed; sending its link. %r", error)
+            return None
+        return photo and replace(photo, caption=image.alt or "")
 
     async def _picture(
         self, pictures: Pictures, subject: Component | Table, text: Document

@@ -49,6 +49,12 @@ class Outgoing(Generic[T]):
     link: Option | None = None
     """A button that opens its `value`."""
 
+    @property
+    def voice(self) -> bool:
+        """Whether the file goes as a voice note, which Ogg audio does."""
+        ogg = self.file is not None and self.file.media_type.startswith("audio/ogg")
+        return ogg and self.kind == "audio"
+
 
 def compose(
     reply: Reply, limits: Limits, markup: Markup[T], *, captions: Markup[T] | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from channels_core import telemetry
 from channels_core.accounts import feature
@@ -41,9 +41,12 @@ from channels_core.proposal import Proposal
 from channels_core.store import Session, conversations, jobs, outbox
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
-from channels_core.text import Document, parse_markdown
+from channels_core.text import Document, parse_markdown, to_plain
 from channels_core.texts import Texts
 from channels_core.tools import Question
+
+if TYPE_CHECKING:
+    from channels_core.output.speech import Voice
 
 T = TypeVar("T")
 
@@ -78,6 +81,9 @@ class ChannelOutput(Output):
         self._names = (channel.name, channel.platform)
         self._forms: list[Form | Part] = []
         self._parts: list[Part] = []
+        self._voice: Voice | None = None
+        self._passages: list[Document] = []
+        """Those of the forms that are prose."""
 
     def drawable(self, *, on_channels: bool) -> Capabilities | None:
         return self._renderers.drawable(self._names) if on_channels else self.capabilities
@@ -88,6 +94,10 @@ class ChannelOutput(Output):
         presence = Presence(self._channel, self._answers, self._background, self._draft)
         self.streaming = bool(presence.draft_interval)
         return presence
+
+    def speak(self, voice: "Voice | None") -> None:
+        self._voice = voice
+        self.streaming &= not voice
 
     def emit(self, event: Event) -> None:
         """Nobody follows a turn on a channel."""
@@ -142,13 +152,14 @@ class ChannelOutput(Output):
         return (lease, Head(conversation, stored[0], more=bool(stored[1:]))) if lease else None
 
     async def _draft(self) -> Document:
-        text = "".join(self._unfinished)
+        text = "" if self._voice else "".join(self._unfinished)
         return await _compute(len(text), parse_markdown, text)
 
     async def _prose(self, markdown: str) -> bool:
         document = await _compute(len(markdown), parse_markdown, markdown)
         if document:
-            self._forms += await self._renderers.illustrate(document)
+            self._forms += (forms := await self._renderers.illustrate(document))
+            self._passages += [each for each in forms if isinstance(each, tuple)]
         return bool(document)
 
     async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
@@ -207,8 +218,25 @@ class ChannelOutput(Output):
 
     async def _finish(self) -> None:
         if self._forms:
+            note, text = await self._voiced(self._voice) if self._voice else (None, "")
             size = sum(len(entry.text) for entry in self.entries if entry.role == "assistant")
             self._parts = await _compute(size, self._render, self._forms)
+            if note:
+                self._parts = [
+                    replace(each, spoken=text) if each.file == note else each
+                    for each in self._parts
+                ]
+
+    async def _voiced(self, voice: "Voice") -> tuple[File | None, str]:
+        """Put one voice note where the prose began. Returns it, and the text that it stands for."""
+        places = [n for n, f in enumerate(self._forms) if any(f is p for p in self._passages)]
+        passages: list[Any] = [self._forms[n] for n in places]
+        prose = tuple(block for each in passages for block in each)
+        if not (said := await voice.say(prose, self._channel.limits)):
+            return None, ""
+        self._forms = [each for n, each in enumerate(self._forms) if n not in places]
+        self._forms[places[0] : places[0]] = filter(None, said)
+        return said[0], to_plain(prose)
 
     def _render(self, forms: list[Form | Part]) -> list[Part]:
         parts: list[Part] = []

@@ -51,7 +51,10 @@ class HeldOutput(Output):
                 await behind.apply(step.effect, step.call_id)
             else:
                 behind.emit(step)
-        behind.entries = [*earlier, *self.entries]
+        # A file is kept under the id that it was given as it went on.
+        sent = (entry.files for entry in behind.entries[len(earlier) :] if entry.files)
+        ours = [replace(each, files=next(sent)) if each.files else each for each in self.entries]
+        behind.entries = [*earlier, *ours]
         behind.proposals, behind.question = self.proposals, self.question
         behind.handoff = self.handoff
 
@@ -99,4 +102,6 @@ class HeldOutput(Output):
     def _never(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("A held answer is released. The output behind it is closed and stored.")
 
-    finish_writes = store = _form = _template = _offer_form = _card = _question = _finish = _never
+    finish_writes = store = _form = _template = _offer_form = _card = _question = _finish = (
+        speak
+    ) = _never

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from channels_core.catalog import (
     Buttons,
@@ -21,7 +22,7 @@ from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt, ToolCall, clip
 from channels_core.messages import OURS, File, Option
 from channels_core.proposal import Proposal
-from channels_core.store import Session, jobs
+from channels_core.store import Session, attachments, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
 from channels_core.text import (
@@ -39,6 +40,9 @@ from channels_core.text import (
 from channels_core.texts import Texts
 from channels_core.tools import Effect, Handoff, Question, next_question
 from channels_core.words import marks_for
+
+if TYPE_CHECKING:
+    from channels_core.output.speech import Voice
 
 VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
 """The value of a card's button."""
@@ -118,8 +122,10 @@ class Output(ABC):
                 )
             case File():
                 await self.flush()
-                self._add(Entry("assistant", effect.caption, f"[Sent the file {effect.name}.]"))
-                self._file(effect)
+                file = replace(effect, id=attachments.new_id())
+                note, label = f"[Sent the file {file.name}.]", file.as_attachment().label
+                self._add(Entry("assistant", file.caption, note, files=(label,)))
+                self._file(file)
                 return f"[The person gets the file {effect.name}.]"
             case Question():
                 self.question = effect
@@ -214,6 +220,10 @@ class Output(ABC):
     @abstractmethod
     def presence(self) -> AbstractAsyncContextManager[None]:
         """Show the person, during the block, that an answer is coming."""
+
+    @abstractmethod
+    def speak(self, voice: "Voice | None") -> None:
+        """Have the prose go as a voice note where the surface has those. None undoes that."""
 
     @abstractmethod
     def emit(self, event: Event) -> None:

@@ -25,7 +25,7 @@ from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.output.output import Output
 from channels_core.proposal import Proposal
-from channels_core.store import Database, Session, jobs, runs
+from channels_core.store import Database, Session, attachments, jobs, runs
 from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Request
 from channels_core.text import ReasoningFilter, strip_reasoning
@@ -82,6 +82,9 @@ class StreamOutput(Output):
         """The open stream says it."""
         return nullcontext()
 
+    def speak(self, voice: object) -> None:
+        """A client shows the text as it is written."""
+
     def emit(self, event: Event) -> None:
         self._correct()
         self._events.append(event)
@@ -132,6 +135,7 @@ class StreamOutput(Output):
         corrects = self._stale and finished and finished.status != "cancelled"
         ahead = [Restarted(), *self._events] if corrects else self._queue
         events = _joined([*ahead, *self._last, *filter(None, [finished])])
+        await _keep_files(tx, conversation.id, events)
         if self._run and events:
             await runs.append(tx, self._run.request.run, self._stored, events)
 
@@ -152,6 +156,7 @@ class StreamOutput(Output):
 
             async def store(tx: Session, events: list[Event] = events) -> None:
                 await jobs.check(tx, run.lease)
+                await _keep_files(tx, run.lease.conversation, events)
                 await runs.append(tx, run.request.run, self._stored, events)
 
             try:
@@ -217,6 +222,12 @@ class StreamOutput(Output):
 
     async def _finish(self) -> None:
         await self.finish_writes()
+
+
+async def _keep_files(tx: Session, conversation: str, events: list[Event]) -> None:
+    for event in events:
+        if isinstance(event, FileSent):
+            await attachments.keep(tx, conversation, event.file.as_attachment())
 
 
 def _joined(events: list[Event]) -> list[Event]:

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from channels_core.errors import ToolError
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
-from channels_core.runtime import tools, toolsets
+from channels_core.runtime import keeping, tools, toolsets
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
@@ -117,7 +118,13 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
     config, lanes = job.config, job.runtime.lanes
     seconds, begun = tool.timeout or config.bounds.turn_seconds, proposal.state == "running"
     catalog = await tools.catalog_of(config, actor, texts)
-    context = Context(actor, f"proposal-{proposal.id}", catalog, proposal.conversation)
+    context = Context(
+        actor,
+        f"proposal-{proposal.id}",
+        catalog,
+        proposal.conversation,
+        files=partial(keeping.file, job),
+    )
 
     async def begin() -> bool:
         nonlocal begun

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from channels_core import telemetry
-from channels_core.channel import Accepted, Channel, Reply
+from channels_core.channel import Accepted, Channel, Reply, verbatim
 from channels_core.errors import (
     AccountError,
     Blocked,
@@ -101,7 +101,10 @@ class _Send:
                 await jobs.check(db, self.lease)
 
     async def _attempt(self, channel: Channel) -> Accepted | DeliveryError:
-        part = await outbox.whole(self.runtime.db, self.stored)
+        try:
+            part = await outbox.whole(self.runtime.db, self.stored)
+        except Undeliverable as error:
+            return error
         result: Accepted | DeliveryError
         try:
             with telemetry.span("send", self.stored.trace, channel=channel.name):
@@ -218,6 +221,12 @@ async def _give_up(
     id, content = conversation.id, stored.kind in _CONTENT and not stored.part.template
     if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
+        return []
+    if channel and stored.part.spoken and type(error) in (Undeliverable, DeliveryError):
+        texts = runtime.config.languages[conversation.language]
+        written = channel.render(Reply([verbatim(stored.part.spoken)], texts))
+        await outbox.remove(tx, stored.id)
+        await outbox.add(tx, id, written, place=stored.place, trace=stored.trace)
         return []
     alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
     if isinstance(error, Blocked):

@@ -12,13 +12,14 @@ from channels_core.accounts import feature
 from channels_core.budget import Exhausted
 from channels_core.calling import call
 from channels_core.channel import Downloads
-from channels_core.errors import DeliveryError, RetryLater, TooLarge
+from channels_core.errors import DeliveryError, RetryLater, StoreUnavailable, TooLarge
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor, Attachment, Message, Quote
 from channels_core.output import OURS, PICK
+from channels_core.runtime import keeping
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
-from channels_core.store import inbox, outbox
+from channels_core.store import outbox
 
 logger = logging.getLogger(__name__)
 
@@ -60,17 +61,25 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
             Entry("tool", clip(text, job.config.bounds.tool_output), id=id)
             for id, text in request.results.items()
         ]
-        said = Entry("user", request.text, " ".join(map(_attached, request.attachments)))
+        note = " ".join(map(_attached, request.attachments))
+        said = Entry(
+            "user", request.text, note, files=_labels(job, request.attachments), at=job.taken[0].at
+        )
         return [*results, said] if said.content else results
     entries: list[Entry] = []
     for message, waiting in zip(job.messages, job.taken, strict=True):
         notes = _notes(job, actor, message, waiting.at)
+        files = _labels(job, keeping.brought(job, message))
         if quote := message.quote or _question_of(message):
-            notes.append(await _quoted(job, quote, [*history, *entries]))
+            note, quoted = await _quoted(job, quote, [*history, *entries])
+            notes.append(note)
+            files += _labels(job, quoted) if message.quote else ()
         elif template := await _tapped_template(job, message):
-            notes.append(await _quoted(job, template, ()))
+            notes.append((await _quoted(job, template, ()))[0])
         text = message.text or (message.tap.label if message.tap else "")
-        entries.append(Entry("user", text, " ".join(notes), id=message.id))
+        entries.append(
+            Entry("user", text, " ".join(notes), id=message.id, files=files, at=waiting.at)
+        )
     return entries
 
 
@@ -82,30 +91,53 @@ def weight(message: Message) -> int:
     return len(message.text) + quoted + details + sound // _BYTES_PER_SPOKEN_CHARACTER
 
 
-async def open_files(job: Job, heard: Sequence[Entry], held: AsyncExitStack) -> Opened:
+async def open_files(
+    job: Job, actor: Actor, heard: Sequence[Entry], held: AsyncExitStack
+) -> Opened:
     """Download and transcribe. `heard` is what `describe` gave.
 
     The files count against the process's budget until `held` closes.
     """
     if request := job.request:
-        await _reserve(job, sum(each.size or len(each.data) for each in request.attachments), held)
-        whole = await inbox.with_files(job.db, job.conversation.id, job.taken[0].id, request)
-        return Opened(heard, list(whole.attachments))
-    wanted = [each for message in job.messages for each in message.attachments]
-    files = await _open_all(job, wanted, held) if wanted else []
-    rest = iter(files)
+        await reserve(job, sum(each.size or len(each.data) for each in request.attachments), held)
+        return Opened(heard, await fetch(job, request.attachments, actor))
+    each_brings = [_wanted(job, *pair) for pair in zip(job.messages, heard, strict=True)]
+    wanted = {each.id or each: each for some in each_brings for each in some}
+    files = await _open_all(job, [*wanted.values()], held) if wanted else []
+    opened = dict(zip(wanted, files, strict=True))
     entries = [
-        _with(entry, [next(rest) for _ in message.attachments]) if message.attachments else entry
-        for entry, message in zip(heard, job.messages, strict=True)
+        _with(entry, [opened[each.id or each] for each in some]) if some else entry
+        for entry, some in zip(heard, each_brings, strict=True)
     ]
-    problems = [each.problem for each in files if each.problem]
+    # A quoted file that can't be had is for the agent to mention: the person didn't just send it.
+    own = [opened[e.id or e] for message in job.messages for e in keeping.brought(job, message)]
+    for each in own:
+        await keeping.keep(job, each.attachment, job.conversation.speaker(actor.id))
+    problems = [each.problem for each in own if each.problem]
     problems += ["unreadable" for message in job.messages if message.empty]
     attachments = [each.attachment for each in files if not each.problem]
     readable = bool(attachments) or any(m.text or m.details or m.tap for m in job.messages)
     return Opened(entries, attachments, list(dict.fromkeys(problems)), readable)
 
 
-async def _reserve(job: Job, size: int, held: AsyncExitStack) -> Callable[[int], None]:
+def _wanted(job: Job, message: Message, entry: Entry) -> Sequence[Attachment]:
+    """Its own files, then those of the message that it quotes: to download, or else as kept."""
+    files = keeping.brought(job, message)
+    if quote := message.quote:
+        files += _shown(keeping.named(job, quote.id, quote.attachments))
+    return [*files, *(each for each in entry.files if each.id not in [f.id for f in files])]
+
+
+def _labels(job: Job, files: Sequence[Attachment]) -> tuple[Attachment, ...]:
+    return tuple(each.label for each in files if each.id and job.config.keep_files)
+
+
+def _shown(files: Sequence[Attachment]) -> tuple[Attachment, ...]:
+    return tuple(each for each in files if each.kind in ("image", "document"))
+
+
+async def reserve(job: Job, size: int, held: AsyncExitStack) -> Callable[[int], None]:
+    """Count bytes against the process's budget until `held` closes. Raises Later."""
     if not size:
         return lambda _: None
     try:
@@ -129,7 +161,7 @@ async def _open_all(job: Job, wanted: list[Attachment], held: AsyncExitStack) ->
         small = attachment.kind in ("image", "sticker", "voice")
         return min(attachment.size or (_PICTURE_BYTES if small else budget), bounds.media_bytes)
 
-    correct = await _reserve(job, min(sum(map(most, wanted)), budget), held)
+    correct = await reserve(job, min(sum(map(most, wanted)), budget), held)
     files: list[_File] = []
     left = budget
     while rest := wanted[len(files) :]:
@@ -144,11 +176,15 @@ def _with(entry: Entry, files: Sequence[_File]) -> Entry:
     text = "\n".join(filter(None, [entry.text, *(each.words for each in files)]))
     failed = "".join(" [It could not be opened.]" for each in files if each.problem)
     typed = entry.text if text != entry.text else ""
-    return replace(entry, text=text, typed=typed, note=entry.note + failed)
+    missing = [each.attachment.id for each in files if not each.attachment.data]
+    kept = tuple(each for each in entry.files if each.id not in missing)
+    return replace(entry, text=text, typed=typed, note=entry.note + failed, files=kept)
 
 
-async def fetch(job: Job, attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
-    """With their data, where it can be had."""
+async def fetch(
+    job: Job, attachments: Sequence[Attachment], actor: Actor
+) -> tuple[Attachment, ...]:
+    """The files that `actor` sent, with their data where it can be had. They are kept."""
     fetched = []
     for each in attachments:
         with suppress(TooLarge, DeliveryError):
@@ -157,6 +193,8 @@ async def fetch(job: Job, attachments: Sequence[Attachment]) -> tuple[Attachment
                 if each.data
                 else replace(each, data=await _download(job, each, job.config.bounds.media_bytes))
             )
+        if each.ref:
+            await keeping.keep(job, each, job.conversation.speaker(actor.id))
         fetched.append(each)
     return tuple(fetched)
 
@@ -191,6 +229,8 @@ async def _download(job: Job, attachment: Attachment, room: int) -> bytes:
     limit, chat = min(room, job.config.bounds.media_bytes), job.conversation.chat
     if (attachment.size or 1) > limit:
         raise TooLarge
+    if attachment.id and not attachment.ref:
+        return await _kept(job, attachment.id)
     if not (chat and (downloads := feature(job.channel, Downloads))):
         raise DeliveryError("The channel can't download files.")
     for pause in _DOWNLOAD_PAUSES:
@@ -199,6 +239,18 @@ async def _download(job: Job, attachment: Attachment, room: int) -> bytes:
         except RetryLater:
             await asyncio.sleep(pause)
     return await downloads.download(chat, attachment, limit)
+
+
+async def _kept(job: Job, id: str) -> bytes:
+    try:
+        found = await keeping.load(job, id)
+    except StoreUnavailable as error:
+        if not job.db.objects or not job.messages:
+            raise
+        raise DeliveryError(str(error)) from None  # A chat isn't held up for a quoted file.
+    if not found:
+        raise DeliveryError(keeping.GONE)
+    return found.data
 
 
 def _notes(job: Job, actor: Actor, message: Message, arrived: float) -> list[str]:
@@ -237,12 +289,19 @@ async def _tapped_template(job: Job, message: Message) -> Quote | None:
     return Quote(tap.message_id, sent.part.text) if sent and sent.part.template else None
 
 
-async def _quoted(job: Job, quote: Quote, earlier: Sequence[Entry]) -> str:
-    text = quote.text or next((each.text for each in earlier if each.id == quote.id), None)
-    if not text and (sent := await outbox.sent_as(job.db, job.conversation.id, quote.id)):
-        text = sent.part.text
-    return (
-        f'[In reply to: "{clip(text, LONGEST_QUOTE)}"]'
-        if text
-        else "[In reply to an earlier message]"
-    )
+async def _quoted(
+    job: Job, quote: Quote, earlier: Sequence[Entry]
+) -> tuple[str, Sequence[Attachment]]:
+    """A note on the quoted message, and its kept photo or document."""
+    entry = next((each for each in earlier if each.id == quote.id), None)
+    text, files = quote.text or (entry and entry.text), entry.files if entry else ()
+    if not (text or files):
+        sent = await outbox.sent_as(job.db, job.conversation.id, quote.id)
+        text = (sent.part.spoken or sent.part.text) if sent else None
+        id = sent.attachment if sent else keeping.id_of(job, quote.id)
+        files = (found,) if id and (found := await keeping.find(job, id)) else ()
+    # Where the platform hands the file over again, that copy is sure to be there.
+    handed, files = _shown(quote.attachments), _shown(files)
+    text = clip(text or "", LONGEST_QUOTE)
+    note = f'[In reply to: "{text}"]' if text else "[In reply to an earlier message]"
+    return " ".join([note, *map(_attached, handed or files)]), () if handed else files

@@ -83,7 +83,7 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
         for_staff=bool(outcome.for_staff),
         spoke=output.spoke,
     )
-    dead = [await inbox.whole(job.db, id, each) for each in job.taken if outcome.set_aside]
+    dead = [each.work for each in job.taken if outcome.set_aside]
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
         take = bool(lanes and lanes.sends.accepts)

@@ -181,6 +181,10 @@ class Runtime:
         """Open the database alone, which needs no platform's secrets."""
         db = open_database(self.config.database)
         db.skew = self.skew
+        if self.config.file_store:
+            from channels_core.store.bucket import Bucket
+
+            db.objects = Bucket(self.config.file_store)
         async with db.connect():
             self.connected = db
             try:

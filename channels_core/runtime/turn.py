@@ -3,30 +3,33 @@
 import asyncio
 import hashlib
 import logging
+import time
 from collections import Counter
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
 from channels_core.agents import Agent, outage
+from channels_core.agents.briefing import OPEN_FILE
 from channels_core.calling import call, stray_cancellation
 from channels_core.catalog import Catalog, Component
 from channels_core.errors import AgentError, StoreUnavailable, ToolError, UnknownTool
 from channels_core.events import Finished, ToolCalled, ToolReturned
 from channels_core.history import Entry, ToolCall, clip, crowded
-from channels_core.messages import Actor, File, Message
+from channels_core.messages import Actor, Attachment, File, Message, time_zone
 from channels_core.output import Output
 from channels_core.output.held import HeldOutput
 from channels_core.proposal import Proposal
-from channels_core.runtime import approvals, media, metering, tools, toolsets
+from channels_core.runtime import approvals, keeping, media, metering, own_tools, tools, toolsets
 from channels_core.runtime.guard import guarding
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.silence import Silence
-from channels_core.store import codec, jobs
+from channels_core.store import codec, facts, jobs
 from channels_core.store.inbox import ClientTool
 from channels_core.tools import Context, Effect, Form, Question, Tool
 from channels_core.tools.ui import RENDER, ui_tools
@@ -50,7 +53,7 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
     async with output.presence(), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
-                opened = await media.open_files(job, heard, files)
+                opened = await media.open_files(job, actor, heard, files)
                 heard = opened.heard
                 # The agent's turn must end with the person's words, not with our notice.
                 say = output.aside if opened.readable else output.say
@@ -61,9 +64,10 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     guards = job.config.hooks.before_reply
                     answer = HeldOutput(output) if guards else output
                     turn = AgentTurn(
-                        job, actor, opened, words, catalog, answer, Silence(job, output)
+                        job, actor, opened, words, catalog, answer, Silence(job, output), files
                     )
                     await turn.equip()
+                    _speak_if_spoken_to(job, output)
                     async with guarding(guards, turn, answer), turn.silence:
                         await _answer(job, turn, answer)
         except (jobs.LeaseLost, StoreUnavailable, Later):
@@ -80,6 +84,14 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
         finished=finished,
         turn=turn,
     )
+
+
+def _speak_if_spoken_to(job: Job, output: Output) -> None:
+    synthesize = job.config.hooks.synthesize
+    if synthesize and any(a.kind == "voice" for each in job.messages for a in each.attachments):
+        from channels_core.output.speech import Voice
+
+        output.speak(Voice(synthesize, job.config.bounds.tool_seconds))
 
 
 async def _answer(job: Job, turn: "AgentTurn", output: Output) -> None:
@@ -116,6 +128,7 @@ def _text(answer: object) -> str:
 
 async def _fail(job: Job, turn: "AgentTurn | None", output: Output, error: Exception) -> Finished:
     output.abandon()
+    output.speak(None)
     if job.stop.requested:
         output.withdraw()
         return Finished("cancelled")
@@ -153,6 +166,7 @@ class AgentTurn:
         catalog: Catalog,
         output: Output,
         silence: Silence,
+        held: AsyncExitStack,
     ) -> None:
         self._job, self._heard, self._catalog, self._output = job, opened.heard, catalog, output
         self._calls: Counter[str] = Counter()
@@ -163,7 +177,10 @@ class AgentTurn:
         said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
         self.text = "\n".join(entry.text for entry in said if entry.text) or self.prompt
-        self.actor, self.attachments = actor, opened.attachments
+        self._shelf = own_tools.Shelf(job, opened.attachments, held)
+        self.actor = actor
+        self.attachments: Sequence[Attachment] = self._shelf.attachments
+        self.memory: Mapping[str, str] = {}
         self.history, self.command, self.answer = words.history, words.command, words.answer
         self.messages: Sequence[Message] = job.messages
         self.conversation, self.channel, self.texts = job.conversation.id, job.via, output.texts
@@ -181,6 +198,8 @@ class AgentTurn:
         if config.ui_tools:
             drawable = self._catalog.negotiate(self._output.drawable(on_channels=config.channel_ui))
             offered += ui_tools(drawable, config.ui_tools, self.texts)
+        taken = {each.name for each in known}
+        offered += [each for each in await self._own_tools() if each.name not in taken]
         ours = {tool.name: tool for tool in offered}
         theirs = {
             each.name: _declared(each)
@@ -188,6 +207,24 @@ class AgentTurn:
             if each.name not in ours and each.name not in config.tools
         }
         self.tools, self._client_tools = ours | theirs, set(theirs)
+
+    async def _own_tools(self) -> list[Tool]:
+        job, own = self._job, []
+        if job.config.memory and not job.conversation.group:
+            self.memory = await facts.of(job.db, self.actor.tenant, self.actor.id)
+            own += own_tools.for_memory(job)
+        if job.config.keep_files and any(map(own_tools.can_open, self.history)):
+            own.append(self._shelf.tool())
+        return own
+
+    @property
+    def now(self) -> datetime:
+        zone = self.actor.timezone or self._job.config.timezone
+        seconds = time.time() + self._job.db.skew
+        return datetime.fromtimestamp(seconds, time_zone(zone) if zone else UTC)
+
+    async def file(self, id: str) -> File:
+        return await keeping.file(self._job, id)
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -296,7 +333,7 @@ class AgentTurn:
         await self._output.apply(context.effects[0])
 
     def _context(self, key: str) -> Context:
-        return Context(self.actor, key, self._catalog, self.conversation)
+        return Context(self.actor, key, self._catalog, self.conversation, files=self.file)
 
     def _key(self, name: str, arguments: object) -> str:
         """Names a call by what it is, so that it is found again if calls come in another order."""
@@ -361,6 +398,8 @@ class AgentTurn:
         hidden = result.failure and not result.failure.deliberate
         shown = self.texts("action_failed") if hidden else result.text
         output.emit(ToolReturned(made.id, made.name, shown, failed))
+        if made.name == OPEN_FILE and not failed and not isinstance(made.arguments, str):
+            await self._shelf.add(made.arguments)
         if result.proposal:
             output.proposals[result.proposal.key] = result.proposal
         notes = [await output.apply(effect, made.id) for effect in result.effects]

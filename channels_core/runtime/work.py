@@ -22,6 +22,7 @@ from channels_core.runtime import (
     delivery,
     forms,
     incoming,
+    keeping,
     media,
     turn,
 )
@@ -30,7 +31,7 @@ from channels_core.runtime.lane import HandBack
 from channels_core.runtime.outcome import Outcome, Wait, commit
 from channels_core.runtime.runtime import Alert
 from channels_core.runtime.silence import DRAGS_SECONDS
-from channels_core.store import inbox, jobs, runs
+from channels_core.store import jobs, runs
 from channels_core.store.inbox import Decided, Handover, Late, Request
 
 logger = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
                 actor, heard, counts=True, repeats=received.repeats, forgets=received.forgets
             )
         case incoming.ForStaff():
-            handover = await _handover(job, received)
+            handover = _handover(job, received)
             return Outcome(actor, heard, for_staff=handover, finished=Finished("paused"))
         case incoming.OverBudget():
             return await _over_budget(job, received, output)
@@ -207,18 +208,18 @@ async def _looping(job: Job, output: Output) -> list[Alert]:
     return [Alert("loop", job.conversation.id, reason)]
 
 
-async def _handover(job: Job, received: incoming.Incoming) -> Handover:
+def _handover(job: Job, received: incoming.Incoming) -> Handover:
     said = "\n".join(entry.content for entry in received.heard)
-    works = [await inbox.whole(job.db, job.conversation.id, each) for each in job.taken]
-    sources = [work for work in works if isinstance(work, Message | Request)]
-    files = tuple(each for source in sources for each in source.attachments)
+    brought = (each for message in job.messages for each in keeping.brought(job, message))
+    files = job.request.attachments if job.request else tuple(brought)
     return Handover(job.conversation.id, received.actor, message=said, attachments=files)
 
 
 async def _tell_staff(job: Job, handover: Handover) -> None:
     if not (hooks := job.config.hooks.on_handoff):
         logger.warning("Conversation %s waits for staff", handover.conversation)
-        return
-    handover = replace(handover, attachments=await media.fetch(job, handover.attachments))
+    if hooks or job.config.keep_files:
+        files = await media.fetch(job, handover.attachments, handover.actor)
+        handover = replace(handover, attachments=files)
     for hook in hooks:
         await job.runtime.call_hook(hook, handover)

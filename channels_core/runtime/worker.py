@@ -17,13 +17,14 @@ from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
 from channels_core.runtime.taking import discard_void, take
 from channels_core.runtime.watchdog import watching
-from channels_core.store import inbox, jobs, nap, upkeep
+from channels_core.store import inbox, jobs, nap, objects, upkeep
 from channels_core.store.inbox import Inbox
 
 logger = logging.getLogger(__name__)
 
 CONCURRENT_SENDS = 250
 PURGE_SECONDS = 600
+MOVE_SECONDS = 2
 UNREADABLE_SECONDS = 5
 UNSERVED_SECONDS = 60
 """How long another bot's jobs may be due before its absence is reported."""
@@ -58,6 +59,8 @@ async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
         )
         chores = [_forever(partial(_purge, runtime), PURGE_SECONDS)]
         chores.append(_forever(partial(_report_unserved, runtime, lanes), 1))
+        if db.objects:
+            chores.append(_forever(partial(objects.move, db), MOVE_SECONDS))
         for channel in runtime.accounts:
             if isinstance(channel, Polls) and channel.polling:
                 chores.append(_forever(partial(_poll, runtime, channel, channel), 1))
@@ -137,7 +140,7 @@ async def _drain(runtime: Runtime, lanes: Lanes) -> None:
 
 async def _purge(runtime: Runtime) -> None:
     runtime.histories.clear()  # It may hold what another process has erased.
-    await upkeep.purge(runtime.db, runtime.config.retention)
+    await upkeep.purge(runtime.db, runtime.config.retention, keep_files=runtime.config.keep_files)
 
 
 async def _report_unserved(runtime: Runtime, lanes: Lanes) -> None:

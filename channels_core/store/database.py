@@ -10,10 +10,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from channels_core.errors import StoreUnavailable
 from channels_core.store.schema import TABLES
+
+if TYPE_CHECKING:
+    from channels_core.store.bucket import Bucket
 
 T = TypeVar("T")
 Row = Any
@@ -52,6 +55,8 @@ class Database(ABC):
     def __init__(self) -> None:
         self.skew = 0.0
         """Seconds added to the clock, so that tests need not wait."""
+        self.objects: Bucket | None = None
+        """Where files' bytes go, if not here."""
         self._listeners: dict[str, set[asyncio.Event]] = {}
         self._failed_at = self._probed_at = float("-inf")
 

@@ -31,18 +31,23 @@ class Past:
 
 
 class _Row:
-    __slots__ = ("_entries", "body", "speaker")
+    __slots__ = ("_entries", "at", "body", "speaker")
 
-    def __init__(self, body: str, speaker: str | None) -> None:
-        self.body, self.speaker = body, speaker
+    def __init__(self, body: str, speaker: str | None, at: float) -> None:
+        self.body, self.speaker, self.at = body, speaker, at
         self._entries: Entries | None = None
 
     def entries(self, viewer: str | None) -> Sequence[Entry]:
-        entries = self._entries or codec.load(self.body, Entries)
+        entries = self._entries or _dated(self.body, self.at)
         # Arguments and props are dicts, which an agent could change under a later turn.
         if not (self._entries or any(each.calls or each.component for each in entries)):
             self._entries = entries
         return entries if self.speaker in (None, viewer) else _spoken(entries)
+
+
+def _dated(body: str, at: float) -> Entries:
+    entries: Entries = codec.load(body, Entries)
+    return entries if entries[0].at else (replace(entries[0], at=at), *entries[1:])
 
 
 _Rows = dict[tuple[int, float], _Row]
@@ -100,7 +105,7 @@ async def _window(db: Reader, conversation: str, size: int, known: _Rows) -> _Ro
     turns = {}
     for position, at, speaker, body in rows:
         if body:
-            turns[position, at] = _Row(body, speaker)
+            turns[position, at] = _Row(body, speaker, at)
         elif turn := known.get((position, at)):
             turns[position, at] = turn
         else:  # A thread of the same name, begun again.
@@ -122,10 +127,10 @@ def _squeezed(turn: Sequence[Entry], size: int) -> list[Entry]:
 
 async def everything(db: Reader, conversation: str) -> list[Entry]:
     """All of it, oldest first."""
-    sql = "SELECT body FROM history WHERE conversation = :conversation ORDER BY position"
+    sql = "SELECT body, at FROM history WHERE conversation = :conversation ORDER BY position"
     entries: list[Entry] = []
-    for number, (body,) in enumerate(await db.execute(sql, conversation=conversation), 1):
-        entries += codec.load(body, Entries)
+    for number, (body, at) in enumerate(await db.execute(sql, conversation=conversation), 1):
+        entries += _dated(body, at)
         if number % 500 == 0:
             await asyncio.sleep(0)
     return entries

@@ -7,13 +7,11 @@ from typing import Any, Literal
 
 from channels_core.catalog import Capabilities
 from channels_core.messages import Actor, Attachment, Deleted, Echo, Message, Receipt
-from channels_core.store import codec, conversations, jobs
+from channels_core.store import attachments, codec, conversations, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import LARGE, Database, Reader, Session
 
 BURST_MESSAGES = 50
-_ATTACHED = "attached"
-"""Begins the name of a run's file in the journal, where it stays until a turn has room for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +137,7 @@ async def add(
 
     The caller has locked the conversation, so ids are in the order of commits.
     """
-    work, files = _without_files(work)
+    work = await _keeping_files(tx, conversation.id, work)
     body, author = codec.dump_tagged(work), _author(work)
     work = codec.load_tagged(body, Work)  # A row that can't be read would block its chat for good.
     ((id, at),) = await tx.execute(
@@ -151,7 +149,6 @@ async def add(
         body=body,
         trace=trace,
     )
-    await record(tx, conversation.id, id, files)
     # A job lasts as long as there is work, so a new one has only this.
     if lease := await jobs.want_turn(tx, conversation.id, quiet=quiet, most=most, take=take):
         return lease, Inbox(conversation, [Waiting(id, work, author, False, trace, at)], {})
@@ -172,30 +169,12 @@ async def read(db: Database, conversation: str) -> Inbox | None:
         return None
     waiting = [Waiting(row[0], codec.load_tagged(row[1], Work), *row[2:10]) for row in rows]
     journals: dict[int, dict[str, bytes]] = {}
-    steps = f"""SELECT work, step, body FROM journal
-        WHERE conversation = :id AND step NOT LIKE '{_ATTACHED} %'"""
+    steps = "SELECT work, step, body FROM journal WHERE conversation = :id"
     for work, step, body in (
         await db.read_large(steps, id=conversation) if rows[0]["resumed"] else ()
     ):
         journals.setdefault(work, {})[step] = body
     return Inbox(conversations.from_row(rows[0]), waiting, journals)
-
-
-async def with_files(db: Database, conversation: str, id: int, request: Request) -> Request:
-    """The request of a row, with the data of its attachments."""
-    sql = "SELECT body FROM journal WHERE conversation = :id AND work = :work AND step = :step"
-    files = []
-    for number, each in enumerate(request.attachments):
-        rows = await db.read_large(sql, id=conversation, work=id, step=f"{_ATTACHED} {number}")
-        files.append(replace(each, data=rows[0][0]) if rows else each)
-    return replace(request, attachments=tuple(files))
-
-
-async def whole(db: Database, conversation: str, row: Waiting) -> Work:
-    """A row's work, as it was added."""
-    if isinstance(row.work, Request):
-        return await with_files(db, conversation, row.id, row.work)
-    return row.work
 
 
 async def postpone(
@@ -262,12 +241,17 @@ async def clear_journal(tx: Session, conversation: str, work: int) -> None:
     await tx.execute_large(sql, id=conversation, work=work)
 
 
-def _without_files(work: Work) -> tuple[Work, dict[str, bytes]]:
-    if not isinstance(work, Request):
-        return work, {}
-    files = {f"{_ATTACHED} {number}": each.data for number, each in enumerate(work.attachments)}
-    empty = tuple(replace(each, data=b"", size=len(each.data)) for each in work.attachments)
-    return replace(work, attachments=empty), files
+async def _keeping_files(tx: Session, conversation: str, work: Work) -> Work:
+    """The work as the inbox holds it: with the ids of a run's files in place of their data."""
+    if not (isinstance(work, Request) and work.attachments):
+        return work
+    labels = []
+    for each in work.attachments:
+        if each.data:
+            each = replace(each, id=attachments.new_id(), size=len(each.data))
+            await attachments.keep(tx, conversation, each)
+        labels.append(each.label)
+    return replace(work, attachments=tuple(labels))
 
 
 def _speaker(group: Conversation, work: Work) -> str | None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from channels_core.errors import Undeliverable
 from channels_core.messages import File, Part, Status
-from channels_core.store import codec, conversations, jobs
+from channels_core.store import attachments, codec, conversations, jobs
 from channels_core.store.conversations import Conversation
-from channels_core.store.database import LARGE, Database, Reader, Row, Session
+from channels_core.store.database import Database, Reader, Row, Session
 
 Kind = Literal["reply", "plain", "notice", "template"]
 """A plain part replaces one whose markup was refused. A notice is one that the history lacks."""
@@ -18,7 +19,8 @@ _Label = tuple[str, str]
 
 _COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind,
     CASE WHEN o.state = 'held' AND o.expires_at <= :now THEN 'expired' ELSE o.state END,
-    o.body, o.file, o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age"""
+    o.body, o.file, o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age,
+    o.attachment"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,8 @@ class StoredPart:
     at: float
     """When it entered its state; for a sent part, when the send began."""
     age: float
+    attachment: str | None = None
+    """The id of its file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,7 @@ class Head:
 
 
 def _stored(row: Row) -> StoredPart:
-    id, place, kind, state, body, file, *rest = tuple(row)[:12]
+    id, place, kind, state, body, file, *rest = tuple(row)[:13]
     label = file and codec.load(file, _Label)
     return StoredPart(id, place, kind, state, codec.load(body, Part), label, *rest)
 
@@ -75,14 +79,16 @@ async def add(
     """
     added, state = [], "held" if hold else "pending"
     for part in parts:
-        file = part.file
+        file = part.file and replace(part.file, id=part.file.id or attachments.new_id())
+        kept = file.id if file else None
         body = codec.dump(replace(part, file=None) if file else part)
         label = file and codec.dump((file.name, file.media_type), _Label)
         ((id, at),) = await tx.execute(
             """INSERT INTO outbox
-                (conversation, place, kind, state, speaker, body, file, trace, at, expires_at)
-            VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :trace, :now,
-                :now + :hold)
+                (conversation, place, kind, state, speaker, body, file, attachment, trace, at,
+                expires_at)
+            VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :attachment,
+                :trace, :now, :now + :hold)
             RETURNING id, at""",
             conversation=conversation,
             place=place,
@@ -91,13 +97,14 @@ async def add(
             speaker=speaker,
             body=body,
             file=label,
+            attachment=kept,
             trace=trace,
             hold=hold,
         )
         if file:
-            execute = tx.execute_large if len(file.data) > LARGE else tx.execute
-            await execute("INSERT INTO files (id, data) VALUES (:id, :data)", id=id, data=file.data)
-        added.append(_stored((id, place or id, kind, state, body, label, 0, 0, None, trace, at, 0)))
+            await attachments.keep(tx, conversation, file.as_attachment(), speaker)
+        row = (id, place or id, kind, state, body, label, 0, 0, None, trace, at, 0, kept)
+        added.append(_stored(row))
     return added
 
 
@@ -113,9 +120,14 @@ async def head(db: Reader, conversation: str) -> Head | None:
 
 
 async def whole(db: Database, stored: StoredPart) -> Part:
-    """The part with its file."""
+    """The part with its file. Raises Undeliverable if that is gone."""
     if not stored.file:
         return stored.part
+    if stored.attachment:
+        if not (kept := await attachments.read(db, stored.attachment)):
+            raise Undeliverable("Its file is no longer kept.")
+        return replace(stored.part, file=kept.as_file())
+    # A part from before files were kept has its bytes under its own id.
     ((data,),) = await db.read_large("SELECT data FROM files WHERE id = :id", id=stored.id)
     return replace(stored.part, file=File(data, *stored.file))
 
@@ -179,7 +191,7 @@ async def count_attempt(tx: Session, id: int, *, uncertain: bool) -> None:
 
 
 async def remove(tx: Session, id: int) -> None:
-    """Delete a part and its file."""
+    """Delete a part. A kept file stays, since the history names it."""
     for table in ("outbox", "files"):
         await tx.execute(f"DELETE FROM {table} WHERE id = :id", id=id)
 

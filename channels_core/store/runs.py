@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from channels_core.events import Event, FileSent, Finished
-from channels_core.store import codec
+from channels_core.store import attachments, codec
 from channels_core.store.database import Database, Reader, Session
 
 PAGE = 500
@@ -32,17 +32,17 @@ async def length(db: Reader, run: str) -> int:
 
 
 async def append(tx: Session, run: str, after: int, events: Sequence[Event]) -> None:
-    """Store events, numbered from `after` + 1, and wake those who follow the run."""
+    """Store events, numbered from `after` + 1, and wake those who follow the run.
+
+    The caller keeps their files.
+    """
     for number, event in enumerate(events, after + 1):
-        # A file's bytes stand apart, since JSON would take a tenth of a second over 20 MB.
-        data = event.file.data if isinstance(event, FileSent) else None
-        await (tx.execute_large if data else tx.execute)(
-            """INSERT INTO frames (run, number, body, data) VALUES (:run, :number, :body, :data)
+        await tx.execute(
+            """INSERT INTO frames (run, number, body) VALUES (:run, :number, :body)
             ON CONFLICT DO NOTHING""",
             run=run,
             number=number,
             body=codec.dump_tagged(_holding(event, b"-")),
-            data=data,
         )
     if isinstance(events[-1], Finished):
         await tx.execute("UPDATE runs SET at = :now WHERE id = :run", run=run)
@@ -60,8 +60,8 @@ async def read(db: Database, run: str, after: int) -> list[tuple[int, Event]]:
     events = []
     for number, body in rows:
         if isinstance(event := codec.load_tagged(body, Event), FileSent):
-            sql = "SELECT data FROM frames WHERE run = :run AND number = :number"
-            ((data,),) = await db.read_large(sql, run=run, number=number)
+            if not (data := await _data(db, run, number, event.file.id)):
+                continue
             event = _holding(event, data)
         events.append((number, event))
     return events
@@ -70,6 +70,14 @@ async def read(db: Database, run: str, after: int) -> list[tuple[int, Event]]:
 async def is_over(db: Reader, run: str) -> bool:
     """Whether it has ended, or is gone."""
     return not await db.execute("SELECT 1 FROM runs WHERE id = :run AND at IS NULL", run=run)
+
+
+async def _data(db: Database, run: str, number: int, id: str) -> bytes | None:
+    if id:
+        return kept.data if (kept := await attachments.read(db, id)) else None
+    # An event from before files were kept holds its own bytes.
+    sql = "SELECT data FROM frames WHERE run = :run AND number = :number"
+    return next((data for (data,) in await db.read_large(sql, run=run, number=number)), None)
 
 
 def _holding(event: Event, data: bytes) -> Event:

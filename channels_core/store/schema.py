@@ -23,6 +23,8 @@ class Life:
     personal: bool = True
     """Whether the bot's retention cuts that short."""
     when: str = "TRUE"
+    setting: str = ""
+    """The bot's setting that, where it is given, stands in for `seconds`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +48,13 @@ class TableSpec:
     """The column that names a row's conversation. None if its rows are nobody's."""
     speaker: str | None = None
     """The column that names a row's person, where the conversation is a group's."""
+    actor: str | None = None
+    """The column that names a row's person, in a table that has a `tenant` and no conversation."""
     lives: tuple[Life, ...] = ()
     """None if a row lasts until its work ends, or its person is erased."""
     dependents: tuple[Dependent, ...] = ()
     kept: bool = False
-    """Whether it is the app's configuration, which only the app removes."""
+    """Whether other code removes its rows, as the app does its own configuration."""
     totals: bool = False
     """Whether rows count in totals, and so lose their owner where others would be erased."""
     merged: bool = True
@@ -59,10 +63,25 @@ class TableSpec:
     """The columns that a person's export has. Empty where they only repeat other tables."""
 
 
-_UNUSED = " AND ".join(
-    f"NOT EXISTS (SELECT 1 FROM {table} WHERE conversation = conversations.id)"
-    for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs")
+_UNUSED = (
+    " AND ".join(
+        f"NOT EXISTS (SELECT 1 FROM {table} WHERE conversation = conversations.id)"
+        for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs")
+    )
+    + " AND NOT EXISTS (SELECT 1 FROM attachments WHERE conversation = conversations.id)"
 )
+
+_HERE = "conversation = attachments.conversation"
+_NAMES_IT = "LIKE '%' || attachments.id || '%'"
+AT_REST = f"""NOT EXISTS (SELECT 1 FROM outbox WHERE attachment = attachments.id
+        AND state <> 'sent')
+    AND NOT EXISTS (SELECT 1 FROM inbox WHERE {_HERE} AND inbox.body {_NAMES_IT})
+    AND NOT EXISTS (SELECT 1 FROM dead_letters WHERE {_HERE} AND work {_NAMES_IT})"""
+"""Whether no work that has yet to be done needs a row of `attachments`."""
+# A platform may yet report that a sent part failed, and a client may read a run again.
+_UNNEEDED = f"""{AT_REST} AND NOT EXISTS (SELECT 1 FROM outbox WHERE attachment = attachments.id)
+    AND NOT EXISTS (SELECT 1 FROM runs JOIN frames ON run = runs.id
+        WHERE {_HERE} AND frames.body {_NAMES_IT})"""
 
 TABLES = (
     TableSpec(
@@ -73,6 +92,14 @@ TABLES = (
         dependents=(Dependent("aliases", "conversation"), Dependent("speakers", "conversation")),
         merged=False,
         exported="id, person, actor, chat, thread, language, created_at",
+    ),
+    TableSpec(
+        "attachments",
+        "id",
+        speaker="speaker",
+        lives=(Life("at", 30 * DAY, when=_UNNEEDED, setting="keep_files"),),
+        dependents=(Dependent("files", "id", of="file"),),
+        exported="id, at, body",
     ),
     TableSpec("aliases", "name", exported="name"),
     TableSpec(
@@ -137,9 +164,19 @@ TABLES = (
         "output_tokens, category",
     ),
     TableSpec("receipts", "id", owner=None, lives=(Life("at", REDELIVERY),)),
+    TableSpec(
+        "facts",
+        "tenant, actor, slot",
+        owner=None,
+        actor="actor",
+        lives=(Life("at", FOREVER),),
+        exported="topic, body, at",
+    ),
     TableSpec("tenants", "id", owner=None, kept=True),
     TableSpec("tenant_changes", "count", owner=None, kept=True),
     TableSpec("accounts", "name", owner=None, kept=True),
+    # A row goes when its object does: see objects.py.
+    TableSpec("objects", "name", owner=None, kept=True),
     TableSpec("paces", "key", owner=None, lives=(Life("at", 60, personal=False),)),
     # Its keys are hashes, and stay after an erasure: a redelivery must not bring a message back.
     TableSpec("seen", "key", owner=None, lives=(Life("at", REDELIVERY, personal=False),)),

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 from channels_core.messages import Status
-from channels_core.store import codec, conversations, jobs
+from channels_core.store import codec, conversations, jobs, objects
 from channels_core.store.conversations import OF_TENANT
 from channels_core.store.database import ERASED, Database, Reader, Row, Session
 from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, TableSpec
@@ -35,10 +35,11 @@ async def backlog(db: Reader, serves: Callable[[str], bool]) -> Backlog:
     return Backlog(turns, sends, max(-due, 0), dead_letters)
 
 
-async def purge(db: Database, retention: float | None) -> None:
+async def purge(db: Database, retention: float | None, **settings: float) -> None:
     """Delete what has outlived its time, in transactions too small to hold others up."""
     for table, life in [(each, life) for each in reversed(TABLES) for life in each.lives]:
-        seconds = min(life.seconds, retention) if retention and life.personal else life.seconds
+        seconds = settings.get(life.setting, life.seconds)
+        seconds = min(seconds, retention) if retention and life.personal else seconds
         expired = f"{life.column} < :now - :seconds AND {life.when}"
         look = f"SELECT 1 FROM {table.name} WHERE {expired} LIMIT 1"
         more = seconds < FOREVER and bool(await db.read_large(look, seconds=seconds))
@@ -48,6 +49,7 @@ async def purge(db: Database, retention: float | None) -> None:
                 more = await remove(tx, table, expired, seconds=seconds)
                 if life.personal and not more:
                     tx.signal(ERASED)
+    await objects.sweep(db)
 
 
 async def export(
@@ -93,6 +95,13 @@ async def erase_tenant(db: Database, tenant: str) -> bool:
                     pass
             if id == rows[-1][0]:
                 tx.signal(ERASED)
+    for table in TABLES:
+        more = bool(table.actor and tenant)
+        while more:
+            async with db.transaction() as tx:
+                more = await _delete(tx, table, "tenant = :tenant", tenant=tenant)
+                tx.signal(ERASED)
+    await objects.sweep(db)
     return bool(rows)
 
 
@@ -105,7 +114,11 @@ async def _rows_of(
     return (
         (table, f"{column} = :id{more}", id)
         for table in TABLES
-        for column, ids, more in ((table.owner, own, ""), (table.speaker, names, ours))
+        for column, ids, more in (
+            (table.owner, own, ""),
+            (table.speaker, names, ours),
+            (table.actor, names, " AND tenant = :tenant"),
+        )
         if column
         for id in sorted(ids)
     )

@@ -18,6 +18,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import StreamedResponse
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
+from channels_core.agents.briefing import unbriefed
 from channels_core.usage import dollars
 
 Step = str | ToolCallPart | Sequence[str | ToolCallPart] | Exception
@@ -44,9 +45,12 @@ class ScriptedModel(FunctionModel):
 
     @property
     def read(self) -> list[Any]:
-        """What was new in each request: the person's message, or the results of tools."""
+        """What was new in each request: the person's message, or the results of tools.
+
+        The notes on the time, the memory and files' ids are left out. `requests` has them.
+        """
         return [
-            part.content
+            _unbriefed(part.content) if isinstance(part, UserPromptPart) else part.content
             for messages in self.requests
             for part in messages[-1].parts
             if isinstance(part, UserPromptPart | ToolReturnPart)
@@ -84,3 +88,9 @@ class ScriptedModel(FunctionModel):
             elif isinstance(part, TextPart):
                 for word in re.split(r"(?<=\s)", part.content):
                     yield word
+
+
+def _unbriefed(content: Any) -> Any:
+    if isinstance(content, str):
+        return unbriefed(content)
+    return [*map(_unbriefed, content)] if isinstance(content, list) else content

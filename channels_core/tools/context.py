@@ -1,12 +1,13 @@
 """What a tool knows of the turn that called it, and what it can do there."""
 
 import asyncio
-from collections.abc import Awaitable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from channels_core.calling import call
 from channels_core.catalog import Catalog, Component, Presentation
+from channels_core.errors import ToolError
 from channels_core.messages import Actor, File
 from channels_core.tools.form import Form
 from channels_core.tools.question import Kind, Question
@@ -35,6 +36,13 @@ class Context:
     conversation: str | None = None
     """None for a call with no conversation behind it, as over MCP."""
     effects: list[Effect] = field(default_factory=list, repr=False)
+    files: Callable[[str], Awaitable[File]] | None = field(default=None, repr=False, kw_only=True)
+
+    async def file(self, id: str) -> File:
+        """A kept file of this conversation, by the id that the model read. Raises ToolError."""
+        if not self.files:
+            raise ToolError("There is no conversation here, and so no file.")
+        return await self.files(id)
 
     # A sync tool, which runs in a thread, calls these without `await`.
 

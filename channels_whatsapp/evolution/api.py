@@ -35,10 +35,14 @@ class Api:
         return await self._request("POST", route, instance, json=body)
 
     async def send_media(self, instance: str, body: Mapping[str, Any], data: bytes) -> Any:
-        """Upload and send a file. `body` holds the other fields of the message."""
+        """Upload and send a file. `body` holds the other fields of the message.
+
+        With no `mediatype`, it is a voice note.
+        """
         # As base64 in JSON, a file of over about 3 MB overflows the server's stack.
         files = {"file": ("file", io.BytesIO(data))}  # It reads the name and type from `body`.
-        return await self._request("POST", "message/sendMedia", instance, data=body, files=files)
+        route = "message/sendMedia" if "mediatype" in body else "message/sendWhatsAppAudio"
+        return await self._request("POST", route, instance, data=body, files=files)
 
     async def fetch_media(self, instance: str, message: str, limit: int) -> bytes:
         """Download a file of at most `limit` bytes. `message` is the JSON of its key and media."""

@@ -236,6 +236,8 @@ def _part(message: Outgoing[str]) -> Part:
     if not (file := message.file):
         # For a preview, the server would fetch any address that the model wrote.
         return Part({"text": text, "linkPreview": False}, text)
+    if message.voice:
+        return Part({}, text, file)
     payload = {"mediatype": message.kind, "mimetype": file.media_type, "fileName": file.name}
     return Part(payload | {"caption": text} if text else payload, text, file)
 

@@ -174,7 +174,7 @@ class Reader:
             text=text,
             attachments=tuple(_attachments(raw["key"], message, content)),
             details=tuple(_details(message, chosen, context)),
-            quote=None if chosen else _quote(context),
+            quote=None if chosen else _quote(key.remote_jid, context),
             tap=tap,
             forwarded=bool(context.is_forwarded),
         )
@@ -228,9 +228,12 @@ def _text(message: Mapping[str, Any]) -> str:
     return content.text or content.caption or ""
 
 
-def _quote(context: Context) -> Quote | None:
-    quoted = _text(_unwrapped(context.quoted_message or {}))
-    return Quote(context.stanza_id, quoted or None) if context.stanza_id else None
+def _quote(jid: str, context: Context) -> Quote | None:
+    if not context.stanza_id:
+        return None
+    quoted = _unwrapped(context.quoted_message or {})
+    files = _attachments({"id": context.stanza_id, "remoteJid": jid}, quoted, _content(quoted))
+    return Quote(context.stanza_id, _text(quoted) or None, tuple(files))
 
 
 def _chosen(message: Mapping[str, Any]) -> Chosen | None:

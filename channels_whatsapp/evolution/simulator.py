@@ -17,6 +17,7 @@ _ME, _MY_LID = "15550109999@s.whatsapp.net", "900000000000001@lid"
 _KINDS: dict[str, CallKind] = {
     "sendText": "send",
     "sendMedia": "send",
+    "sendWhatsAppAudio": "send",
     "sendPresence": "typing",
     "getBase64FromMediaMessage": "download",
 }
@@ -93,7 +94,8 @@ class EvolutionSimulator(Simulator):
             context["mentionedJid"] = [_MY_LID]
         if quote := written.quote:
             context |= {"stanzaId": quote.id, "participant": _MY_LID}
-            context["quotedMessage"] = {"conversation": quote.text}
+            said = quote.file and self._media(quote.file, quote.text)
+            context["quotedMessage"] = said or {"conversation": quote.text}
         message = self._media(written.file, text) if written.file else {"conversation": text}
         self._stored[key["id"]] = data = {
             "key": key,
@@ -158,6 +160,8 @@ class EvolutionSimulator(Simulator):
         if call.method == "sendText":
             if not (text := params["text"]).strip():
                 raise _refusal(400, "Text is required")
+        elif call.method == "sendWhatsAppAudio":
+            file, text = File(params["file"].data, "audio.ogg", "audio/ogg; codecs=opus"), ""
         else:
             if params["mediatype"] not in ("image", "document", "video", "audio"):
                 raise ValueError("mediatype")

@@ -4,6 +4,7 @@ from pydantic_ai import Agent, ModelRetry, RunContext
 
 from channels_core import Bounds
 from channels_core.agents import PydanticAgent
+from channels_core.agents.briefing import unbriefed
 from channels_core.errors import AgentError, ConfigError
 from channels_core.testing import ScriptedModel, use_tool
 from tests.helpers import ANA, texts
@@ -33,7 +34,7 @@ async def test_an_agent_keeps_its_tools_and_prompts_and_gains_ours(run):
     await bot.ask("Thanks", actor=ANA, thread=answer.thread)
     remembered = str(model.requests[-1])
     assert [remembered.count(each) for each in ("Be brief.", "9 to 5", "A1?", "Thanks")] == [1] * 4
-    assert prompts[-1] == "Thanks"
+    assert unbriefed(prompts[-1]) == "Thanks"
 
 
 async def test_an_action_ends_the_agents_run_and_waits_for_a_yes(run):

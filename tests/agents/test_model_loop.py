@@ -12,6 +12,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from channels_core import Bounds, Context, ToolError
+from channels_core.agents.briefing import unbriefed
 from channels_core.errors import ConfigError
 from channels_core.testing import ScriptedModel, serve, use_tool
 from channels_core.tools import Tool
@@ -164,7 +165,7 @@ async def test_history_is_trimmed_on_whole_turns_and_kept_apart(run, database):
         await phone.say(f"message {number}")
     kept = [m.parts[0].content for m in model.requests[-1] if shape([m]) == [["user-prompt"]]]
     assert 4 <= len(kept) <= 6
-    assert kept == [f"message {number}" for number in range(12 - len(kept), 12)]
+    assert [*map(unbriefed, kept)] == [f"message {number}" for number in range(12 - len(kept), 12)]
     assert len(model.requests[-1]) == 4 * len(kept) - 1
     await phone.say("stranger", user=OTHER)
     assert shape(model.requests[-2]) == [["user-prompt"]]
@@ -214,7 +215,8 @@ async def test_a_streamed_tool_call_through_the_real_openai_client(run, monkeypa
         started = await bot.runs.start("How much?", actor=ANA)
         assert (await bot.runs.answer(started)).text == "It costs $5."
     assert requests[0]["tools"][0]["function"]["description"] == "The price of one item."
-    assert [(each["role"], each.get("content")) for each in requests[1]["messages"]] == [
+    said = [(each["role"], each.get("content")) for each in requests[1]["messages"]]
+    assert [(role, text and unbriefed(text)) for role, text in said] == [
         ("system", "Be brief."),
         ("user", "How much?"),
         ("assistant", None),

@@ -7,6 +7,7 @@ import pytest
 from pydantic_ai.messages import BinaryContent
 
 from channels_core import Bounds, Context, File
+from channels_core.agents.briefing import unbriefed
 from channels_core.errors import ConfigError
 from channels_core.runtime import intake
 from channels_core.testing import USER, ScriptedModel, serve, use_tool
@@ -257,7 +258,7 @@ async def test_a_handoff_silences_the_bot_and_keeps_everything(run, channel, dat
     assert texts(await sim.settle(bot.send(id, "Sorted.", staff=True))) == ["Sorted."]
     await bot.conversations.resume(id)
     assert texts(await phone.say("thanks")) == ["Anything else?"]
-    assert [message.parts[0].content for message in model.requests[-1][-3:]] == [
+    assert [unbriefed(message.parts[0].content) for message in model.requests[-1][-3:]] == [
         "hello?\nanyone?",
         "[Written by a member of staff.]\nSorted.",
         "thanks",

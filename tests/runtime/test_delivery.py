@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from channels_core import Bounds, Context, WindowClosed
+from channels_core.agents.briefing import unbriefed
 from channels_core.channel import Rate
 from channels_core.errors import NotFound
 from channels_core.store import outbox
@@ -223,7 +224,7 @@ async def test_the_app_writes_first_once_and_the_agent_sees_both_sides(run, data
     assert sorted(await asyncio.gather(*sends)) == [False, True]
     await sim["telegram"].say("yes please")
     assert texts(sim.sent) == ["Move your delivery to Friday?", "Moved."]
-    said = [message.parts[0].content for message in model.requests[0]]
+    said = [unbriefed(message.parts[0].content) for message in model.requests[0]]
     assert said[1:] == ["Move your delivery to Friday?", "yes please"]
 
 

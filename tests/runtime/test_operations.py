@@ -86,7 +86,7 @@ async def test_finished_work_is_purged_and_history_only_with_a_retention(run, da
     sim.advance(timedelta(days=1))
     await upkeep.purge(db, None)
     left = {table for table, rows in (await dump(bot, f"{TABLES} seen")).items() if rows}
-    assert left == {"aliases", "conversations", "history"}
+    assert left == {"aliases", "conversations", "files", "history"}  # Files have 30 days.
     await phone.say("recent")
     await upkeep.purge(db, timedelta(days=5).total_seconds())
     assert texts(await bot.conversations.history(f"whatsapp:{USER}")) == [

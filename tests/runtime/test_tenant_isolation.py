@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from channels_core import Actor, Tenant
+from channels_core import Actor, File, Tenant
 from channels_core.errors import BadRequest, NotFound
 from channels_core.messages import Chat
 from channels_core.testing import USER
@@ -29,6 +29,7 @@ class Names:
     proposal: str
     letter: int
     run: str
+    file: str
 
 
 CALLS = {
@@ -42,6 +43,11 @@ CALLS = {
     "conversations.export": lambda shop, n: shop.conversations.export(n.person),
     "conversations.erase": lambda shop, n: shop.conversations.erase(n.person),
     "usage": lambda shop, n: shop.usage(by="tenant"),
+    "files.get": lambda shop, n: shop.files.get(n.file),
+    "files.list": lambda shop, n: shop.files.list(n.address),
+    "memory.get": lambda shop, n: shop.memory.get(n.person),
+    "memory.remember": lambda shop, n: shop.memory.remember(n.person, "shop", "changed"),
+    "memory.forget": lambda shop, n: shop.memory.forget(n.person),
     "proposals.open": lambda shop, n: shop.proposals.open(),
     "proposals.get": lambda shop, n: shop.proposals.get(n.proposal),
     "proposals.approve": lambda shop, n: shop.proposals.approve(n.proposal),
@@ -60,6 +66,7 @@ def customers_calls(bot, phone):
         lambda _, n: phone.say(f"yes #{n.proposal}"),
         lambda _, n: phone.say("/new"),
         lambda _, n: bot.ask("hello", actor=ana, thread="main"),
+        lambda _, n: bot.files.get(n.file, actor=ana),
         lambda _, n: bot.runs.threads(actor=ana),
         lambda _, n: bot.runs.thread("main", actor=ana),
         lambda _, n: bot.runs.started("first", actor=ana),
@@ -73,9 +80,9 @@ def shop():
     async def agent(turn):
         if turn.text.startswith("refund"):
             return await turn.call_tool("refund", order=turn.text) and None
-        return f"You said {turn.text} after {[each.text for each in turn.history]}"
+        return f"You said {turn.text} after {[each.text for each in turn.history]} {turn.memory}"
 
-    bot = make_bot(agent, channels=[])
+    bot = make_bot(agent, channels=[], memory=True)
 
     @bot.action(confirm="Refund {order}?", approvers=lambda decider, requester: True)
     def refund(order: str) -> str:
@@ -91,9 +98,12 @@ async def open_shop(sim, id, number):
     tenant, phone = await bot.tenants.put(id, channels=[channel]), sim[f"{id}/telegram"]
     phone.platform.fail("refused")
     await phone.say(f"lost at {id}")
+    await phone.say("look", file=File(id.encode(), f"{id}.txt"))
     await phone.say(f"refund at {id}")
     assert await tenant.send(ADDRESS, f"news from {id}", key="news")
     ana = Actor("ana", tenant=id)
+    for person in ana, ADDRESS:
+        await tenant.memory.remember(person, "shop", f"Shops at {id}")
     run = await bot.runs.start(f"refund at {id}", actor=ana, thread="main", key="first")
     await sim.settle()
     chat = await tenant.conversations.get(ADDRESS)
@@ -103,6 +113,7 @@ async def open_shop(sim, id, number):
         "proposal": [each.id for each in await tenant.proposals.open()],
         "letter": [each.id for each in await tenant.dead_letters.list()],
         "run": [run.id],
+        "file": [each.id for each in await tenant.files.list(ADDRESS)],
     }
 
 

@@ -1,0 +1,45 @@
+"""What the bot remembers of people, for the app to read and to change."""
+
+from contextlib import suppress
+
+from channels_core.api.conversations import Conversations
+from channels_core.errors import NotFound
+from channels_core.messages import Actor
+from channels_core.runtime.runtime import Runtime
+from channels_core.store import facts
+
+Person = Actor | str
+"""An actor, an actor's id, or the address of a conversation with them."""
+
+
+class Memory:
+    """`bot.memory`: each actor's facts, by topic."""
+
+    def __init__(self, runtime: Runtime, tenant: str | None) -> None:
+        self._runtime, self._tenant = runtime, tenant
+
+    async def get(self, person: Person) -> dict[str, str]:
+        """Empty for someone of whom nothing is remembered."""
+        return await facts.of(self._runtime.db, *await self._owner(person))
+
+    async def remember(self, person: Person, topic: str, fact: str) -> None:
+        """Keep a fact, in place of any on its topic. Raises BadRequest past a limit."""
+        owner = await self._owner(person)
+        async with self._runtime.db.transaction() as tx:
+            await facts.put(tx, *owner, topic, fact)
+
+    async def forget(self, person: Person, topic: str | None = None) -> bool:
+        """Delete the fact on a topic, or else all of them. False if there was none."""
+        owner = await self._owner(person)
+        async with self._runtime.db.transaction() as tx:
+            return await facts.remove(tx, *owner, topic)
+
+    async def _owner(self, person: Person) -> tuple[str | None, str]:
+        if isinstance(person, Actor):
+            if self._tenant and person.tenant not in (None, self._tenant):
+                raise NotFound("There is no such person.")
+            return self._tenant or person.tenant, person.id
+        with suppress(NotFound, ValueError):  # An actor id may look like an address, and be none.
+            known = await Conversations(self._runtime, self._tenant).get(person)
+            return known.tenant, known.actor or known.person
+        return self._tenant, person
