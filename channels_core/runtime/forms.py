@@ -107,12 +107,13 @@ class _Reader:
 
     async def one(self, question: Question, prompt: Prompt, said: Entry) -> Step | None:
         """A message while `question` is open."""
-        sheet, texts, words = question.form, self._texts, self._words()
+        sheet, texts, typed = question.form, self._texts, self._said()
+        words = " ".join(typed).strip()  # A name or an address may come as several messages.
         tap = self._job.messages[0].tap if self._job.messages else None
         assert sheet
         if tap and not tap.value.startswith(OURS):
             return None
-        if texts.cancels(words) and not (tap or words in question.choices):
+        if texts.cancels(typed[-1]) and not (tap or words in question.choices):
             return FormClosed("form_cancelled")
         if sheet.asking is None:  # They wrote instead of opening it, and perhaps they can't.
             if "?" in said.text or not self._answers.prompt:
@@ -123,6 +124,8 @@ class _Reader:
             return self._again(sheet, field, "", said)
         if not (tap or words):
             return self._again(sheet, field, texts("unreadable"), said)
+        if typed[1:] and field.kind != "text":
+            return self._again(sheet, field, need(field, texts), said)
         try:
             if tap and (value := picked(question, tap.value)) is None:
                 raise ValueError("The button of another question.")
@@ -136,13 +139,14 @@ class _Reader:
             return self._again(sheet, field, need(field, texts, error), said)
         return await self._advance(sheet, given, said)
 
-    def _words(self) -> str:
-        """What was typed. An address may well come as several messages."""
+    def _said(self) -> list[str]:
+        """What was typed, message by message, less a "thanks" that came beside it."""
         if request := self._job.request:
-            return request.text.strip()
+            return [request.text.strip()]
         if any(each.edited or each.attachments for each in self._job.messages):
-            return ""
-        return "\n".join(dict.fromkeys(each.text.strip() for each in self._job.messages)).strip()
+            return [""]
+        said = [*dict.fromkeys(each.text.strip() for each in self._job.messages)]
+        return [each for each in said if not self._texts.vocabulary.is_courtesy(each)] or said
 
     async def _advance(self, sheet: Sheet, given: Json, said: Entry) -> Step:
         form: Form | None = await call(form_of, sheet)

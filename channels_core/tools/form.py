@@ -1,5 +1,6 @@
 """A pydantic model to ask a person for, and the questions that it becomes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -40,7 +41,7 @@ class Form:
     @property
     def question(self) -> Question:
         """The form as a whole. Each surface then asks it in its own way."""
-        lines = [f"- {escape(each.label)}" for each in self.sheet.fields]
+        lines = [f"- {_verbatim(each.label)}" for each in self.sheet.fields]
         return Question("\n".join([self.sheet.text or self.sheet.title, *lines]), form=self.sheet)
 
 
@@ -68,13 +69,14 @@ def next_question(sheet: Sheet, texts: Texts) -> Question:
     field = next(each for each in sheet.fields if each.name not in sheet.values)
     problem = sheet.problems.get("") or sheet.problems.get(field.name, "")
     first = sheet.asking is None
-    hints = [field.hint or (texts("need_time") if field.kind == "time" and not problem else "")]
+    has_format = field.kind in ("date", "time") and not problem
+    hints = [field.hint or (texts(f"need_{field.kind}") if has_format else "")]
     hints += [texts("form_optional")] if field.optional else []
     hints += [texts("form_stop")] if first or sheet.misses else []
-    asked = f"{field.label}\n{' '.join(filter(None, hints))}".strip()
-    opening = sheet.text if first and not (sheet.values or sheet.problems) else escape(problem)
+    asked = "\n".join(filter(None, [field.label, *hints]))
+    opening = sheet.text if first and not (sheet.values or sheet.problems) else _verbatim(problem)
     return Question(
-        "\n\n".join(filter(None, [opening, escape(asked)])),
+        "\n\n".join(filter(None, [opening, _verbatim(asked)])),
         "text" if field.kind == "time" else field.kind,
         tuple(field.choices),
         replace(sheet, asking=field.name),
@@ -84,6 +86,11 @@ def next_question(sheet: Sheet, texts: Texts) -> Question:
 @lru_cache(maxsize=256)  # This also keeps a class alive that was made inside a function.
 def _schema(model: type[BaseModel]) -> Json:
     return model.model_json_schema()
+
+
+def _verbatim(text: str) -> str:
+    """As markdown, which unlike mrkdwn has tags. A problem may well quote what the person wrote."""
+    return re.sub(r"(?<!\\)<(?=[a-zA-Z/!])", r"\\<", escape(text))
 
 
 def _labels(name: str, given: Sequence[str]) -> list[str]:

@@ -156,6 +156,24 @@ async def test_a_bad_value_is_asked_again_with_the_reason(begin, messages, probl
     assert host.answers == [BOOKED]
 
 
+async def test_a_burst_is_one_text_but_never_one_number(begin):
+    _, phone, host = await begin("telegram")
+    await phone.write("Ana")
+    await phone.say("Silva")
+    await phone.write("1")
+    assert (await say(phone, "2")).startswith("Please answer with a number")
+    await phone.write("2")
+    await say(phone, "thanks", "Garden", "skip")
+    assert host.answers == [Booking(name="Ana Silva", people=2, room="Garden")]
+
+
+async def test_a_fields_words_are_shown_as_they_are(begin):
+    words = "Is <b>x</b> 2*3*4, or _y_?"
+    model = create_model("Marked", __module__=__name__, a=(str, Field(title=words)))
+    _, phone, _ = await begin("telegram", Form(model))
+    assert phone.platform.sent[0].text.startswith(words)
+
+
 async def test_a_rule_about_several_fields_begins_the_form_again(begin):
     _, phone, host = await begin("telegram", Form(Stay))
     assert await say(phone, "9", "3") == "The last day comes after the first.\n\nFirst"
