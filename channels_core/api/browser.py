@@ -4,16 +4,17 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from channels_core.api.files import Files
 from channels_core.api.pages import Page
 from channels_core.api.runs import Run, Runs
 from channels_core.channel import Rate
 from channels_core.errors import NotFound, RateLimited
 from channels_core.events import Event, Proposed, ToolCalled, ToolReturned
 from channels_core.history import Entry, ToolCall
-from channels_core.messages import Actor
+from channels_core.messages import Actor, File
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations, paces, proposals
+from channels_core.store import Session, attachments, conversations, paces, proposals
 from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Request
 
@@ -39,6 +40,14 @@ class BrowserRuns(Runs):
         found = await super().find(run, actor=actor)
         _refuse_private(await conversations.get(self._runtime.db, found.conversation))
         return found
+
+    async def file(self, id: str, *, actor: Actor) -> File:
+        """A file from one of the actor's threads, and never from a channel. Raises NotFound."""
+        found = await attachments.find(self._runtime.db, id)
+        home = await conversations.get(self._runtime.db, found[0]) if found else None
+        if not (home and home.thread and self._has(home)) or home.private:
+            raise NotFound("There is no such file.")
+        return await Files(self._runtime, None).get(id, actor=actor)
 
     async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
         _refuse_private(home)

@@ -75,11 +75,12 @@ def may_repeat(config: Config, exchange: Exchange) -> bool:
     def reads(name: str) -> bool:
         return not tool.approval if (tool := config.tools.get(name)) else is_ui_tool(name)
 
-    said, *answer = exchange.entries
-    # An action's outcome is a user's entry too.
+    (said, *answer), prompt = exchange.entries, exchange.entries[-1].prompt
+    # An action's outcome is a user's entry too. A form's values can't be sent again as words.
     return (
         said.role == "user"
-        and bool(said.text and not said.note)
+        and bool(said.files or (said.text and not said.note))
+        and not (prompt and prompt.question and prompt.question.form)
         and all(each.role in ("assistant", "tool") for each in answer)
         and all(reads(call.name) for each in answer for call in each.calls)
     )

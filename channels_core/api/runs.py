@@ -295,7 +295,7 @@ class Runs:
             raise BadRequest("Only an answer to a message can be regenerated, if it had no action.")
         await pages.remove(tx, home.id, last[0])
         said = last[0].entries[0]
-        return replace(request, text=said.typed or said.text)
+        return replace(request, text=said.typed or said.text, attachments=said.files)
 
     def _check(self, request: Request, thread: str) -> None:
         if not _THREAD.fullmatch(thread):

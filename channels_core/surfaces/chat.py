@@ -24,6 +24,7 @@ from channels_core.messages import Attachment
 from channels_core.store.pages import END
 from channels_core.surfaces import frames
 from channels_core.surfaces.assets import asset
+from channels_core.surfaces.files import MOST_FILES, download, is_upload, read_upload
 from channels_core.surfaces.messages import page_json
 from channels_core.surfaces.painter import Painter
 from channels_core.surfaces.routing import (
@@ -35,7 +36,6 @@ from channels_core.surfaces.routing import (
     parse_json,
     read_json,
 )
-from channels_core.surfaces.uploads import MOST_FILES, is_upload, read_upload
 
 LARGEST_BODY = 2 * 2**20
 PAGE = 25
@@ -148,6 +148,10 @@ def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] =
         limit, after = _limit(request) or PAGE, _after(request)
         pages = caller.runs.watch(live, thread_id, limit, after=after, actor=caller.actor)
         return caller.stream(None, await page_frames(pages, html=html))
+
+    @router.get("/files/{file_id}")
+    async def download_file(file_id: str, caller: Annotated[Caller, who]) -> Response:
+        return caller.respond(download(await caller.runs.file(file_id, actor=caller.actor)))
 
     @router.post("/proposals/{proposal_id}")
     async def decide_proposal(

@@ -32,7 +32,7 @@ def base64(data: bytes) -> str:
 
 
 def frame(event: events.Event, *, html: bool = False) -> Json:
-    """With `html`, a component comes with the HTML that draws it."""
+    """With `html`, a component comes with the HTML that draws it, and a file without data."""
     match event:
         case events.Said(text, of):
             return present({"type": "text", "text": text, "format": format_of(event), "of": of})
@@ -49,7 +49,7 @@ def frame(event: events.Event, *, html: bool = False) -> Json:
         case events.Shown():
             return {"type": "ui", **shown(event, html=html)}
         case events.FileSent(sent):
-            return {"type": "file", **file(sent)}
+            return {"type": "file", **file(sent, data=not html)}
         case events.Asked(asked):
             return {"type": "question", **question(asked)}
         case events.Proposed(asked):
@@ -83,9 +83,9 @@ def component(shown: Presentation, *, html: bool = False) -> Json:
     )
 
 
-def file(sent: File) -> Json:
-    data = base64(sent.data)
-    return {"name": sent.name, "mediaType": sent.media_type, "caption": sent.caption, "data": data}
+def file(sent: File, *, data: bool = True) -> Json:
+    about = {"name": sent.name, "mediaType": sent.media_type, "caption": sent.caption}
+    return present({"id": sent.id or None, **about, "data": base64(sent.data) if data else None})
 
 
 def question(asked: Question) -> Json:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from channels_core.api.pages import Page
 from channels_core.history import Entry, Prompt
+from channels_core.messages import Attachment
 from channels_core.proposal import Proposal
 from channels_core.store.inbox import Request
 from channels_core.store.pages import Exchange
@@ -50,13 +51,15 @@ def _messages(exchange: Exchange, proposals: Mapping[str, Proposal], html: bool)
             text = "" if entry.failed else entry.text
             result = {"text": text, "toolCallId": entry.id, "failed": entry.failed}
             yield present({"role": "tool", **result, **common})
-        elif entry.text or entry.calls or entry.component:
+        elif entry.text or entry.calls or entry.component or entry.files:
             yield present(_said(entry, asking.get(index, {}), html) | common)
 
 
 def _said(entry: Entry, asks: Json, html: bool) -> Json:
     calls = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in entry.calls]
     said: Json = {"role": entry.role, "text": entry.text, "toolCalls": calls or None, **asks}
+    if entry.files:
+        said["files"] = [_file(each) for each in entry.files]
     if entry.role == "user":
         return said
     mrkdwn = entry.mrkdwn or entry.component or "proposalId" in asks
@@ -69,6 +72,11 @@ def _said(entry: Entry, asks: Json, html: bool) -> Json:
         if form := asks.get("question", {}).get("form"):
             form["html"] = text_html(form["text"])
     return said
+
+
+def _file(kept: Attachment) -> Json:
+    about = {"name": kept.name or kept.kind, "mediaType": kept.media_type, "size": kept.size}
+    return present({"id": kept.id or None, **about})
 
 
 def _asking(exchange: Exchange, proposals: Mapping[str, Proposal]) -> dict[int, Json]:

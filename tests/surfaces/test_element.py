@@ -9,12 +9,12 @@ from fastapi import FastAPI
 from playwright.async_api import expect
 from pydantic import BaseModel, Field
 
-from channels_core import Card, Form, Question, Text
+from channels_core import Bounds, Card, File, Form, Question, Text
 from channels_core.catalog import BUILTINS
 from channels_core.surfaces import anonymous_browser, chat_router
 from channels_core.testing import serve
 from scripts.gallery import SAMPLES
-from tests.helpers import ANA, Recorder, echo
+from tests.helpers import ANA, PNG, Recorder, echo
 from tests.postgres import free_port
 from tests.surfaces.browser import HTML, button, say, violations, with_page
 from tests.surfaces.support import ORDER, Halting, OrderSummary, shop
@@ -142,6 +142,36 @@ async def test_a_form_is_filled_in_whole_and_mended_where_the_model_refuses_it(v
     await expect(form).to_have_count(0)
     booked = Booking(name="Ana", people=2, day=date(2031, 3, 4), room="Hall", extras=["Wine"])
     assert [turn.answer for turn in turns] == [None, booked]
+
+
+async def test_files_go_both_ways_and_are_downloads_after_a_reload(visit, page):
+    turns = []
+
+    async def agent(turn):
+        turns.append(turn)
+        await turn.send_file(File(b"<script>", "fatura ç.html"))
+
+    await visit(bot := shop(agent, bounds=Bounds(media_bytes=2**20)))
+    picker = page.locator("input[type=file]")
+    await picker.set_input_files({"name": "big", "mimeType": "", "buffer": bytes(2**20 + 1)})
+    await expect(page.get_by_role("alert")).to_contain_text("of 1 MB in all")
+    await picker.set_input_files({"name": PNG.name, "mimeType": "image/png", "buffer": PNG.data})
+    await button(page, "Send").click()
+    await expect(button(page, "Download fatura ç.html 1 kB")).to_be_visible()
+    await bot.send(turns[0].conversation, File(b"Terms", "terms.txt", caption="Ours"), staff=True)
+    await expect(button(page.locator(".staff"), "Download terms.txt 1 kB")).to_be_visible()
+    assert [(each.name, each.data) for each in turns[0].attachments] == [(PNG.name, PNG.data)]
+
+    await page.reload()
+    files = {PNG.name: PNG.data, "fatura ç.html": b"<script>", "terms.txt": b"Terms"}
+    for name, data in files.items():
+        async with page.expect_download() as started:
+            await button(page, f"Download {name} 1 kB").click()
+        saved = await started.value
+        assert (saved.suggested_filename, (await saved.path()).read_bytes()) == (name, data)
+    pixel = "(canvas) => [...canvas.getContext('2d').getImageData(280, 180, 1, 1).data]"
+    assert await page.locator("canvas").evaluate(pixel) == [255, 0, 0, 255]
+    assert await violations(page) == []
 
 
 async def test_an_answer_is_stopped_and_regenerated(visit, page):

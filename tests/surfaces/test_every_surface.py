@@ -61,7 +61,7 @@ async def test_every_route_needs_an_actor(web):
     nobody = Client((await web(shop(ScriptedModel()))).site, user=None)
     paths = nobody.site.app.openapi()["paths"]
     routes = [(method, path) for path, methods in paths.items() for method in methods]
-    assert len(routes) == 10
+    assert len(routes) == 11
     for method, path in routes:
         assert (await nobody.json(method, path.removeprefix("/agent"), json={}))[0] == 401
 

@@ -115,9 +115,9 @@ function drawFile({ file, load }, { texts, language }) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
   const failed = () => size.replaceChildren(texts.unavailable);
-  const about = el("span", "about", {}, ...label, icon("download"));
+  const verb = el("span", "unseen", {}, texts.download);
+  const about = el("span", "about", {}, verb, ...label, icon("download"));
   const node = button("file", () => save().catch(failed), about);
-  node.ariaLabel = `${texts.download} ${file.name}`;
   if (/^image\/(png|jpeg|gif|webp)$/.test(file.mediaType ?? "")) {
     const canvas = el("canvas", "", { width: 560, height: 360 });
     const seen = new IntersectionObserver((entries) => {

@@ -1,14 +1,15 @@
-"""A message that comes with files, as `multipart/form-data`."""
+"""Files on their way in, as `multipart/form-data`, and on their way out."""
 
 from collections.abc import AsyncGenerator
 from typing import Literal
+from urllib.parse import quote
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from channels_core.errors import BadRequest
-from channels_core.messages import Attachment
+from channels_core.messages import Attachment, File
 from channels_core.surfaces.bodies import read_body
 
 MOST_FILES = 10
@@ -48,6 +49,16 @@ async def read_upload(
         return json.encode(), [await _attachment(e) for e in files if isinstance(e, UploadFile)]
     finally:
         await form.close()
+
+
+def download(file: File) -> Response:
+    """Whatever a file holds or calls itself, a browser saves it and never shows it as a page."""
+    headers = {
+        "content-disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
+        "content-security-policy": "sandbox",
+        "x-content-type-options": "nosniff",
+    }
+    return Response(file.data, media_type="application/octet-stream", headers=headers)
 
 
 async def _attachment(file: UploadFile) -> Attachment:
