@@ -24,6 +24,9 @@ from channels_core.tools.toolset import Toolset
 
 logger = logging.getLogger(__name__)
 
+_OPENINGS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
+"""The ways in which a schema can name arguments besides its `properties`."""
+
 
 class Lender:
     """One toolset. It connects for each use, so a server's restart leaves nothing to mend."""
@@ -64,9 +67,7 @@ class Lender:
         schema = {"properties": {}, **theirs.tool_def.parameters_json_schema}
 
         def validate(arguments: Arguments) -> Arguments:
-            # An MCP server checks them itself, but only after a person has been asked.
-            if missing := [each for each in schema.get("required", ()) if each not in arguments]:
-                raise ToolError(f"Invalid arguments. These are missing: {', '.join(missing)}.")
+            _check_names(theirs.tool_def.parameters_json_schema, arguments)
             _values(theirs, arguments)
             return dict(arguments)
 
@@ -141,6 +142,18 @@ def refusal(error: ModelRetry | ToolFailed) -> BaseException:
 
 async def _nothing(output: object) -> None:
     return None
+
+
+def _check_names(schema: dict[str, Any], arguments: Arguments) -> None:
+    """An MCP server checks only after the approval, and may ignore what it doesn't know.
+
+    So a card could show `dry_run: true` for a call that is real.
+    """
+    if missing := [each for each in schema.get("required", ()) if each not in arguments]:
+        raise ToolError(f"Invalid arguments. These are missing: {', '.join(missing)}.")
+    closed = "properties" in schema and all(schema.get(key, False) is False for key in _OPENINGS)
+    if closed and (unknown := [each for each in arguments if each not in schema["properties"]]):
+        raise ToolError(f"Invalid arguments. These are unknown: {', '.join(unknown)}.")
 
 
 def _values(tool: ToolsetTool[Any], arguments: Arguments) -> dict[str, Any]:

@@ -22,10 +22,12 @@ def record_of(job: Job, *, turn: bool, status: str, for_staff: bool, spoke: bool
     first, used = job.taken[0], job.journal.used
     handoff = isinstance(first.work, Handover) and first.work.message is None
     staff = handoff or for_staff or isinstance(first.work, Echo)
-    failed = status == "failed" and isinstance(first.work, Message | Request)
+    asked = isinstance(first.work, Message | Request)
+    failed = status == "failed" and (turn or asked)
     if not (turn or failed or staff or used != NOTHING):
         return None
-    waited = max(time.time() + job.db.skew - first.at, 0) if turn and spoke and not failed else None
+    answered = asked and turn and spoke and not failed
+    waited = max(time.time() + job.db.skew - first.at, 0) if answered else None
     return Record(used, turn or failed, failed, handoff, staff, waited)
 
 
@@ -66,7 +68,8 @@ async def metered(job: Job, turn: Turn) -> AsyncIterator[None]:
         job.journal.used = Usage(unpriced=1)  # It may have called a model by itself.
     if capped and turn.usage.unpriced:
         reason = "The cost of a turn isn't known, so it doesn't count towards the daily cap."
-        await job.runtime.alert(Alert("daily_cap", "", reason, lasting="unpriced"))
+        alert = Alert("daily_cap", "", reason, lasting="unpriced")
+        job.runtime.background.start(job.runtime.alert(alert))
 
 
 async def _hold_at_cap(job: Job) -> None:

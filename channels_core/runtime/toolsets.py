@@ -59,5 +59,5 @@ async def _list(job: Job, lender: Lender, actor: Actor) -> list[Tool]:
             runtime.resting[key] = now + LIST_SECONDS + REST_SECONDS
         # Its message may quote a URL with a key in it.
         reason = f"{lender.label} can't list its tools: {type(error).__name__}."
-        await runtime.alert(Alert("toolset", "", reason, lasting=lender.id))
+        runtime.background.start(runtime.alert(Alert("toolset", "", reason, lasting=lender.id)))
         return []

@@ -8,7 +8,7 @@ from channels_core import Bounds
 from channels_core.agents import PydanticAgent
 from channels_core.testing import ScriptedModel
 from tests.agents.providers import Anthropic, OpenAI, Reply, each_provider, error
-from tests.helpers import echo, make_bot
+from tests.helpers import ANA, echo, make_bot
 
 each_kind = pytest.mark.parametrize("kind", [str, Agent], ids=["loop", "Agent"])
 only_chat = pytest.mark.parametrize("provider", [OpenAI], indirect=True)
@@ -16,10 +16,10 @@ only_chat = pytest.mark.parametrize("provider", [OpenAI], indirect=True)
 
 @each_provider
 @each_kind
-async def test_settings_reach_the_provider(run, provider, kind, ask):
+async def test_settings_reach_the_provider(run, provider, kind):
     provider.script = [Reply("Hello.")]
     await run(bot := make_bot(kind(provider.model), model_settings={"max_tokens": 4321}))
-    await ask(bot)
+    await bot.ask("Hi", actor=ANA)
     assert 'okens": 4321' in json.dumps(provider.requests[0])
 
 
@@ -28,20 +28,20 @@ async def test_settings_reach_the_provider(run, provider, kind, ask):
 @pytest.mark.parametrize(
     ("settings", "cached"), [({"max_tokens": 9}, True), ({"cache": False}, False)]
 )
-async def test_caching_stays_on_unless_the_settings_say(run, provider, kind, settings, cached, ask):
+async def test_caching_stays_on_unless_the_settings_say(run, provider, kind, settings, cached):
     provider.script = [Reply("Hello.")]
     await run(bot := make_bot(kind(provider.model), model_settings=settings))
-    await ask(bot)
+    await bot.ask("Hi", actor=ANA)
     assert ("cache_control" in json.dumps(provider.requests[0])) == cached
 
 
 @each_provider
 @each_kind
-async def test_the_fallback_answers_at_once_when_the_model_fails(run, provider, kind, ask):
+async def test_the_fallback_answers_at_once_when_the_model_fails(run, provider, kind):
     provider.script = [error(503), Reply("Hello.")]
     first = "openai-chat:first"
     await run(bot := make_bot(kind(first), fallback=provider.model))
-    assert await ask(bot) == "Hello."
+    assert (await bot.ask("Hi", actor=ANA)).text == "Hello."
     assert [each.get("model") == "first" for each in provider.requests] == [True, False]
 
 

@@ -134,11 +134,15 @@ async def test_only_the_servers_refusal_says_that_nothing_happened(orders, run, 
     assert "Row 7" not in told.text
 
 
-async def test_nobody_is_asked_about_a_call_that_lacks_an_argument(orders, run):
-    model = ScriptedModel(use_tool("cancel_order"), "Which order?")
+@pytest.mark.parametrize(
+    ("arguments", "fault"),
+    [({}, "missing: order"), ({"order": "A1", "dry_run": True}, "unknown: dry_run")],
+)
+async def test_nobody_is_asked_about_a_call_with_the_wrong_arguments(orders, run, arguments, fault):
+    model = ScriptedModel(use_tool("cancel_order", **arguments), "Which order?")
     sim = await run(make_bot(model, toolsets=[orders.url]))
     assert texts(await sim["telegram"].say("Cancel")) == ["Which order?"]
-    assert "missing: order" in model.read[-1]
+    assert fault in model.read[-1]
 
 
 async def test_a_pydantic_ai_toolset_gets_the_context_and_the_apps_wording(run):

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from decimal import Decimal
 
 import pytest
@@ -6,7 +5,7 @@ from pydantic_ai import Agent, RunContext
 
 from channels_core import Bounds
 from channels_core.agents import HttpAgent
-from channels_core.errors import AgentError, ConfigError
+from channels_core.errors import ConfigError
 from channels_core.testing import ScriptedModel
 from tests.agents.providers import (
     Anthropic,
@@ -49,7 +48,8 @@ async def test_every_call_of_a_turn_is_counted_and_priced(run, provider, agent, 
     bot = shop(agent)
     turns = collect(bot.after_turn)
     sim = await run(bot)
-    await ask(bot)
+    assert await ask(bot) == "Shipped."
+    assert "shipped" in provider.sent()
     await sim.settle()
 
     each = COST[type(provider)]
@@ -60,11 +60,10 @@ async def test_every_call_of_a_turn_is_counted_and_priced(run, provider, agent, 
 
 
 @each_provider
-async def test_a_failed_turn_is_counted(run, provider, agent, ask):
+async def test_a_failed_turn_is_counted(run, provider, agent):
     provider.script = [Reply("Bad words", filtered=True, tokens=TOKENS)]
-    await run(bot := shop(agent))
-    with suppress(AgentError):
-        await ask(bot)
+    sim = await run(bot := shop(agent))
+    await sim.settle(bot.runs.start("Hi", actor=ANA))
     used = await bot.usage()
     assert (used.turns, used.failed_turns, used.input_tokens) == (1, 1, 1000)
 

@@ -1,4 +1,7 @@
 import asyncio
+import json
+import subprocess
+import sys
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
@@ -205,6 +208,55 @@ async def test_what_an_interrupted_turn_had_journaled_is_counted_once(run, datab
     await sim.restart()
     assert texts(await sim.settle()) == ["Done."]
     assert (await bot.usage()).cost == Decimal("0.3")
+
+
+MEASURED = """
+import asyncio, json, sys
+from opentelemetry import metrics
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from channels_core import Bot
+from channels_core.testing import simulate
+from channels_whatsapp import WhatsApp
+
+metrics.set_meter_provider(MeterProvider([reader := InMemoryMetricReader()]))
+
+async def agent(turn):
+    turn.report_usage(input_tokens=100, cached_tokens=40, output_tokens=10, cost=0.5)
+    turn.report_usage()
+    await turn.handoff()
+    return "One moment."
+
+async def main():
+    async with simulate(Bot(agent, channels=[WhatsApp()])) as sim:
+        (sent,) = await sim["whatsapp"].say("Hi")
+        await sim["whatsapp"].deliver(sim["whatsapp"].platform.status(sent, "read", category="x"))
+
+asyncio.run(main())
+print(json.dumps({
+    " ".join([metric.name, *map(str, point.attributes.values())]):
+        point.count if hasattr(point, "count") else point.value
+    for scope in reader.get_metrics_data().resource_metrics[0].scope_metrics
+    for metric in scope.metrics
+    for point in metric.data.data_points
+} | {"imported": sorted({"pydantic_ai", "genai_prices", "mcp"} & set(sys.modules))}))
+"""
+
+
+def test_usage_is_metrics_too_and_imports_no_model_library():
+    measured = json.loads(subprocess.check_output([sys.executable, "-c", MEASURED]))
+    expected = {
+        "agent_channels.tokens whatsapp input": 100,
+        "agent_channels.tokens whatsapp cached": 40,
+        "agent_channels.tokens whatsapp output": 10,
+        "agent_channels.cost whatsapp": 0.5,
+        "agent_channels.unpriced whatsapp": 1,
+        "agent_channels.handoffs whatsapp": 1,
+        "agent_channels.response.duration whatsapp": 1,
+        "agent_channels.priced whatsapp x True": 1,
+        "imported": [],
+    }
+    assert {name: measured.get(name) for name in expected} == expected
 
 
 @pytest.mark.parametrize(
