@@ -8,6 +8,7 @@ from pydantic_ai.models.function import AgentInfo, FunctionModel
 from pydantic_ai.usage import RequestUsage
 
 from benchmarks.bots.work import answer
+from channels_core.agents.briefing import unbriefed
 
 
 def stub_model(seconds: float = 0) -> FunctionModel:
@@ -31,5 +32,6 @@ def prompt(messages: Sequence[ModelMessage]) -> str:
     """What the person wrote last."""
     for message in reversed(messages):
         if said := [part.content for part in message.parts if isinstance(part, UserPromptPart)]:
-            return "\n".join(each if isinstance(each, str) else str(each[0]) for each in said)
+            words = (each if isinstance(each, str) else str(each[0]) for each in said)
+            return unbriefed("\n".join(words))
     raise ValueError("Nobody has written.")

@@ -24,17 +24,19 @@ _NOTE = re.compile(rf"^\[(?:Time: |File id|{_FACTS}: ).*\]\n?", re.MULTILINE)
 
 def briefed(turn: Turn, entries: Iterable[Entry], *, times: bool = True) -> list[Entry]:
     """The entries, with those notes."""
-    zone, opens = turn.now.tzinfo, OPEN_FILE in turn.tools
+    now, opens, opening = turn.now, OPEN_FILE in turn.tools, turn.entries[:1]
     told: list[Entry] = []
     last = 0.0
     for entry in entries:
         notes, theirs = [], entry.role == "user"
-        burst = told and told[-1].role == "user" and entry.at - last < _BURST_SECONDS
-        if times and theirs and entry.at and not burst:
-            notes.append(_time(entry.at, zone, entry.at - last if last else 0))
+        # A turn that the app starts has no message to take its time from.
+        at = entry.at or (now.timestamp() if opening and entry is opening[0] else 0)
+        burst = told and told[-1].role == "user" and at - last < _BURST_SECONDS
+        if times and theirs and at and not burst:
+            notes.append(_time(at, now.tzinfo, at - last if last else 0))
         if entry.files and (theirs or opens):
             notes += [f"[File id: {each.id}]" for each in entry.files if each.kind != "voice"]
-        last = entry.at or last
+        last = at or last
         told.append(_noting(entry, *notes) if notes else entry)
     return [Entry("user", note=_facts(turn.memory)), *told] if turn.memory else told
 

@@ -20,6 +20,8 @@ async def of(db: Reader, tenant: str | None, actor: str) -> dict[str, str]:
 
 async def put(tx: Session, tenant: str | None, actor: str, topic: str, fact: str) -> None:
     """Keep a fact, in place of any on its topic. Raises BadRequest past a limit."""
+    if not (isinstance(topic, str) and isinstance(fact, str)):
+        raise BadRequest("A topic and a fact are text.")
     topic, fact = _topic(topic), fact.strip()
     if not (0 < len(topic) <= LONGEST_TOPIC and topic.isprintable()):
         raise BadRequest(f"A topic has 1 to {LONGEST_TOPIC} printable characters.")

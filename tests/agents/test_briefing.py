@@ -109,6 +109,8 @@ async def test_memory_is_bounded_even_when_written_at_once(run, database):
     assert len(await bot.memory.get(ANA)) == facts.MOST
     with pytest.raises(BadRequest, match="300 characters"):
         await bot.memory.remember("bob", "story", "x" * 301)
+    with pytest.raises(BadRequest, match="text"):
+        await bot.memory.remember("bob", "age", 31)
 
 
 @pytest.mark.parametrize("end", ["erase", "retention", "tenant"])
