@@ -1,4 +1,5 @@
 from .agents import Turn as Turn
+from .api.campaigns import Campaign as Campaign
 from .api.tenants import Tenant as Tenant
 from .bot import Bot as Bot
 from .catalog import Badge as Badge
@@ -43,7 +44,9 @@ from .messages import File as File
 from .messages import Message as Message
 from .messages import Option as Option
 from .runtime.runtime import Alert as Alert
+from .store.campaigns import Progress as Progress
 from .store.inbox import Handover as Handover
+from .store.timers import Scheduled as Scheduled
 from .text import escape as escape
 from .tools import Context as Context
 from .tools import Form as Form

@@ -23,6 +23,16 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "São muitas mensagens. Vou fazer uma pausa; escreva de novo mais tarde.",
         "Son muchos mensajes. Haré una pausa; vuelve a escribir más tarde.",
     ),
+    "opted_out": (
+        "Done: we won't write to you unless you write first. To undo this, send START.",
+        "Pronto: só vamos escrever se você escrever antes. Para desfazer, envie VOLTAR.",
+        "Listo: solo te escribiremos si nos escribes primero. Para deshacerlo, envía ALTA.",
+    ),
+    "opted_in": (
+        "You'll get our messages again. To stop them, send STOP.",
+        "Você voltará a receber nossas mensagens. Para não receber mais, envie PARAR.",
+        "Volverás a recibir nuestros mensajes. Para dejar de recibirlos, envía BAJA.",
+    ),
     "unreadable": (
         "I can't read that kind of message. Could you type it?",
         "Não consigo ler esse tipo de mensagem. Pode digitar?",
@@ -273,6 +283,12 @@ WORDS = {
         "obg, valeu, "
         "gracias, muchas gracias, porfa"
     ),
+    "opt_out_words": (
+        "stop, stop all, stopall, stop messages, stop promotions, unsubscribe, opt out, optout, "
+        "parar, sair, descadastrar, parar promoções, cancelar inscrição, "
+        "baja, darme de baja, dar de baja, detener promociones, cancelar suscripción"
+    ),
+    "opt_in_words": "start, unstop, subscribe, voltar, alta",
     "skip_words": "skip, pular, omitir, saltar",
     "yes_words": (
         "yes, yeah, yep, yup, ok, okay, sure, of course, alright, all right, go ahead, do it, "

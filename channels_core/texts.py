@@ -30,6 +30,12 @@ class Texts:
         kinds = (COURTESY, "skip", "yes", "no", "cancel")
         return Vocabulary({kind: self._table[f"{kind}_words"] for kind in kinds})
 
+    @cached_property
+    def opting(self) -> Vocabulary:
+        """The words that end what the app starts, and those that let it begin again."""
+        kinds = (COURTESY, "opt_in", "opt_out")
+        return Vocabulary({kind: self._table[f"{kind}_words"] for kind in kinds})
+
     def verdict(self, message: str) -> bool | None:
         """True or False if the whole message is a plain yes or no, however politely said."""
         kinds = self.vocabulary.kinds(message)

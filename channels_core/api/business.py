@@ -1,17 +1,28 @@
 """What the app can do for one business: the bot's own, or a tenant."""
 
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 from functools import partial
 from typing import Any, Literal, overload
 
-from channels_core.api.conversations import Address, Content, Conversations
+from channels_core.api.addresses import Address, Addresses, actor_of
+from channels_core.api.campaigns import Campaign, Campaigns, Recipients, queue_campaign
+from channels_core.api.conversations import Conversations
 from channels_core.api.dead_letters import DeadLetters
 from channels_core.api.files import Files
 from channels_core.api.memory import Memory
+from channels_core.api.opt_outs import OptOuts
 from channels_core.api.proposals import Proposals
 from channels_core.api.usage import report
+from channels_core.catalog import Template
+from channels_core.messages import Chat
+from channels_core.runtime import composing
+from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Runtime
+from channels_core.store import timers
+from channels_core.store.timers import Scheduled
 from channels_core.store.usage import Grouping
+from channels_core.tools import Content, Rules
 from channels_core.usage import Totals
 
 
@@ -24,6 +35,10 @@ class Business:
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._usage = partial(report, runtime, tenant)
+        self._runtime, self._tenant = runtime, tenant
+        self._addresses = Addresses(runtime, tenant)
+        self.campaigns = Campaigns(runtime, tenant)
+        self.opt_outs = OptOuts(runtime, tenant)
         self.conversations = Conversations(runtime, tenant)
         self.files = Files(runtime, tenant)
         self.memory = Memory(runtime, tenant)
@@ -31,10 +46,85 @@ class Business:
         self.dead_letters = DeadLetters(runtime, tenant)
 
     async def send(
-        self, to: Address, *content: Content, key: str | None = None, staff: bool = False
+        self,
+        to: Address,
+        *content: Content,
+        at: datetime | None = None,
+        expires: datetime | None = None,
+        unless_reply: bool = False,
+        template: Template | None = None,
+        key: str | None = None,
+        staff: bool = False,
     ) -> bool:
-        """Queue a message that the app starts. False if one with this `key` was queued before."""
-        return await self.conversations.send(to, content, key=key, staff=staff)
+        """Queue a message that the app starts, for now or for the time `at`.
+
+        It is dropped if it hasn't gone by `expires`, or with `unless_reply` if the person writes
+        first. `template` goes in its place if the platform's window has closed by then. Returns
+        False if the person has opted out, or has had a message with this `key`.
+        """
+        found, rules = (
+            await self._addresses.resolve(to),
+            Rules(at, expires, unless_reply, template, key),
+        )
+        composer = await self._addresses.composer(found)
+        timer = await composer.message(content, rules, "staff" if staff else "service")
+        async with self._runtime.db.transaction() as tx:
+            known = await self._addresses.lock(tx, found, composer.channel)
+            draft = None if at else composing.chosen(timer, composer.channel, known)
+            timer = replace(timer, purpose=composing.purpose_of(draft, timer.purpose))
+            if (id := await timers.add(tx, known, timer)) and draft:
+                composing.restore(output := composer.output(), draft)
+                output.timer, outcome = id, Outcome(actor_of(known), admitted=False, by_staff=staff)
+                await write(tx, self._runtime.config, known.id, outcome, output)
+        return id is not None
+
+    async def wake(
+        self,
+        to: Address,
+        prompt: str,
+        *,
+        at: datetime | None = None,
+        expires: datetime | None = None,
+        unless_reply: bool = False,
+        template: Template | None = None,
+        key: str | None = None,
+    ) -> bool:
+        """Give the agent a turn, in which it is told `prompt`. The options are those of `send`."""
+        found, rules = (
+            await self._addresses.resolve(to),
+            Rules(at, expires, unless_reply, template, key),
+        )
+        composer = await self._addresses.composer(found)
+        timer = await composer.wake(prompt, rules)
+        async with self._runtime.db.transaction() as tx:
+            known = await self._addresses.lock(tx, found, composer.channel)
+            return await timers.add(tx, known, timer) is not None
+
+    async def unsend(self, to: Address, *, key: str) -> bool:
+        """Withdraw the message or wake with this key, and free the key. False if none waited."""
+        key, found = composing.checked_key(key), await self._addresses.resolve(to)
+        if isinstance(found, Chat):
+            return False
+        async with self._runtime.db.transaction() as tx:
+            return await timers.withdraw(tx, await self._addresses.lock(tx, found, None), key)
+
+    async def scheduled(
+        self, to: Address | None = None, *, after: Scheduled | None = None, limit: int = 100
+    ) -> list[Scheduled]:
+        """What waits for its time, in one conversation or in all. The soonest come first."""
+        found = None if to is None else await self._addresses.resolve(to)
+        if isinstance(found, Chat):
+            return []
+        id = found.id if found else None
+        return await timers.pending(self._runtime.db, self._tenant, id, after, max(limit, 0))
+
+    async def broadcast(self, name: str, recipients: Recipients) -> Campaign:
+        """Queue a campaign, from pairs of an address and its content.
+
+        Calling it again with the same `name` adds only those whom the campaign doesn't have.
+        """
+        await queue_campaign(self._runtime, self._tenant, name, recipients)
+        return await self.campaigns.get(name)
 
     @overload
     async def usage(self, *, since: date | None = None, until: date | None = None) -> Totals: ...

@@ -1,6 +1,7 @@
 """The files that people sent, and that were sent to them."""
 
-from channels_core.api.conversations import Address, Conversations
+from channels_core.api.addresses import Address
+from channels_core.api.conversations import Conversations
 from channels_core.errors import NotFound
 from channels_core.messages import Actor, Attachment, File
 from channels_core.runtime.runtime import Runtime

@@ -34,6 +34,8 @@ letters = typer.Typer(no_args_is_help=True)
 tenants = typer.Typer(no_args_is_help=True)
 forms = typer.Typer(no_args_is_help=True)
 app.add_typer(forms, name="forms", help="Publish a form as a WhatsApp Flow.")
+campaigns = typer.Typer(no_args_is_help=True)
+app.add_typer(campaigns, name="campaigns", help="See and cancel campaigns.")
 app.add_typer(tenants, name="tenants", help="List, add and remove the businesses in this bot.")
 app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
 app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
@@ -149,6 +151,50 @@ def publish(
     from channels_core.cli import forms, project
 
     asyncio.run(forms.publish(project.load(_one(bot), tenant=tenant), form, channel))
+
+
+@app.command()
+def broadcast(
+    *,
+    bot: Leading = None,
+    file: Annotated[Path, typer.Argument(help="A CSV or Excel file, with headings.")],
+    name: Annotated[str, typer.Option(help="The campaign's name. Nobody gets one twice.")],
+    text: Annotated[str | None, typer.Option(help="Markdown. {name} is that column.")] = None,
+    template: Annotated[str | None, typer.Option(help="An approved template's name.")] = None,
+    language: Annotated[str | None, typer.Option(help="The template's, such as pt_BR.")] = None,
+    value: Annotated[list[str] | None, typer.Option(help="{name}, or blank={name}.")] = None,
+    button: Annotated[list[str] | None, typer.Option(help="Label=value. Repeat it.")] = None,
+    header: Annotated[str | None, typer.Option(help="The web address of its media.")] = None,
+    to: Annotated[str | None, typer.Option(help="The heading of the recipients' column.")] = None,
+    country: Annotated[str | None, typer.Option(help="Of numbers with no +, such as BR.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the file.")] = False,
+    skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Leave bad rows out.")] = False,
+    channel: Channel = None,
+    tenant: Tenant = None,
+) -> None:
+    """Send a campaign to the people in a file."""
+    from channels_core.cli import campaigns, project
+
+    wording = campaigns.Wording(text, template, language, value or [], button or [], header)
+    loaded = project.load(_one(bot), tenant=tenant)
+    audience = campaigns.check(loaded, file, wording, channel=channel, to=to, country=country)
+    asyncio.run(campaigns.broadcast(loaded, name, audience, dry_run=dry_run, skip_bad=skip_bad))
+
+
+@campaigns.command("list")
+def list_campaigns(bot: Target = DEFAULT, tenant: Tenant = None) -> None:
+    """Each campaign's name, time and counts."""
+    from channels_core.cli import campaigns, project
+
+    asyncio.run(campaigns.list_all(project.load(bot, tenant=tenant)))
+
+
+@campaigns.command()
+def cancel(*, bot: Leading = None, name: str, tenant: Tenant = None) -> None:
+    """Send no more of a campaign."""
+    from channels_core.cli import campaigns, project
+
+    asyncio.run(campaigns.cancel(project.load(_one(bot), tenant=tenant), name))
 
 
 @webhook.command("set")

@@ -33,7 +33,6 @@ from channels_core.channel import (
 )
 from channels_core.errors import WindowClosed
 from channels_core.events import Event, Finished
-from channels_core.history import Entry, Prompt
 from channels_core.messages import OURS, File, Message, Option, Part
 from channels_core.output.output import Output
 from channels_core.output.presence import Presence
@@ -80,7 +79,6 @@ class ChannelOutput(Output):
         self._answers, self._hold = answers, hold
         self._names = (channel.name, channel.platform)
         self._forms: list[Form | Part] = []
-        self._parts: list[Part] = []
         self._voice: Voice | None = None
         self._passages: list[Document] = []
         """Those of the forms that are prose."""
@@ -107,12 +105,8 @@ class ChannelOutput(Output):
 
     def withdraw(self) -> None:
         """What is left is which tools ran."""
-        self._forms, self._parts, self.proposals, self.prompt = [], [], {}, Prompt(actor="")
-        self.entries = [
-            Entry("assistant", calls=entry.calls) if entry.calls else entry
-            for entry in self.entries
-            if entry.calls or entry.role != "assistant"
-        ]
+        self._forms, self.parts, self.proposals = [], [], {}
+        self._keep_only_tools()
 
     async def finish_writes(self) -> None:
         """It writes nothing of its own."""
@@ -126,19 +120,19 @@ class ChannelOutput(Output):
         speaker: str | None,
         take: bool,
     ) -> jobs.Taken[Head] | None:
-        if not self._parts:
+        if not self.parts:
             return None
         window = self._channel.limits.window
         closed = bool(self._hold) and window is not None and conversation.silence >= window
         # A template among the parts goes at once, and asks the person to write for the rest.
-        reopens = any(part.template for part in self._parts)
-        if closed and not (reopens or await knock(tx, self._channel, conversation.id)):
+        reopens = any(part.template for part in self.parts)
+        if closed and not (reopens or await knock(tx, self._channel, conversation.id, self.timer)):
             raise WindowClosed(
                 f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so only a "
                 f"template can reach them. Send one, or give {self._channel.name} a template=."
             )
         stored: list[outbox.StoredPart] = []
-        for held, parts in groupby(self._parts, lambda part: closed and not part.template):
+        for held, parts in groupby(self.parts, lambda part: closed and not part.template):
             stored += await outbox.add(
                 tx,
                 conversation.id,
@@ -146,6 +140,7 @@ class ChannelOutput(Output):
                 kind="reply" if self.entries else "notice",
                 hold=self._hold if held else None,
                 speaker=speaker,
+                timer=self.timer,
                 trace=telemetry.current_trace(),
             )
         lease = await jobs.want_send(tx, conversation.id, take=take and not closed)
@@ -220,11 +215,10 @@ class ChannelOutput(Output):
         if self._forms:
             note, text = await self._voiced(self._voice) if self._voice else (None, "")
             size = sum(len(entry.text) for entry in self.entries if entry.role == "assistant")
-            self._parts = await _compute(size, self._render, self._forms)
+            self.parts = await _compute(size, self._render, self._forms)
             if note:
-                self._parts = [
-                    replace(each, spoken=text) if each.file == note else each
-                    for each in self._parts
+                self.parts = [
+                    replace(each, spoken=text) if each.file == note else each for each in self.parts
                 ]
 
     async def _voiced(self, voice: "Voice") -> tuple[File | None, str]:
@@ -246,13 +240,13 @@ class ChannelOutput(Output):
         return parts
 
 
-async def knock(tx: Session, channel: Channel | None, conversation: str) -> bool:
+async def knock(tx: Session, channel: Channel | None, conversation: str, timer: int | None) -> bool:
     """Ask the person to write, so that what is held for them can go. False with no template."""
     reopens = feature(channel, Reopens)
     if not (channel and reopens and (template := reopens.template())):
         return False
     if await conversations.claim_template(tx, conversation, channel.limits.window or 0):
-        await outbox.add(tx, conversation, [template], kind="template")
+        await outbox.add(tx, conversation, [template], kind="template", timer=timer)
     return True
 
 

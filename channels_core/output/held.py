@@ -6,7 +6,6 @@ from typing import NoReturn
 
 from channels_core.catalog import Capabilities, Catalog, Presentation
 from channels_core.events import Event
-from channels_core.history import Entry
 from channels_core.messages import File
 from channels_core.output.output import Output
 from channels_core.tools import Effect
@@ -24,7 +23,7 @@ class HeldOutput(Output):
     def __init__(self, behind: Output) -> None:
         super().__init__(behind.texts)
         self.capabilities, self.streaming = behind.capabilities, False
-        self._behind = behind
+        self._behind, self.timer, self.orders = behind, behind.timer, behind.orders
         self._steps: list[str | _Applied | Event] = []
 
     @property
@@ -71,11 +70,7 @@ class HeldOutput(Output):
         self._unfinished = []
         self._steps = [step for step in self._steps if not isinstance(step, str | _Applied)]
         self.question = None
-        self.entries = [
-            Entry("assistant", calls=entry.calls) if entry.calls else entry
-            for entry in self.entries
-            if entry.calls or entry.role != "assistant"
-        ]
+        self._keep_only_tools()
 
     def drawable(self, *, on_channels: bool) -> Capabilities | None:
         return self._behind.drawable(on_channels=on_channels)

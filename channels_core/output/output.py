@@ -20,11 +20,12 @@ from channels_core.catalog import (
 from channels_core.catalog.sheet import Sheet
 from channels_core.events import Event, Finished
 from channels_core.history import Entry, Prompt, ToolCall, clip
-from channels_core.messages import OURS, File, Option
+from channels_core.messages import OURS, File, Option, Part
 from channels_core.proposal import Proposal
 from channels_core.store import Session, attachments, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
+from channels_core.store.timers import Timer, Unsend
 from channels_core.text import (
     Document,
     Item,
@@ -67,6 +68,12 @@ class Output(ABC):
         self.handoff: Handoff | None = None
         self.written_at = 0.0
         """By the steady clock."""
+        self.parts: list[Part] = []
+        """What a channel will send, once it is closed."""
+        self.timer: int | None = None
+        """For what the app started, the row that has its rules."""
+        self.orders: list[Timer | Unsend] = []
+        """What its tools have set for later, or withdrawn."""
         self._unfinished: list[str] = []
 
     @property
@@ -167,6 +174,12 @@ class Output(ABC):
         self._end_passage("")
         self.proposals, self.question = {}, None
 
+    def retract(self) -> None:
+        """Say nothing after all. What is left is which tools ran."""
+        self.abandon()
+        self.withdraw()
+        self._keep_only_tools()
+
     async def close(self) -> None:
         """End the answer. What waits for the person comes last, for their next message."""
         await self.flush()
@@ -206,6 +219,14 @@ class Output(ABC):
     def _add(self, entry: Entry) -> None:
         self.entries.append(entry)
         self.spoke = True
+
+    def _keep_only_tools(self) -> None:
+        self.prompt = Prompt(actor="")
+        self.entries = [
+            Entry("assistant", calls=entry.calls) if entry.calls else entry
+            for entry in self.entries
+            if entry.calls or entry.role != "assistant"
+        ]
 
     def _end_passage(self, kept: str) -> None:
         """`kept` is what the history has of it."""

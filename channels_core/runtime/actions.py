@@ -12,10 +12,12 @@ from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
 from channels_core.runtime import keeping, tools, toolsets
+from channels_core.runtime.composing import Composer, ToolSchedule
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
 from channels_core.store.inbox import Decided, Late
+from channels_core.store.timers import Timer, Unsend
 from channels_core.texts import Texts
 from channels_core.tools import Context, Effect, Tool
 
@@ -32,6 +34,7 @@ class Conclusion:
     """For the person. Without one, the state's own sentence is said."""
     output: str = ""
     effects: tuple[Effect, ...] = ()
+    orders: tuple[Timer | Unsend, ...] = ()
 
 
 async def may_approve(job: Job, proposal: Proposal, actor: Actor) -> bool:
@@ -72,6 +75,7 @@ async def conclude(
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
     output.entries.append(Entry("user", note=note))
+    output.orders += end.orders
     for effect in end.effects:
         await output.apply(effect, proposal.call_id)
     if end.message:
@@ -125,6 +129,7 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
         proposal.conversation,
         files=partial(keeping.file, job),
     )
+    context.schedule = schedule = ToolSchedule(Composer(job.runtime, job.channel, texts))
 
     async def begin() -> bool:
         nonlocal begun
@@ -140,7 +145,7 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
             return Conclusion(ran.state, failure.reason if own_words else "", failure.reason)
         message = ran.output if isinstance(ran.output, str) and not tool.present else ""
         text = "" if message else clip(tools.as_text(ran.output), config.bounds.tool_output)
-        return Conclusion(ran.state, message, text, tuple(context.effects))
+        return Conclusion(ran.state, message, text, tuple(context.effects), tuple(schedule.orders))
 
     async def await_late(running: Awaitable[Conclusion]) -> None:
         await _report_late(job, proposal, await running)

@@ -21,6 +21,14 @@ def command_in(config: Config, message: Message) -> Command | None:
     return None
 
 
+def opting_in(texts: Texts, message: Message) -> bool | None:
+    """False for a typed STOP and nothing else, in a private chat. True for the way back."""
+    if message.chat.group or message.tap or message.forwarded or message.attachments:
+        return None
+    kinds = texts.opting.kinds(message.text)
+    return kinds == {"opt_in"} if len(kinds) == 1 else None
+
+
 def named_proposal(text: str, texts: Texts) -> tuple[str, str] | None:
     """The id and the word of a message such as "yes #k3f7m2pq"."""
     found = _NAMED.fullmatch(text.strip()) if "#" in text else None

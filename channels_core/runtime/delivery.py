@@ -25,9 +25,9 @@ from channels_core.messages import Chat, Receipt
 from channels_core.output import knock
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.store import Session, conversations, dead_letters, jobs, outbox, paces
+from channels_core.store import Session, conversations, dead_letters, jobs, outbox, paces, timers
 from channels_core.store.conversations import Conversation
-from channels_core.store.outbox import Head, StoredPart
+from channels_core.store.outbox import Cause, Head, StoredPart
 from channels_core.text import parse_markdown
 
 logger = logging.getLogger(__name__)
@@ -77,6 +77,10 @@ class _Send:
         if isinstance(channel := self.channel, DeliveryError):
             return await self._failed(channel)
         await self._pace(channel)
+        db, timer = self.runtime.db, self.stored.timer
+        if timer and (cause := await timers.hindrance(db, self.conversation, timer)):
+            await db.insist(partial(self._stop, cause))
+            return False
         began = time.monotonic()
         if isinstance(result := await self._attempt(channel), DeliveryError):
             return await self._failed(result)
@@ -93,7 +97,7 @@ class _Send:
     async def _pace(self, channel: Channel) -> None:
         db, chat, limits = self.runtime.db, self.chat, channel.limits
         own = (limits.group_rate if chat.group else None) or limits.chat_rate
-        account = conversations.scoped(chat.tenant, f"{chat.channel}/{chat.account}")
+        account = paces.account_of(chat)
         # The account's slot is taken last, so that a chat that must wait doesn't waste one.
         for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
             if rate and (wait := await db.insist(partial(paces.reserve, key=key, rate=rate))):
@@ -140,6 +144,11 @@ class _Send:
             phone = alias if alias.isdigit() else chat.phone
             await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))
 
+    async def _stop(self, cause: Cause, tx: Session) -> None:
+        await conversations.get(tx, self.conversation.id, lock=True)
+        await jobs.check(tx, self.lease)
+        await _stop(tx, self.stored, cause)
+
     async def _let_file_arrive(self, accepted: Accepted, seconds: float) -> None:
         until = time.monotonic() + seconds
         while time.monotonic() < until:
@@ -167,7 +176,15 @@ class _Send:
                 case MarkupRejected():
                     await outbox.remove(tx, stored.id)
                     place, trace = stored.place, stored.trace
-                    await outbox.add(tx, id, error.plain, kind="plain", place=place, trace=trace)
+                    await outbox.add(
+                        tx,
+                        id,
+                        error.plain,
+                        kind="plain",
+                        place=place,
+                        trace=trace,
+                        timer=stored.timer,
+                    )
                 case ChatMoved() if self.chat != error.to:
                     await conversations.move(tx, self.chat, error.to)
                 case _:
@@ -209,6 +226,13 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
     return await job.db.insist(record)
 
 
+async def _stop(tx: Session, stored: StoredPart, cause: Cause) -> None:
+    """Keep a part from going, with the rest of its message."""
+    await outbox.mark(tx, stored.id, "pending")
+    await timers.stop(tx, cause, "id = :id", id=stored.timer)
+    await outbox.stop(tx, stored.id, cause)
+
+
 async def _give_up(
     tx: Session,
     runtime: Runtime,
@@ -219,7 +243,7 @@ async def _give_up(
 ) -> list[Alert]:
     """What becomes of a part that the platform will not take, whether it says so now or later."""
     id, content = conversation.id, stored.kind in _CONTENT and not stored.part.template
-    if isinstance(error, WindowClosed) and content and await knock(tx, channel, id):
+    if isinstance(error, WindowClosed) and content and await knock(tx, channel, id, stored.timer):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []
     if channel and stored.part.spoken and type(error) in (Undeliverable, DeliveryError):
@@ -228,12 +252,18 @@ async def _give_up(
         await outbox.remove(tx, stored.id)
         await outbox.add(tx, id, written, place=stored.place, trace=stored.trace)
         return []
+    if isinstance(error, OptedOut):
+        await _stop(tx, stored, "opted_out")
+        await timers.opt_out(tx, conversation, "marketing")
+        return []
     alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
+    if campaign := await timers.campaign_of(tx, stored.timer):
+        alert = replace(alert, lasting=f"campaign {campaign}")
     if isinstance(error, Blocked):
         for rest in await outbox.listed(tx, id):
             if rest.state == "pending":
                 await dead_letters.add(tx, id, rest, str(error))
-    elif channel and type(error) is Undeliverable and content:
+    elif channel and type(error) is Undeliverable and content and not campaign:
         texts = runtime.config.languages[conversation.language]
         notice = channel.render(Reply([parse_markdown(texts("part_missing"))], texts))
         await outbox.add(tx, id, notice, kind="notice", place=stored.place)

@@ -9,7 +9,7 @@ from typing import Any
 from channels_core.agents import Command
 from channels_core.history import Entry
 from channels_core.messages import Actor, Deleted, Echo, Message, Receipt
-from channels_core.runtime import forms, media
+from channels_core.runtime import forms, media, opting
 from channels_core.runtime.answers import (
     Answered,
     Answers,
@@ -20,10 +20,11 @@ from channels_core.runtime.answers import (
 )
 from channels_core.runtime.cues import command_in
 from channels_core.runtime.job import Job
+from channels_core.runtime.opting import Opting
 from channels_core.store import speakers
 from channels_core.store.conversations import Repeats
 from channels_core.store.history import Past
-from channels_core.store.inbox import Decided, Handover, Late, Request
+from channels_core.store.inbox import Decided, Due, Handover, Late, Request
 from channels_core.words import fold
 
 MOST_REPEATS = 30
@@ -80,12 +81,13 @@ class Passing:
     """It needs no answer and leaves no trace, as a reaction that isn't on an open card."""
 
 
-Notice = Decided | Late | Receipt | Echo | Handover
+Notice = Decided | Late | Receipt | Echo | Handover | Due
 """Work that doesn't come from the person."""
 
 Meaning = (
     ForAgent
     | Control
+    | Opting
     | Verdict
     | WhichProposal
     | Undecided
@@ -121,7 +123,8 @@ async def read(job: Job) -> Incoming:
         return Incoming(Passing() if isinstance(work, Deleted) else work, job.sender)
     reacts = isinstance(work, Message) and work.reaction
     if (actor := await _identify(job)) is None:
-        return Incoming(Passing() if reacts else Stranger(), job.sender)
+        opts = await opting.read(job, job.texts(job.sender), ())  # The app may write to anyone.
+        return Incoming(Passing() if reacts else opts or Stranger(), job.sender)
 
     config, conversation = job.config, job.conversation
     viewer = conversation.speaker(actor.id)
@@ -129,6 +132,8 @@ async def read(job: Job) -> Incoming:
         job.db, conversation.id, config.bounds.history, viewer
     )
     heard = await media.describe(job, actor, past.entries)
+    if opts := await opting.read(job, job.texts(actor), past.entries):
+        return Incoming(opts, actor, heard)
     answers = await Answers.of(job, actor, past)
     about_cards = await answers.to_cards()
 

@@ -11,10 +11,19 @@ from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Preference, Receipt
-from channels_core.runtime.cues import command_in
+from channels_core.runtime.cues import command_in, opting_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.store import Session, conversations, inbox, outbox, proposals, usage
+from channels_core.store import (
+    Session,
+    conversations,
+    inbox,
+    opt_outs,
+    outbox,
+    proposals,
+    timers,
+    usage,
+)
 from channels_core.store.inbox import Inbox
 from channels_core.vault import Unreadable
 
@@ -110,7 +119,7 @@ class _Batch:
             case Moved():
                 await conversations.move(tx, event.old, event.new)
             case Preference():
-                logger.info("Someone on %s changed their marketing setting", self._channel.name)
+                await self._preference(event)
             case _:
                 assert_never(event)
 
@@ -131,12 +140,13 @@ class _Batch:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
         known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
-        if window and known.silence < window:
+        stops = opting_in(config.languages[known.language], message) is False
+        if window and known.silence < window and not stops:
             await outbox.release_held(tx, known.id)
         if (command := command_in(config, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
         least = PLACEHOLDER_SECONDS if message.empty else ALBUM_SECONDS if message.album else 0
-        quiet = 0 if message.tap or command else max(config.burst_window, least)
+        quiet = 0 if message.tap or command or stops else max(config.burst_window, least)
         self._slot.taken = await inbox.add(
             tx,
             known,
@@ -182,6 +192,17 @@ class _Batch:
             where = telemetry.where(chat.channel, chat.tenant)
             telemetry.priced.add(1, where | asdict(pricing))
         await outbox.note_status(tx, chat.tenant, receipt.id, receipt.status)
+
+    async def _preference(self, preference: Preference) -> None:
+        tx, chat, at = self._tx, preference.chat, preference.sent_at.timestamp()
+        key = ("preference", chat.id, f"{at} {preference.marketing}")
+        if not await inbox.first_sight(tx, *_account(chat), *key):
+            return
+        known = await conversations.open_chat(tx, chat, self._via(chat))
+        if preference.marketing:
+            await opt_outs.lift(tx, known, "marketing", at=at)
+        else:
+            await timers.opt_out(tx, known, "marketing", at=at)
 
     async def _echo(self, echo: Echo) -> None:
         tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds

@@ -15,7 +15,7 @@ from channels_core.messages import Actor, File, Message
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Database, Session, codec, inbox, jobs
 from channels_core.store.conversations import Conversation, scoped
-from channels_core.store.inbox import Cause, Request, Waiting
+from channels_core.store.inbox import Cause, Due, Request, Waiting
 from channels_core.texts import Texts
 from channels_core.usage import NOTHING, Usage
 
@@ -167,6 +167,11 @@ class Job:
         return work if isinstance(work := self.taken[0].work, Request) else None
 
     @property
+    def due(self) -> Due | None:
+        """The timer, if that is what was taken."""
+        return work if isinstance(work := self.taken[0].work, Due) else None
+
+    @property
     def via(self) -> str:
         """The channel's name, or "web"."""
         return self.conversation.chat.channel if self.conversation.chat else "web"
@@ -190,8 +195,11 @@ class Job:
 
     @property
     def told(self) -> bool:
-        """Whether the person has heard that it is delayed."""
-        return any(each.told for each in self.taken)
+        """Whether the person has heard that it is delayed.
+
+        Nobody is waiting for a timer, so that needs no telling.
+        """
+        return bool(self.due) or any(each.told for each in self.taken)
 
     def texts(self, actor: Actor) -> Texts:
         """The framework's sentences for this actor, who is the sender as the app knows them."""

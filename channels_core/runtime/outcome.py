@@ -20,13 +20,17 @@ from channels_core.store import (
     history,
     inbox,
     jobs,
+    opt_outs,
+    outbox,
     proposals,
     speakers,
+    timers,
     usage,
 )
 from channels_core.store.conversations import Repeats
 from channels_core.store.inbox import Cause, Handover, Request
 from channels_core.store.outbox import Head
+from channels_core.store.timers import Ending, Timer
 
 _DONE = Finished()
 
@@ -59,6 +63,10 @@ class Outcome:
     forgets: bool = False
     """Whether the agent starts afresh after this."""
     for_staff: Handover | None = None
+    ending: Ending | None = None
+    """What becomes of the timer that this answers."""
+    opts_out: bool | None = None
+    """False takes an opt-out back."""
     set_aside: str | None = None
     """Why the work becomes a dead letter."""
     wait: Wait | None = None
@@ -86,7 +94,9 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
     dead = [each.work for each in job.taken if outcome.set_aside]
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
-        take = bool(lanes and lanes.sends.accepts)
+        if outcome.ending or output.orders or outcome.opts_out is not None:
+            await _store_timers(tx, job, outcome, output)
+        take = bool(lanes and lanes.sends.accepts and not job.due)  # Replies go first.
         sending = await write(
             tx, job.config, id, outcome, output, written, run=job.request, take=take
         )
@@ -117,6 +127,25 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
     if sending and lanes:
         lanes.sends.start(*sending)
     return alerts
+
+
+async def _store_timers(tx: Session, job: Job, outcome: Outcome, output: Output) -> None:
+    """End the timer that was due, set those of the tools, and carry an opt-out out."""
+    if not (known := await conversations.get(tx, job.conversation.id, lock=True)):
+        raise jobs.LeaseLost
+    if outcome.ending and not await timers.end(tx, outcome.ending):
+        output.retract()
+    for order in output.orders:
+        if isinstance(order, Timer):
+            speaker = known.speaker(outcome.actor.id)
+            await timers.add(tx, known, order, since=job.taken[-1].at, speaker=speaker)
+        else:
+            await timers.withdraw(tx, known, order.withdraws)
+    if outcome.opts_out:
+        await timers.opt_out(tx, known, "all")
+        await outbox.release_held(tx, known.id)  # What is left is staff's.
+    elif outcome.opts_out is not None:
+        await opt_outs.lift(tx, known, "all")
 
 
 async def write(

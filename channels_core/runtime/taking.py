@@ -7,12 +7,12 @@ from channels_core.channel import Channel
 from channels_core.config import Config
 from channels_core.messages import Deleted, Message
 from channels_core.output import VERDICT
-from channels_core.runtime.cues import command_in, named_proposal
+from channels_core.runtime.cues import command_in, named_proposal, opting_in
 from channels_core.runtime.job import TAKEN, Job, Journal, Stop
 from channels_core.runtime.media import weight
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Database, Session, codec, history, inbox, jobs
-from channels_core.store.inbox import Inbox, Request, Waiting, Work
+from channels_core.store.inbox import Due, Inbox, Request, Waiting, Work
 from channels_core.texts import Texts
 
 BURST_CHARACTERS = 20_000
@@ -54,10 +54,14 @@ def _ready(config: Config, texts: Texts, found: Inbox) -> Iterator[Waiting]:
 
 
 def _passes(config: Config, texts: Texts, waiting: Waiting) -> bool:
-    """Verdicts, /stop and notices need no model."""
+    """Verdicts, /stop, STOP, fixed messages and notices need no model."""
     match work := waiting.work:
         case Message(tap=tap) if tap:
             return bool(VERDICT.fullmatch(tap.value))
+        case Message() if opting_in(texts, work) is False:
+            return True
+        case Due():
+            return not work.wakes
         case Message():
             stops = (command := command_in(config, work)) and command.name == "stop"
             return bool(stops or waiting.waits_for == "tool" or named_proposal(work.text, texts))
@@ -83,6 +87,8 @@ def _burst(config: Config, texts: Texts, ready: list[Waiting]) -> list[Waiting]:
         if alone or size > BURST_CHARACTERS:
             break
         if named_proposal(message.text, texts) or command_in(config, message):
+            break
+        if opting_in(texts, message) is not None:
             break
         burst.append(each)
     return burst or ready[:1]

@@ -24,6 +24,7 @@ from channels_core.output import Output
 from channels_core.output.held import HeldOutput
 from channels_core.proposal import Proposal
 from channels_core.runtime import approvals, keeping, media, metering, own_tools, tools, toolsets
+from channels_core.runtime.composing import Composer, ToolSchedule
 from channels_core.runtime.guard import guarding
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job, Later
@@ -31,6 +32,7 @@ from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.silence import Silence
 from channels_core.store import codec, facts, jobs
 from channels_core.store.inbox import ClientTool
+from channels_core.store.timers import Timer, Unsend
 from channels_core.tools import Context, Effect, Form, Question, Tool
 from channels_core.tools.ui import RENDER, ui_tools
 from channels_core.usage import Usage, one_call
@@ -53,7 +55,11 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
     async with output.presence(), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
-                opened = await media.open_files(job, actor, heard, files)
+                opened = (
+                    media.Opened(heard, [])
+                    if job.due
+                    else await media.open_files(job, actor, heard, files)
+                )
                 heard = opened.heard
                 # The agent's turn must end with the person's words, not with our notice.
                 say = output.aside if opened.readable else output.say
@@ -116,7 +122,7 @@ async def _hear(agent: Agent, turn: "AgentTurn", output: Output) -> None:
     else:
         output.write(_text(answer))
     await output.flush()
-    if not (output.spoke or turn.ended):
+    if not (output.spoke or turn.ended or output.timer):
         raise AgentError("The agent's answer was empty.")
 
 
@@ -152,6 +158,7 @@ class Result:
     proposal: Proposal | None = None
     output: str | None = None
     """For a plain function: the output as JSON, if it can be rebuilt from that exactly."""
+    orders: tuple[Timer | Unsend, ...] = ()
 
 
 class AgentTurn:
@@ -364,6 +371,8 @@ class AgentTurn:
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str, tool: Tool | None = None
     ) -> tuple[Result, Any]:
         context, output = self._context(key), None
+        composer = Composer(self._job.runtime, self._job.channel, self.texts)
+        context.schedule = schedule = ToolSchedule(composer)
         failure: tools.Failure | None
         try:
             if (tool := tool or self.tools.get(made.name)) is None:
@@ -389,7 +398,8 @@ class AgentTurn:
             output, failure = ran.output, ran.failure
         text = failure.reason if failure else tools.as_text(output)
         limit = self._job.config.bounds.tool_output
-        return Result(clip(text, limit), failure, tuple(context.effects)), output
+        orders = () if failure else tuple(schedule.orders)
+        return Result(clip(text, limit), failure, tuple(context.effects), orders=orders), output
 
     async def _record(self, made: ToolCall, result: Result) -> Entry:
         """Enter a result in the history and show its effects. Returns it as the model reads it."""
@@ -400,6 +410,7 @@ class AgentTurn:
         output.emit(ToolReturned(made.id, made.name, shown, failed))
         if made.name == OPEN_FILE and not failed and not isinstance(made.arguments, str):
             await self._shelf.add(made.arguments)
+        output.orders += result.orders
         if result.proposal:
             output.proposals[result.proposal.key] = result.proposal
         notes = [await output.apply(effect, made.id) for effect in result.effects]

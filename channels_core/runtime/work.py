@@ -20,19 +20,22 @@ from channels_core.runtime import (
     answers,
     approvals,
     delivery,
+    firing,
     forms,
     incoming,
     keeping,
     media,
     turn,
 )
+from channels_core.runtime.composing import Composer
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.lane import HandBack
+from channels_core.runtime.opting import Opting
 from channels_core.runtime.outcome import Outcome, Wait, commit
 from channels_core.runtime.runtime import Alert
 from channels_core.runtime.silence import DRAGS_SECONDS
 from channels_core.store import jobs, runs
-from channels_core.store.inbox import Decided, Handover, Late, Request
+from channels_core.store.inbox import Decided, Due, Handover, Late, Request
 
 logger = logging.getLogger(__name__)
 
@@ -80,6 +83,10 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
             return Outcome(
                 actor, heard, counts=True, repeats=received.repeats, forgets=received.forgets
             )
+        case Opting():
+            return await _opt(job, received, meaning, output)
+        case Due():
+            return await firing.fire(job, meaning, output)
         case incoming.ForStaff():
             handover = _handover(job, received)
             return Outcome(actor, heard, for_staff=handover, finished=Finished("paused"))
@@ -136,6 +143,9 @@ async def _work_or_set_aside(job: Job) -> tuple[Outcome, list[Alert]]:
             logger.exception("Setting work aside in conversation %s", job.conversation.id)
             reason = f"Handling it raised {type(error).__name__}; the log has the details."
     output = await _output(job, job.sender)
+    if due := job.due:
+        outcome = await firing.failed(job, due, reason)
+        return outcome, await commit(job, outcome, output)
     if isinstance(job.taken[0].work, Message | Request | Decided):
         await output.say("failed")
     finished = Finished("failed", output.texts("failed"))
@@ -160,6 +170,8 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
 
 async def _output(job: Job, actor: Actor) -> Output:
     config, texts = job.config, job.texts(actor)
+    if job.due:
+        return Composer(job.runtime, job.channel, texts).output()
     if job.channel:
         last = job.messages[-1] if job.messages else None
         background = job.runtime.background
@@ -180,6 +192,21 @@ async def _decide(
         return Outcome(received.actor, received.heard, counts=True)
     output.withdraw()
     return await _over_budget(job, received, output)
+
+
+async def _opt(job: Job, received: incoming.Incoming, opts: Opting, output: Output) -> Outcome:
+    """It holds whoever they are, and while staff have the chat, who then hear of it."""
+    admitted = bool(received.heard)
+    if opts.changes:
+        await (output.say if admitted else output.aside)("opted_out" if opts.out else "opted_in")
+    return Outcome(
+        received.actor,
+        received.heard,
+        admitted=admitted,
+        counts=True,
+        opts_out=opts.out,
+        for_staff=_handover(job, received) if admitted and job.conversation.paused else None,
+    )
 
 
 async def _turn_away(job: Job, received: incoming.Incoming, output: Output) -> Outcome:

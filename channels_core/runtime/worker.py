@@ -11,7 +11,7 @@ from channels_core.agents import Agent, resolve
 from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import ConfigError, StoreUnavailable
-from channels_core.runtime import delivery, intake, metering, work
+from channels_core.runtime import clock, delivery, intake, metering, work
 from channels_core.runtime.job import Stop
 from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
@@ -32,7 +32,7 @@ UNSERVED_SECONDS = 60
 
 @asynccontextmanager
 async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
-    """Run turns, send replies, poll and purge. On the way out, finish what can be finished."""
+    """Run turns, send replies, fire timers, poll and purge. On the way out, finish what can be."""
     config, db = runtime.config, runtime.db
 
     def serves(queue: str) -> bool:
@@ -61,6 +61,7 @@ async def working(runtime: Runtime) -> AsyncIterator[Lanes]:
         chores.append(_forever(partial(_report_unserved, runtime, lanes), 1))
         if db.objects:
             chores.append(_forever(partial(objects.move, db), MOVE_SECONDS))
+        chores.append(_forever(partial(clock.run, runtime), 1))
         for channel in runtime.accounts:
             if isinstance(channel, Polls) and channel.polling:
                 chores.append(_forever(partial(_poll, runtime, channel, channel), 1))

@@ -146,7 +146,7 @@ async def open_thread(
     (row,) = await tx.execute(
         f"""INSERT INTO conversations (id, person, thread, queue, private, tenant, created_at)
         VALUES (:id, :actor, :thread, :queue, :private, :tenant, :now)
-        ON CONFLICT (id) DO UPDATE SET queue = :queue
+        ON CONFLICT (id) DO UPDATE SET queue = :queue, written_at = :now
         {_RETURNING}""",
         id=id,
         actor=actor.id,
@@ -160,18 +160,18 @@ async def open_thread(
 
 async def find(db: Reader, chat: Chat) -> Conversation | None:
     """The chat's conversation, if it has one. In a transaction, it is locked."""
-    return next(iter((await _named(db, chat, *_forms(chat, chat.id))).values()), None)
+    return next(iter((await _named(db, chat, *forms(chat, chat.id))).values()), None)
 
 
 async def of_number(db: Reader, chat: Chat) -> list[Conversation]:
     """A number's conversations with any of the channel's accounts, the last written in first."""
-    one, *_, two = [_handle(chat, each) for each in _forms(chat, chat.id)] * 2
+    one, *_, two = [handle(chat, each) for each in forms(chat, chat.id)] * 2
     rows = await db.execute(
         f"""SELECT {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
         WHERE handle IN (:one, :two) ORDER BY heard_at DESC, name = :name DESC""",
         one=one,
         two=two,
-        name=_alias(chat, chat.id),
+        name=alias(chat, chat.id),
     )
     return [from_row(row) for row in rows]
 
@@ -180,7 +180,7 @@ async def open_chat(tx: Session, chat: Chat, via: Via) -> Conversation:
     """The chat's conversation, locked, and new if need be."""
     numbers = phones.forms(chat.phone) if chat.phone else ()
     found = await _named(tx, chat, chat.id, *numbers)
-    own = next((found[id] for id in _forms(chat, chat.id) if id in found), None)
+    own = next((found[id] for id in forms(chat, chat.id) if id in found), None)
     for other in {found[n].id: found[n] for n in numbers if n in found}.values():
         if not other.chat or (own and own.id == other.id):
             continue
@@ -199,7 +199,8 @@ async def hear(tx: Session, chat: Chat, via: Via, at: float) -> Conversation:
     first = f":at > heard_at + {_ABSENCE}"
     # The app's greeting may overtake the message that it answers, and so pass for staff.
     greeted = f"{first} AND echoed_at > :at AND echoed_at <= :at + {MOMENTS}"
-    heard = f"""queue = :queue, heard_at = greatest(heard_at, least(:at, :now)),
+    heard = f"""queue = :queue, written_at = :now,
+        heard_at = greatest(heard_at, least(:at, :now)),
         opened_at = CASE WHEN {first} THEN :at ELSE opened_at END,
         paused_until = CASE WHEN {greeted} THEN 0 ELSE paused_until END"""
     # Nearly always they write from where they wrote last.
@@ -207,7 +208,7 @@ async def hear(tx: Session, chat: Chat, via: Via, at: float) -> Conversation:
         f"""UPDATE conversations SET {heard}
         WHERE id = (SELECT conversation FROM aliases WHERE name = :name) AND chat = :chat
         {_RETURNING}""",
-        name=_alias(chat, chat.id),
+        name=alias(chat, chat.id),
         chat=codec.dump(chat),
         at=at,
         queue=via.queue,
@@ -307,29 +308,31 @@ async def claim_template(tx: Session, id: str, every: float) -> bool:
     return bool(rows)
 
 
-def _alias(chat: Chat, id: str) -> str:
+def alias(chat: Chat, id: str) -> str:
+    """The name that leads from an id in this chat's place to its conversation."""
     return scoped(chat.tenant, f"{chat.channel}/{chat.account}/{chat.topic or ''}/{id}")
 
 
-def _handle(chat: Chat, id: str) -> str:
+def handle(chat: Chat, id: str) -> str:
     """An alias, less the account."""
     return scoped(chat.tenant, f"{chat.channel}/{chat.topic or ''}/{id}")
 
 
-def _forms(chat: Chat, id: str) -> tuple[str, ...]:
+def forms(chat: Chat, id: str) -> tuple[str, ...]:
+    """An id, with its other form if it is a number that has one."""
     return phones.forms(id) if id == chat.phone else (id,)
 
 
 async def _named(db: Reader, chat: Chat, *ids: str) -> dict[str, Conversation]:
     """The conversation of each id that has one, in the order of `ids`."""
-    names = {f"name{n}": _alias(chat, id) for n, id in enumerate(ids)}
+    names = {f"name{n}": alias(chat, id) for n, id in enumerate(ids)}
     rows = await db.execute(
         f"""SELECT name, {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
         WHERE name IN (:{", :".join(names)}) FOR UPDATE OF c""",
         **names,
     )
     found = {row["name"]: from_row(row) for row in rows}
-    return {id: found[_alias(chat, id)] for id in ids if _alias(chat, id) in found}
+    return {id: found[alias(chat, id)] for id in ids if alias(chat, id) in found}
 
 
 async def _locked(tx: Session, id: str) -> Conversation:
@@ -343,8 +346,8 @@ async def _create(tx: Session, chat: Chat, via: Via) -> str:
     ((id,),) = await tx.execute(
         """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
         ON CONFLICT (name) DO UPDATE SET name = :name RETURNING conversation""",
-        name=_alias(chat, chat.id),
-        handle=_handle(chat, chat.id),
+        name=alias(chat, chat.id),
+        handle=handle(chat, chat.id),
         id="c" + secrets.token_hex(10),
     )
     await tx.execute(
@@ -364,7 +367,7 @@ async def _name(tx: Session, id: str, chat: Chat, *more: str) -> None:
     await tx.execute_many(
         """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
         ON CONFLICT (name) DO UPDATE SET conversation = :id""",
-        [{"name": _alias(chat, n), "handle": _handle(chat, n), "id": id} for n in sorted(names)],
+        [{"name": alias(chat, n), "handle": handle(chat, n), "id": id} for n in sorted(names)],
     )
     # A conversation that was known only by number takes the lasting id.
     known = await _locked(tx, id)
@@ -381,7 +384,7 @@ async def _address(tx: Session, id: str, chat: Chat) -> None:
 async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversation:
     """Two conversations turn out to be one. The first that the person wrote in is kept."""
     kept, gone = await tx.execute(
-        """SELECT id, history_to, heard_at, paused_until FROM conversations
+        """SELECT id, history_to, heard_at, written_at, paused_until FROM conversations
         WHERE id IN (:one, :two) ORDER BY heard_at = 0, created_at""",
         one=one.id,
         two=two.id,
@@ -395,10 +398,12 @@ async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversat
     )
     await tx.execute(
         """UPDATE conversations SET history_to = history_to + :size,
+        written_at = greatest(written_at, :written_at),
         heard_at = greatest(heard_at, :heard_at), paused_until = greatest(paused_until, :paused)
         WHERE id = :kept""",
         size=gone["history_to"],
         heard_at=gone["heard_at"],
+        written_at=gone["written_at"],
         paused=gone["paused_until"],
         **ids,
     )

@@ -74,7 +74,16 @@ class Late:
     """As JSON."""
 
 
-Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover
+@dataclass(frozen=True, slots=True)
+class Due:
+    """A timer's time has come."""
+
+    timer: int
+    wakes: bool
+    """Whether it needs the agent."""
+
+
+Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover | Due
 Cause = Literal["", "cap", "model", "memory", "tool"]
 """What work is waiting for."""
 

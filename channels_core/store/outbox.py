@@ -12,15 +12,18 @@ from channels_core.store.database import Database, Reader, Row, Session
 
 Kind = Literal["reply", "plain", "notice", "template"]
 """A plain part replaces one whose markup was refused. A notice is one that the history lacks."""
-State = Literal["pending", "held", "expired", "sent", "dead"]
+Cause = Literal["expired", "failed", "opted_out", "paused", "replied", "withdrawn"]
+"""Why something that the app started was stopped."""
+State = Literal["pending", "held", "sent", "dead"] | Cause
 
 _RANKS: tuple[Status, ...] = get_args(Status)
 _Label = tuple[str, str]
 
 _COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind,
-    CASE WHEN o.state = 'held' AND o.expires_at <= :now THEN 'expired' ELSE o.state END,
+    CASE WHEN o.state = 'held' AND o.expires_at <= :now THEN 'expired'
+        WHEN o.state = 'stopped' THEN o.cause ELSE o.state END,
     o.body, o.file, o.attempts, o.unconfirmed, o.platform_id, o.trace, o.at, :now - o.at AS age,
-    o.attachment"""
+    o.attachment, o.timer"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,8 @@ class StoredPart:
     age: float
     attachment: str | None = None
     """The id of its file."""
+    timer: int | None = None
+    """For what the app started, the row that has its rules."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +62,7 @@ class Head:
 
 
 def _stored(row: Row) -> StoredPart:
-    id, place, kind, state, body, file, *rest = tuple(row)[:13]
+    id, place, kind, state, body, file, *rest = tuple(row)[:14]
     label = file and codec.load(file, _Label)
     return StoredPart(id, place, kind, state, codec.load(body, Part), label, *rest)
 
@@ -72,6 +77,7 @@ async def add(
     place: int | None = None,
     speaker: str | None = None,
     trace: str | None = None,
+    timer: int | None = None,
 ) -> list[StoredPart]:
     """`place` puts the parts where an earlier one stood, and not at the end.
 
@@ -86,9 +92,9 @@ async def add(
         ((id, at),) = await tx.execute(
             """INSERT INTO outbox
                 (conversation, place, kind, state, speaker, body, file, attachment, trace, at,
-                expires_at)
+                expires_at, timer)
             VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :attachment,
-                :trace, :now, :now + :hold)
+                :trace, :now, :now + :hold, :timer)
             RETURNING id, at""",
             conversation=conversation,
             place=place,
@@ -100,10 +106,11 @@ async def add(
             attachment=kept,
             trace=trace,
             hold=hold,
+            timer=timer,
         )
         if file:
             await attachments.keep(tx, conversation, file.as_attachment(), speaker)
-        row = (id, place or id, kind, state, body, label, 0, 0, None, trace, at, 0, kept)
+        row = (id, place or id, kind, state, body, label, 0, 0, None, trace, at, 0, kept, timer)
         added.append(_stored(row))
     return added
 
@@ -201,6 +208,12 @@ async def hold(tx: Session, id: int, seconds: float) -> None:
     await mark(tx, id, "held")
     sql = "UPDATE outbox SET expires_at = coalesce(expires_at, :now + :seconds) WHERE id = :id"
     await tx.execute(sql, id=id, seconds=seconds)
+
+
+async def stop(tx: Session, id: int, cause: Cause) -> None:
+    """Keep a part from going, and keep it for `deliveries`."""
+    sql = "UPDATE outbox SET state = 'stopped', cause = :cause, at = :now WHERE id = :id"
+    await tx.execute(sql, id=id, cause=cause)
 
 
 async def release_held(tx: Session, conversation: str) -> None:

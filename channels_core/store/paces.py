@@ -1,8 +1,21 @@
 """Rates that all processes share: of sends, of web callers, and of alerts."""
 
 from channels_core.channel import Rate
-from channels_core.store.database import Session
+from channels_core.messages import Chat
+from channels_core.store.conversations import scoped
+from channels_core.store.database import Reader, Session
 from channels_core.store.inbox import digest
+
+
+def account_of(chat: Chat) -> str:
+    """The key of the rate that all of an account's sends share."""
+    return scoped(chat.tenant, f"{chat.channel}/{chat.account}")
+
+
+async def busy_for(db: Reader, key: str) -> float:
+    """The seconds' worth of a rate's slots that are taken."""
+    sql = "SELECT at - :now FROM paces WHERE key = :key AND at > :now AND set_at <= :now + 1"
+    return next((float(seconds) for (seconds,) in await db.execute(sql, key=digest(key))), 0)
 
 
 async def reserve(tx: Session, key: str, rate: Rate) -> float:

@@ -53,6 +53,8 @@ class TableSpec:
     lives: tuple[Life, ...] = ()
     """None if a row lasts until its work ends, or its person is erased."""
     dependents: tuple[Dependent, ...] = ()
+    tenant: bool = False
+    """Whether its rows are no person's, and have a `tenant`."""
     kept: bool = False
     """Whether other code removes its rows, as the app does its own configuration."""
     totals: bool = False
@@ -68,6 +70,8 @@ _UNUSED = (
         f"NOT EXISTS (SELECT 1 FROM {table} WHERE conversation = conversations.id)"
         for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs")
     )
+    + " AND NOT EXISTS (SELECT 1 FROM timers"
+    " WHERE conversation = conversations.id AND ended_at IS NULL)"
     + " AND NOT EXISTS (SELECT 1 FROM attachments WHERE conversation = conversations.id)"
 )
 
@@ -127,12 +131,34 @@ TABLES = (
     TableSpec("jobs", "conversation, lane", merged=False),
     TableSpec("journal", "conversation, work, step", merged=False),
     TableSpec(
+        "timers",
+        "id",
+        speaker="speaker",
+        lives=(
+            Life(
+                "ended_at",
+                REDELIVERY,
+                when="""campaign IS NULL
+                    AND NOT EXISTS (SELECT 1 FROM outbox WHERE timer = timers.id)""",
+            ),
+            # All that is left of a recipient is a hash, which keeps a second copy from going.
+            Life(
+                "ended_at",
+                REDELIVERY,
+                personal=False,
+                when="campaign > 0 AND NOT EXISTS (SELECT 1 FROM campaigns WHERE id = campaign)",
+            ),
+        ),
+        exported="state, key, due_at, expires_at, body",
+    ),
+    TableSpec(
         "outbox",
         "id",
         speaker="speaker",
         lives=(
             Life("at", REDELIVERY, when="state = 'sent'"),
             Life("expires_at", REDELIVERY, when="state = 'held'"),
+            Life("at", REDELIVERY, when="state = 'stopped'"),
         ),
         dependents=(
             Dependent("files", "id"),
@@ -172,6 +198,23 @@ TABLES = (
         lives=(Life("at", FOREVER),),
         exported="topic, body, at",
     ),
+    TableSpec(
+        "campaigns",
+        "id",
+        owner=None,
+        tenant=True,
+        lives=(
+            Life(
+                "at",
+                REDELIVERY,
+                personal=False,
+                when="""NOT EXISTS
+                    (SELECT 1 FROM timers WHERE campaign = campaigns.id AND line IS NOT NULL)""",
+            ),
+        ),
+    ),
+    # Its keys are hashes, and stay after an erasure: the person must still not be written to.
+    TableSpec("opt_outs", "key", owner=None, tenant=True, kept=True),
     TableSpec("tenants", "id", owner=None, kept=True),
     TableSpec("tenant_changes", "count", owner=None, kept=True),
     TableSpec("accounts", "name", owner=None, kept=True),

@@ -96,7 +96,7 @@ async def erase_tenant(db: Database, tenant: str) -> bool:
             if id == rows[-1][0]:
                 tx.signal(ERASED)
     for table in TABLES:
-        more = bool(table.actor and tenant)
+        more = bool((table.actor or table.tenant) and tenant)
         while more:
             async with db.transaction() as tx:
                 more = await _delete(tx, table, "tenant = :tenant", tenant=tenant)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -20,7 +20,8 @@ from channels_core.bot import Bot
 from channels_core.calling import compute
 from channels_core.channel import Channel, Identifies, Storable
 from channels_core.errors import ConfigError, WebhookError
-from channels_core.store import jobs
+from channels_core.runtime import clock
+from channels_core.store import jobs, timers
 from channels_core.surfaces.webhooks import route
 from channels_core.testing.fixtures import BadFixture, read_bodies
 from channels_core.testing.offline import Offline
@@ -88,6 +89,16 @@ class Phone:
         return self._simulation.url + route(self._simulation.app, self.channel.name, self.tenant)
 
 
+class _Later:
+    """Does its work only if it is awaited."""
+
+    def __init__(self, work: Callable[[], Awaitable[list[Sent]]]) -> None:
+        self._work = work
+
+    def __await__(self) -> Generator[Any, None, list[Sent]]:
+        return self._work().__await__()
+
+
 class Simulation:
     """`simulation["telegram"]` is that channel's Phone; a tenant's is `["shop42/telegram"]`."""
 
@@ -141,26 +152,48 @@ class Simulation:
         """Wait until the bot has nothing left to do, and return what it sent that is new.
 
         That is all that no earlier call returned. Burst windows and pauses between retries are
-        skipped by moving the bot's clock.
+        skipped by moving the bot's clock, but a timer waits for `advance`.
         """
         runtime, already = self.bot.runtime, self._returned
         if after:
             await after
         async with asyncio.timeout(SETTLE_SECONDS):
             while True:
-                idle_for = await jobs.idle_for(runtime.db, runtime.queues.serves)
-                if idle_for != 0 and not runtime.busy:
+                db, serves = runtime.db, runtime.queues.serves
+                # Timers and jobs turn into each other, so timers are looked for on both sides.
+                idle_for = (
+                    0 if await clock.has_work(db, serves) else await jobs.idle_for(db, serves)
+                )
+                if idle_for != 0 and not (runtime.busy or await clock.has_work(db, serves)):
                     if idle_for is None:
                         self._returned = len(self.sent)
                         return self.sent[already:]
                     self.advance(timedelta(seconds=idle_for))
                 await asyncio.sleep(0.001)
 
-    def advance(self, time: timedelta) -> None:
-        """Move the bot's clock forward, while it is idle."""
+    def advance(self, time: timedelta) -> Awaitable[list[Sent]]:
+        """Move the bot's clock forward, while it is idle.
+
+        With `await`, each timer on the way fires at its own time, and what was sent is returned.
+        Without, the clock leaps, as if the bot had been down, and those timers are late.
+        """
         db = self.bot.runtime.db
-        db.skew += time.total_seconds()
-        db.wake()
+
+        def leap(seconds: float) -> None:
+            db.skew += seconds
+            db.wake()
+
+        async def step_by_step() -> list[Sent]:
+            end, db.skew = db.skew, db.skew - time.total_seconds()  # Nothing has run since.
+            sent = await self.settle()
+            while db.skew < end:
+                wait = await timers.next_in(db)
+                leap(end - db.skew if wait is None else min(max(wait, 0), end - db.skew))
+                sent += await self.settle()
+            return sent
+
+        leap(time.total_seconds())
+        return _Later(step_by_step)
 
     async def restart(self) -> None:
         """Stop the bot as a deploy would, and start it again on the same database."""

@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypeVar
 
 from channels_core.calling import call
-from channels_core.catalog import Catalog, Component, Presentation
+from channels_core.catalog import Catalog, Component, Presentation, Template
 from channels_core.errors import ToolError
 from channels_core.messages import Actor, File
 from channels_core.tools.form import Form
 from channels_core.tools.question import Kind, Question
+from channels_core.tools.schedule import Content, Rules, Schedule
 
 T = TypeVar("T")
 
@@ -36,6 +38,7 @@ class Context:
     conversation: str | None = None
     """None for a call with no conversation behind it, as over MCP."""
     effects: list[Effect] = field(default_factory=list, repr=False)
+    schedule: Schedule | None = field(default=None, repr=False)
     files: Callable[[str], Awaitable[File]] | None = field(default=None, repr=False, kw_only=True)
 
     async def file(self, id: str) -> File:
@@ -70,6 +73,41 @@ class Context:
     def handoff(self, reason: str | None = None) -> Awaitable[None]:
         """End the turn, and pause the bot in this conversation until staff resume it."""
         return self._add(Handoff(str(reason or "")))
+
+    def send(
+        self,
+        *content: Content,
+        at: datetime,
+        expires: datetime | None = None,
+        unless_reply: bool = False,
+        template: Template | None = None,
+        key: str | None = None,
+    ) -> Awaitable[object]:
+        """As `Bot.send`, in this conversation. It is stored with the answer."""
+        return self._scheduled().send(content, Rules(at, expires, unless_reply, template, key))
+
+    def wake(
+        self,
+        prompt: str,
+        *,
+        at: datetime,
+        expires: datetime | None = None,
+        unless_reply: bool = False,
+        template: Template | None = None,
+        key: str | None = None,
+    ) -> Awaitable[object]:
+        """As `Bot.wake`, and stored as `send` is."""
+        return self._scheduled().wake(prompt, Rules(at, expires, unless_reply, template, key))
+
+    def unsend(self, *, key: str) -> Awaitable[None]:
+        """As `Bot.unsend`, and stored as `send` is, in the order of the calls."""
+        self._scheduled().unsend(key)
+        return _Done()
+
+    def _scheduled(self) -> Schedule:
+        if not self.schedule:
+            raise ToolError("There is no conversation here in which to write later.")
+        return self.schedule
 
     def _add(self, effect: Effect) -> Awaitable[None]:
         self.effects.append(effect)

@@ -5,8 +5,10 @@ the names and ids of both. What the other has must stay the same, and its words 
 """
 
 import random
+from asyncio import gather
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pytest
 
@@ -32,9 +34,20 @@ class Names:
     file: str
 
 
+async def cancel(shop, name):
+    await (await shop.campaigns.get(name)).cancel()
+
+
 CALLS = {
     "send": lambda shop, n: shop.send(n.address, "Hello", key="unused"),
-    "conversations.send": lambda shop, n: shop.send(n.address, "Hello", staff=True),
+    "wake": lambda shop, n: shop.wake(n.address, "Say hello."),
+    "unsend": lambda shop, n: shop.unsend(n.address, key="later"),
+    "scheduled": lambda shop, n: gather(shop.scheduled(), shop.scheduled(n.address)),
+    "broadcast": lambda shop, n: shop.broadcast("spring", [(n.address, "Hello")]),
+    "campaigns.get": lambda shop, n: cancel(shop, "spring"),
+    "campaigns.list": lambda shop, n: shop.campaigns.list(),
+    "opt_outs.get": lambda shop, n: shop.opt_outs.get(n.address),
+    "opt_outs.set": lambda shop, n: shop.opt_outs.set(n.address, "all"),
     "conversations.get": lambda shop, n: shop.conversations.get(n.address),
     "conversations.history": lambda shop, n: shop.conversations.history(n.address),
     "conversations.deliveries": lambda shop, n: shop.conversations.deliveries(n.address),
@@ -65,6 +78,7 @@ def customers_calls(bot, phone):
     return [
         lambda _, n: phone.say(f"yes #{n.proposal}"),
         lambda _, n: phone.say("/new"),
+        lambda _, n: phone.say("STOP"),
         lambda _, n: bot.ask("hello", actor=ana, thread="main"),
         lambda _, n: bot.files.get(n.file, actor=ana),
         lambda _, n: bot.runs.threads(actor=ana),
@@ -101,6 +115,9 @@ async def open_shop(sim, id, number):
     await phone.say("look", file=File(id.encode(), f"{id}.txt"))
     await phone.say(f"refund at {id}")
     assert await tenant.send(ADDRESS, f"news from {id}", key="news")
+    assert await tenant.send(ADDRESS, f"later from {id}", at=sim.now + timedelta(9), key="later")
+    await tenant.broadcast("spring", [(ADDRESS, f"spring at {id}")])
+    await tenant.broadcast(f"autumn at {id}", [])
     ana = Actor("ana", tenant=id)
     for person in ana, ADDRESS:
         await tenant.memory.remember(person, "shop", f"Shops at {id}")
@@ -121,6 +138,8 @@ async def everything(tenant):
     exports = [await tenant.conversations.export(each) for each in (ADDRESS, "ana")]
     return (
         exports,
+        await tenant.scheduled(),
+        await (await tenant.campaigns.get("spring")).progress(),
         await tenant.usage(by="conversation"),
         await tenant.proposals.open(),
         await tenant.dead_letters.list(),

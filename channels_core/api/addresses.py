@@ -1,0 +1,81 @@
+"""From an address that the app gives, to a conversation of one business."""
+
+from dataclasses import replace
+
+from channels_core.channel import Channel
+from channels_core.errors import NotFound
+from channels_core.messages import Actor, Chat
+from channels_core.runtime.composing import Composer
+from channels_core.runtime.runtime import Runtime
+from channels_core.store import Session, conversations
+from channels_core.store.conversations import Conversation
+
+Address = str | Chat
+"""A conversation's id, or a channel and an id or number, as in "whatsapp:+15550100"."""
+
+
+class Addresses:
+    """A tenant finds only its own. The bot finds its own by address, and anyone's by id."""
+
+    def __init__(self, runtime: Runtime, tenant: str | None) -> None:
+        self._runtime, self._tenant = runtime, tenant
+
+    async def chat(self, address: Address) -> Chat | None:
+        """The chat that an address such as "whatsapp:+15550100" names, if it names a channel."""
+        if isinstance(address, Chat):
+            return replace(address, tenant=self._tenant) if self._tenant else address
+        name, _, id = address.partition(":")
+        channel = await self._runtime.accounts.named(name, self._tenant) if id else None
+        return replace(channel.chat(id), tenant=self._tenant) if channel else None
+
+    async def channel(self, chat: Chat) -> Channel:
+        """Raises NotFound."""
+        if not (channel := await self._runtime.accounts.of(chat)):
+            raise NotFound(f"There is no channel {chat.channel} with that account.")
+        return channel
+
+    async def find(self, address: Address) -> Conversation | None:
+        """Its conversation, if it has one."""
+        db = self._runtime.db
+        if not (chat := await self.chat(address)):
+            known = await conversations.get(db, str(address))
+            return known if known and self._tenant in (None, known.tenant) else None
+        if isinstance(address, Chat) or chat.tenant or not chat.phone:
+            return await conversations.find(db, chat)
+        found = await conversations.of_number(db, chat)
+        return next((each for each in found if self.reaches(each, chat)), None)
+
+    def reaches(self, known: Conversation, chat: Chat) -> bool:
+        """A number that wrote to another of the bot's own accounts is reached there."""
+        if known.chat and known.chat.account == chat.account:
+            return True
+        return bool(chat.phone and not chat.tenant and self._runtime.queues.serves(known.queue))
+
+    async def resolve(self, address: Address) -> Conversation | Chat:
+        """Its conversation, or else the chat in which one can begin. Raises NotFound."""
+        if not (found := await self.find(address) or await self.chat(address)):
+            raise NotFound("There is no such conversation. A new one is 'channel:id'.")
+        return found
+
+    async def composer(self, found: Conversation | Chat) -> Composer:
+        """For what is written there."""
+        chat, language = (found, None) if isinstance(found, Chat) else (found.chat, found.language)
+        texts = self._runtime.config.languages.pick(language, chat.phone if chat else None)
+        return Composer(self._runtime, await self.channel(chat) if chat else None, texts)
+
+    async def lock(
+        self, tx: Session, found: Conversation | Chat, channel: Channel | None
+    ) -> Conversation:
+        """What `resolve` found, as a locked conversation. A chat needs its `channel`."""
+        if isinstance(found, Chat):
+            assert channel
+            via = self._runtime.queues.via(channel, found.tenant)
+            return await conversations.open_chat(tx, found, via)
+        if not (conversation := await conversations.get(tx, found.id, lock=True)):
+            raise NotFound("There is no such conversation.")
+        return conversation
+
+
+def actor_of(known: Conversation) -> Actor:
+    """The conversation's person, by the id that the app last knew them by."""
+    return Actor(known.actor or known.person, tenant=known.tenant)

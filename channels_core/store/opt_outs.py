@@ -1,0 +1,70 @@
+"""Who has asked not to be written to. Only hashes are kept, so they can outlive an erasure."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from channels_core import phones
+from channels_core.messages import Chat
+from channels_core.store.conversations import Conversation, scoped
+from channels_core.store.database import Reader, Session
+from channels_core.store.inbox import digest
+from channels_core.store.schema import FOREVER
+
+Scope = Literal["all", "marketing"]
+Purpose = Literal["staff", "service", "marketing"]
+"""What the app writes for, which decides the opt-outs that stop it."""
+
+STOPS: dict[Scope | None, tuple[Purpose, ...]] = {
+    None: (),
+    "marketing": ("marketing",),
+    "all": ("service", "marketing"),
+}
+
+
+def names_in(platform: str, chat: Chat) -> set[str]:
+    """Each id that the person in a chat has on its platform."""
+    numbers = phones.forms(chat.phone) if chat.phone else ()
+    return {f"{platform}:{id}" for id in (chat.id, *numbers)}
+
+
+def names_of(known: Conversation) -> set[str]:
+    """The same for a conversation, which may outlast its chat's id."""
+    platform = known.person.partition(":")[0]
+    return {known.person, *(names_in(platform, known.chat) if known.chat else ())}
+
+
+async def get(db: Reader, tenant: str | None, names: Iterable[str]) -> Scope | None:
+    """The widest opt-out under any of a person's names."""
+    keys = {f"key{n}": key for n, key in enumerate(_keys(tenant, names, "all", "marketing"))}
+    sql = f"SELECT min(scope) FROM opt_outs WHERE key IN (:{', :'.join(keys)})"
+    scope: Scope | None = (await db.execute(sql, **keys))[0][0]
+    return scope
+
+
+async def stops(db: Reader, known: Conversation, purpose: Purpose) -> bool:
+    """Whether the conversation's person has opted out of such messages."""
+    return purpose in STOPS[await get(db, known.tenant, names_of(known))]
+
+
+async def add(
+    tx: Session, tenant: str | None, names: Iterable[str], scope: Scope, at: float
+) -> None:
+    """The scopes are kept apart, so that lifting one leaves the other. See `lift` for `at`."""
+    await tx.execute_many(
+        """INSERT INTO opt_outs (key, tenant, scope, said_at) VALUES (:key, :tenant, :scope, :at)
+        ON CONFLICT (key) DO UPDATE SET said_at = greatest(opt_outs.said_at, :at)""",
+        [
+            {"key": k, "tenant": tenant or "", "scope": scope, "at": at}
+            for k in _keys(tenant, names, scope)
+        ],
+    )
+
+
+async def lift(tx: Session, known: Conversation, *scopes: Scope, at: float = FOREVER) -> None:
+    """`at` is a platform's time, since its news of a change can overtake that of the one before."""
+    keys = [{"key": key, "at": at} for key in _keys(known.tenant, names_of(known), *scopes)]
+    await tx.execute_many("DELETE FROM opt_outs WHERE key = :key AND said_at <= :at", keys)
+
+
+def _keys(tenant: str | None, names: Iterable[str], *scopes: Scope) -> list[str]:
+    return sorted(digest(scope, scoped(tenant, name)) for name in names for scope in scopes)

@@ -1,0 +1,26 @@
+from datetime import timedelta
+
+from channels_core.testing import USER, ScriptedModel, use_tool
+from tests.docs.support import on_phones
+from tests.helpers import OTHER, texts
+
+DAY = timedelta(days=1)
+
+
+async def check(page):
+    code = await page.run()
+    model = ScriptedModel("Did it come?", use_tool("remind_me", text="Tea", minutes=5), "Set.")
+    async with on_phones(code.bot, agent=model) as simulation:
+        await code.follow_up(f"telegram:{USER}", simulation.now - 2 * DAY)
+        assert texts(await simulation.settle()) == ["Did it come?"]
+        await simulation["telegram"].say("Remind me of tea")
+        for days in (2, 3):
+            await code.remind(f"whatsapp:{USER}", "A1", simulation.now + days * DAY)
+        assert texts(await simulation.advance(1.5 * DAY)) == ["Tea"]
+        assert texts(await simulation.advance(DAY)) == ["[template reminder]"]
+
+        await simulation["whatsapp"].say("STOP")
+        assert page.shows("\n".join(simulation.log[-2:]))
+        await code.on_unsubscribe_form("+15550100003")
+        await code.spring_offer({USER: "Ana", OTHER: "Bia", "+15550100003": "Caio"})
+        assert [each.chat for each in await simulation.settle()] == [OTHER]
