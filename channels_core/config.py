@@ -13,7 +13,7 @@ from channels_core.allowing import AllowList
 from channels_core.catalog import Catalog, Component, Pictures, Renderers
 from channels_core.channel import Channel
 from channels_core.errors import ConfigError
-from channels_core.messages import Actor
+from channels_core.messages import Actor, time_zone
 from channels_core.texts import Languages
 from channels_core.tools import Tool
 from channels_core.tools.toolset import Toolset
@@ -130,7 +130,7 @@ class Config:
     @property
     def zone(self) -> tzinfo:
         """Where the bot's days begin."""
-        return UTC
+        return time_zone(self.timezone) if self.timezone else UTC
 
 
 def cap(name: str, amount: object) -> Decimal | None:

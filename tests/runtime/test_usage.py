@@ -164,6 +164,16 @@ async def test_messages_wait_at_the_cap_until_the_next_day(run, database):
     assert [(each.kind, each.tenant) for each in alerts] == [("daily_cap", None)]
 
 
+async def test_days_begin_at_midnight_in_the_bots_time_zone(run):
+    sim = await run(bot := make_bot(paid, daily_cap=1, timezone="America/Sao_Paulo"))
+    go_to(sim, 2, 50)  # Ten minutes before midnight there.
+    today = sim.now.date()
+    await sim["telegram"].say("one")
+    assert texts(await sim["telegram"].say("two"))[-1] == "You said two"
+    days = await bot.usage(by="day")
+    assert {day: each.turns for day, each in days.items()} == {today - DAY: 1, today: 1}
+
+
 async def test_a_tenants_cap_stops_only_that_tenant(run, database):
     async def cap(tenant):
         return (await bot.tenants.get(tenant)).settings.get("cap")
