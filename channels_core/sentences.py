@@ -176,8 +176,8 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
     "form_send": ("Send", "Enviar", "Enviar"),
     "form_stop": (
         'To leave this form, reply "cancel".',
-        'Para sair deste formulário, responda "cancelar".',
-        'Para salir de este formulario, responde "cancelar".',
+        'Para desistir deste formulário, responda "cancelar".',
+        'Para dejar este formulario, responde "cancelar".',
     ),
     "form_optional": (
         'To leave it blank, reply "skip".',

@@ -190,6 +190,14 @@ async def test_a_form_can_be_left(begin, word):
     assert host.answers == [None, None]
 
 
+async def test_a_forms_choice_is_never_taken_for_an_opt_out(begin):
+    model = create_model("Ticket", __module__=__name__, priority=Literal["Alta", "Baja"])
+    sim, phone, host = await begin("evolution", Form(model))
+    await phone.say("baja")
+    assert host.answers == [model(priority="Baja")]
+    assert await sim.bot.send(f"evolution:{USER}", "Hello")
+
+
 async def test_after_three_misses_the_agent_gets_the_message_and_the_values(begin):
     _, phone, host = await begin("telegram")
     await phone.say("Ana")
