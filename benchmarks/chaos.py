@@ -19,12 +19,13 @@ import uvloop
 from benchmarks.harness import CHANNELS, DATABASES, new_store, print_table, progress, until, user
 from benchmarks.stage import Stage, stage_for
 from benchmarks.verdict import DELAYED, UNKNOWN, Chat
+from channels_core import Template
 from channels_core.errors import NotFound
 from channels_core.testing import Body, Call, Fault
 
 WORKERS = 3
 TWICE = 0.2
-VERBS = {"say": 70, "find": 15, "refund": 10, "long": 5}
+VERBS = {"say": 60, "remind": 10, "find": 15, "refund": 10, "long": 5}
 FAULTS: dict[Fault, float] = {429: 0.03, 500: 0.03, "drop": 0.03}
 CHECKS = {
     "Lost": "lost",
@@ -42,6 +43,8 @@ class Plan:
     seconds: float = 60
     """Over which the messages are written and the workers killed."""
     kills: int = 15
+    campaigns: int = 10
+    """Each goes to every chat, and is begun twice."""
     outage: int = 30
     """Seconds for which the model refuses every call."""
     work_seconds: float = 0.3
@@ -89,7 +92,8 @@ class _Run:
         for name, platform in stage.platforms.items():
             platform.chaos(FAULTS, seed=self._dice(name).getrandbits(32))
             platform.subscribe(self._approve)
-        await asyncio.gather(self._kill(), self._fail_model(), *map(self._write, range(plan.chats)))
+        writers = map(self._write, range(plan.chats))
+        await asyncio.gather(self._kill(), self._fail_model(), self._broadcast(), *writers)
         with suppress(TimeoutError):  # The checks will say what is missing.
             await stage.settle()
             while self._posts:
@@ -106,6 +110,8 @@ class _Run:
         takeovers = self._after_kills("claim", "takeover")
         figures = {
             "Messages": sum(len(chat.wrote) for chat in chats),
+            "Timers set": sum(text.startswith("remind") for chat in chats for text in chat.wrote),
+            "Campaign messages": sum(len(chat.started) for chat in chats),
             "Webhooks delivered twice": self._twice,
             "Webhooks redelivered after a failure": stage.redeliveries,
             "Kills": len(self._killed),
@@ -172,6 +178,14 @@ class _Run:
             self._killed[victim.pid] = time.time()
             stage.spawn()
 
+    async def _broadcast(self) -> None:
+        plan = self._plan
+        async with self._stage.observer as bot:
+            for number in sorted([*range(plan.campaigns)] * 2):
+                await asyncio.sleep(plan.seconds / plan.campaigns / 2)
+                offer = Template("offer", "en", [f"m{number}"], text="Offer {{1}}.")
+                await bot.broadcast(f"m{number}", [(":".join(each), offer) for each in self._chats])
+
     async def _fail_model(self) -> None:
         await asyncio.sleep(self._plan.seconds / 4)
         (flag := self._stage.folder / "outage").touch()
@@ -186,6 +200,7 @@ class _Run:
             wrote=self._wrote[person],
             got=[sent.text for sent in self._stage.sent(channel, person)],
             effects=effects,
+            started=[f"Offer m{number}" for number in range(self._plan.campaigns)],
             unconfirmed=[each.text for each in deliveries for _ in range(each.unconfirmed)],
         )
 
@@ -215,7 +230,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=DATABASES, action="append", help="default: both")
     plan = Plan()
-    for name in ("seed", "messages", "chats", "seconds", "kills", "outage"):
+    for name in ("seed", "messages", "chats", "seconds", "kills", "campaigns", "outage"):
         parser.add_argument(f"--{name}", type=int, default=getattr(plan, name))
     options = vars(parser.parse_args())
     databases, plan = options.pop("database") or DATABASES, replace(plan, **options)

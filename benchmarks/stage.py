@@ -15,6 +15,8 @@ from channels_core.testing import Body, Sent, serve
 
 PATIENCE = 120
 """Seconds after which anything that is waited for has failed."""
+_UNFINISHED = """SELECT EXISTS (SELECT 1 FROM jobs)
+    OR EXISTS (SELECT 1 FROM timers WHERE ended_at IS NULL)"""
 
 
 class Stage:
@@ -62,9 +64,9 @@ class Stage:
         return [each for each in self.platforms[channel].sent if each.chat == user]
 
     async def settle(self) -> None:
-        """Wait until the database holds no job."""
+        """Wait until the database holds no job, no timer and no campaign's recipient."""
         async with asyncio.timeout(PATIENCE), self.observer:
-            while not (left := (await self.observer.health()).backlog) or left.turns or left.sends:
+            while (await self.observer.runtime.db.execute(_UNFINISHED))[0][0]:
                 await asyncio.sleep(0.02)
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 UNKNOWN = "The outcome is unknown."
 DELAYED = "An answer will follow."
 
-_MARK = re.compile(r"(?:Got|End|Confirm|Refunded) m\d+")
+_MARK = re.compile(r"(?:Got|End|Confirm|Refunded|Timer|Offer) m\d+")
 
 
 def requests(text: str) -> list[tuple[str, str]]:
@@ -26,13 +26,20 @@ class Chat:
     """How often each refund ran."""
     unconfirmed: Sequence[str]
     """The text of a part, once for each send of it that the bot left unconfirmed."""
+    started: Sequence[str] = ()
+    """What the app set for later, or put in a campaign."""
 
     @property
     def lost(self) -> list[str]:
         """What should have reached the person or been done, and wasn't."""
         marks = set(self._marks)
         cards = [f"Confirm {name}" for name in self._refunds]
-        lost = [mark for mark in (*self._answers, *cards) if mark not in marks]
+        timers = [
+            f"Timer {name}" for verb, name in requests("\n".join(self.wrote)) if verb == "remind"
+        ]
+        lost = [
+            mark for mark in (*self._answers, *cards, *timers, *self.started) if mark not in marks
+        ]
         lost += [f"outcome of {name}" for name in self._unsettled[self.got.count(UNKNOWN) :]]
         done = [name for name in self._refunds if f"Refunded {name}" in marks]
         return lost + [f"effect of {name}" for name in done if not self.effects.get(name)]

@@ -7,6 +7,7 @@ import asyncio
 import os
 import signal
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -22,7 +23,7 @@ from pydantic_ai.models.function import AgentInfo, FunctionModel
 
 from benchmarks.bots.model import prompt, response
 from benchmarks.verdict import DELAYED, UNKNOWN, requests
-from channels_core import Bot, Bounds, Turn
+from channels_core import Bot, Bounds, Context, Turn
 from channels_core.runtime import lane
 from channels_core.store import jobs
 from channels_telegram import Telegram
@@ -70,8 +71,10 @@ async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
     def calls(tool: str) -> list[ToolCallPart]:
         return [ToolCallPart(tool, {"name": name}) for verb, name in asked if verb == tool]
 
-    if calls("find") and not isinstance(messages[-1].parts[-1], ToolReturnPart):
-        return response(*calls("find"))
+    if (reads := calls("find") + calls("remind")) and not isinstance(
+        messages[-1].parts[-1], ToolReturnPart
+    ):
+        return response(*reads)
     paragraphs = [
         f"Got {name}. {'and so on, ' * 450} End {name}." if verb == "long" else f"Got {name}."
         for verb, name in asked
@@ -98,6 +101,13 @@ async def note_turn(turn: Turn) -> None:
 async def find(name: str) -> str:
     """Look up an order."""
     return "shipped"
+
+
+@bot.tool
+async def remind(ctx: Context, name: str) -> str:
+    """Set a timer, with no key that could hide a second one."""
+    await ctx.send(f"Timer {name}.", at=datetime.now(UTC) + timedelta(seconds=3 * WORK_SECONDS))
+    return "set"
 
 
 @bot.action(confirm="Confirm {name}?")

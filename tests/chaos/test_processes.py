@@ -24,7 +24,7 @@ def names(stage, event):
 
 async def test_the_guarantees_hold_in_a_short_chaos_run(database):
     plan = chaos.Plan(
-        messages=150, chats=30, seconds=2, kills=2, outage=1, work_seconds=0.1, lease=2
+        messages=150, chats=30, seconds=2, kills=2, campaigns=2, outage=1, work_seconds=0.1, lease=2
     )
     result = await chaos.run(database, plan)
 
@@ -32,6 +32,8 @@ async def test_the_guarantees_hold_in_a_short_chaos_run(database):
     assert (result.figures["Messages"], result.figures["Kills"]) == (150, 2)
     for met in (
         "Actions run",
+        "Timers set",
+        "Campaign messages",
         "Webhooks delivered twice",
         "Sends that met drop",
         "Repeats",

@@ -176,3 +176,26 @@ async def test_dev_follows_the_code_through_a_mistake(app, folder):
         dev.send_signal(signal.SIGTERM)
         await dev.communicate()
     assert dev.returncode == 0
+
+
+REMINDS = """
+from datetime import UTC, datetime, timedelta
+
+@bot.before_turn
+async def remind(turn):
+    await bot.send(turn.conversation, "<b>Tea</b>", at=datetime.now(UTC) + timedelta(hours=5))
+"""
+
+
+async def test_the_page_lists_what_is_scheduled_and_moves_the_clock(app):
+    app(REMINDS)
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
+        await page.goto(url)
+        telegram, schedule = Handset(page, "Telegram"), page.get_by_role("region", name="Scheduled")
+        await telegram.type("hi")
+        await expect(schedule.get_by_role("listitem")).to_contain_text(["<b>Tea</b>"] * 2)
+
+        await schedule.get_by_role("button", name="Skip to the next").click()
+        await telegram.shows("Tea")
+        await schedule.get_by_role("button", name="+1 day").click()
+        await expect(schedule.get_by_role("listitem")).to_have_count(0)

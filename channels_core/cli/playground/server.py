@@ -142,6 +142,14 @@ def _routes(host: _Host) -> FastAPI:
     ) -> None:
         await host.stage.fill(channel, message, values)
 
+    @app.get("/scheduled")
+    async def scheduled() -> dict[str, Any]:
+        return await host.stage.scheduled()
+
+    @app.post("/advance")
+    async def advance(seconds: Annotated[float, Form(ge=0, le=10**9)]) -> None:
+        await host.stage.advance(seconds)
+
     @app.post("/save")
     async def save() -> dict[str, str]:
         return {"path": host.stage.save().as_posix()}

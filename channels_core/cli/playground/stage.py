@@ -8,6 +8,7 @@ import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
+from datetime import timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -57,7 +58,7 @@ class Stage:
         self._read = dict.fromkeys(simulation.phones, 0)
         """How much of each channel's history the pages have been told of."""
         self._proposals: list[str] = []
-        self._reading = asyncio.Lock()
+        self._reading, self._advancing = asyncio.Lock(), asyncio.Lock()
         for name, phone in simulation.phones.items():
             # With the same ids, one saved conversation would be a redelivery of another.
             phone.platform.ids = count(10**8 + secrets.randbelow(10**9))
@@ -107,6 +108,19 @@ class Stage:
         except (TypeError, ValueError) as error:
             raise BadRequest(str(error)) from None
         await self._post(phone, body, text="Response sent", filled=message)
+
+    async def scheduled(self) -> dict[str, Any]:
+        """The bot's time, and what waits for a later one."""
+        waiting = [
+            {"at": each.at.timestamp(), "text": each.text, "wakes": each.wakes}
+            for each in await self._bot.scheduled()
+        ]
+        return {"now": self._simulation.now.timestamp(), "waiting": waiting}
+
+    async def advance(self, seconds: float) -> None:
+        """Move the bot's clock forward, firing the timers on the way."""
+        async with self._advancing:
+            await self._simulation.advance(timedelta(seconds=seconds))
 
     def save(self) -> Path:
         """Write what the person has sent as a new fixture."""

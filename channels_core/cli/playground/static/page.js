@@ -1,5 +1,6 @@
 import { h, title } from "./dom.js";
 import { Phone } from "./phone.js";
+import { Schedule } from "./schedule.js";
 import { Turns } from "./turns.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -31,6 +32,8 @@ async function post(route, fields = {}) {
     toast("The playground didn't answer. See the terminal.", true);
   }
 }
+
+const schedule = new Schedule($("#schedule"), (seconds) => post("advance", { seconds }));
 
 const actions = {
   async say(from, text, file) {
@@ -80,6 +83,7 @@ function begin({ channels = [], suggestions }) {
 }
 
 function handle(event) {
+  schedule.running = event.kind !== "broken";
   if (event.kind === "ready") {
     begin(event);
     status("live", h("code", {}, event.bot), event.agent ? ` · agent: ${event.agent}` : "");
@@ -104,4 +108,7 @@ $("#save").onclick = async () => {
 // The server tells every new connection all that has happened, so a reload needs nothing more.
 const events = new EventSource("events");
 events.onmessage = ({ data }) => handle(JSON.parse(data));
-events.onerror = () => status("", "Reloading…");
+events.onerror = () => {
+  schedule.running = false;
+  status("", "Reloading…");
+};
