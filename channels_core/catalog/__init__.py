@@ -28,7 +28,7 @@ from channels_core.catalog.builtins import (
 from channels_core.catalog.capabilities import Capabilities
 from channels_core.catalog.catalog import Catalog
 from channels_core.catalog.component import Component, Container, Presentation, explain
-from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
+from channels_core.catalog.forms import Buttons, LinkButton, Menu, ReplyForm
 from channels_core.catalog.rendering import Pictures, Renderers
 from channels_core.catalog.template import Template, TemplateLink
 from channels_core.catalog.tree import MAX_DEPTH, MAX_NODES, Tree
@@ -53,7 +53,6 @@ __all__ = [
     "DataTable",
     "DataWidget",
     "Diff",
-    "Form",
     "Heading",
     "Image",
     "Kpi",
@@ -64,6 +63,7 @@ __all__ = [
     "Pictures",
     "Presentation",
     "Renderers",
+    "ReplyForm",
     "Series",
     "Source",
     "SourceCards",

@@ -35,4 +35,4 @@ class LinkButton:
     url: str
 
 
-Form = Document | File | Buttons | LinkButton
+ReplyForm = Document | File | Buttons | LinkButton

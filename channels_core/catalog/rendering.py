@@ -11,7 +11,7 @@ from channels_core.catalog.builtins import BUILTINS, Chart, DataTable, Image, Li
 from channels_core.catalog.capabilities import Capabilities
 from channels_core.catalog.catalog import Catalog
 from channels_core.catalog.component import Component, Container, Presentation
-from channels_core.catalog.forms import Buttons, Form, LinkButton
+from channels_core.catalog.forms import Buttons, LinkButton, ReplyForm
 from channels_core.catalog.links import links
 from channels_core.errors import ConfigError
 from channels_core.messages import File
@@ -77,7 +77,9 @@ class Renderers:
             )
         )
 
-    async def render(self, presentation: Presentation, channel_names: Sequence[str]) -> list[Form]:
+    async def render(
+        self, presentation: Presentation, channel_names: Sequence[str]
+    ) -> list[ReplyForm]:
         """Never raises: after any failure, or drift, the stored text goes."""
         stored = presentation.fallback_text
         run = call if len(stored) > _LONG else _at_once
@@ -89,10 +91,10 @@ class Renderers:
             logger.exception("Rendering %s failed; sending its text", presentation.name)
         return _joined([await run(parse_mrkdwn, stored)])
 
-    async def illustrate(self, document: Document) -> list[Form]:
+    async def illustrate(self, document: Document) -> list[ReplyForm]:
         """Prose, the files that it embeds, and a picture for each table too wide for a phone."""
         pictures = self._pictures if self._pictures and self._pictures.draws(DataTable) else None
-        forms: list[Form] = []
+        forms: list[ReplyForm] = []
         for each in with_files(document):
             if isinstance(each, File):
                 forms.append(each)
@@ -117,7 +119,7 @@ class Renderers:
 
     async def _forms(
         self, component: Component, names: Sequence[str], run: Callable[..., Any]
-    ) -> list[Form]:
+    ) -> list[ReplyForm]:
         if renderer := self._renderer(type(component), names):
             return _read(await call(renderer, component))
         if isinstance(component, Image) and (photo := await self._photo(component)):
@@ -127,7 +129,7 @@ class Renderers:
             return await self._picture(self._pictures, component, await run(_text, component))
         if isinstance(component, Link):
             return [LinkButton((), component.text, component.url)]
-        forms: list[Form] = [await run(component.document)]
+        forms: list[ReplyForm] = [await run(component.document)]
         for child in component.children if isinstance(component, Container) else ():
             forms += await self._forms(child, names, run)
         return forms
@@ -142,7 +144,7 @@ class Renderers:
 
     async def _picture(
         self, pictures: Pictures, subject: Component | Table, text: Document
-    ) -> list[Form]:
+    ) -> list[ReplyForm]:
         try:
             return [*await pictures.draw(subject), await call(links, text)]
         except Exception as error:
@@ -159,7 +161,7 @@ def _text(component: Component) -> Document:
     return tuple(block for each in component.walk() for block in each.document())
 
 
-def _read(result: object) -> list[Form]:
+def _read(result: object) -> list[ReplyForm]:
     match result:
         case str():
             return [parse_mrkdwn(result)]
@@ -172,9 +174,9 @@ def _read(result: object) -> list[Form]:
     raise TypeError(f"A renderer returns text, a form or a list, not {type(result).__name__}.")
 
 
-def _joined(forms: Iterable[Form]) -> list[Form]:
+def _joined(forms: Iterable[ReplyForm]) -> list[ReplyForm]:
     """Neighbouring texts as one, and no empty ones."""
-    joined: list[Form] = []
+    joined: list[ReplyForm] = []
     for kind, group in groupby(filter(None, forms), type):
         run: list[Any] = list(group)
         joined += [tuple(chain.from_iterable(run))] if kind is tuple else run

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from channels_core.catalog.forms import Buttons, Form
+from channels_core.catalog.forms import Buttons, ReplyForm
 from channels_core.errors import BadRequest
 from channels_core.messages import OURS, File, Option
 from channels_core.text import Paragraph, Span, escape, parse_mrkdwn, sendable
@@ -114,7 +114,7 @@ class Template:
         facts += [f"button: {each.label}" for each in self.buttons]
         return f"[{'; '.join([f'Sent the template {self.name}', *facts])}]"
 
-    def as_message(self) -> list[Form]:
+    def as_message(self) -> list[ReplyForm]:
         """What it becomes where there are no templates. Raises BadRequest if it has no `text`."""
         if not self.text:
             raise BadRequest(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar, assert_never
 
-from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
+from channels_core.catalog.forms import Buttons, LinkButton, Menu, ReplyForm
 from channels_core.channel.limits import Choice, Limits
 from channels_core.channel.protocol import Reply
 from channels_core.messages import File, Option
@@ -113,7 +113,7 @@ class _Layout(Generic[T]):
         self.file: File | None = None
         self.text: Document = ()
 
-    def add(self, form: Form) -> None:
+    def add(self, form: ReplyForm) -> None:
         match form:
             case tuple():
                 self.text += form

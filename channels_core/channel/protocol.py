@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from channels_core.catalog.forms import Form
+from channels_core.catalog.forms import ReplyForm
 from channels_core.catalog.sheet import Sheet
 from channels_core.catalog.template import Template
 from channels_core.channel.limits import Limits
@@ -26,7 +26,7 @@ class Webhook:
 class Reply:
     """What to say, in order, and the words for anything that the layout must add."""
 
-    forms: Sequence[Form]
+    forms: Sequence[ReplyForm]
     texts: Texts
 
 

@@ -15,9 +15,9 @@ from channels_core.catalog import (
     Buttons,
     Capabilities,
     Catalog,
-    Form,
     Presentation,
     Renderers,
+    ReplyForm,
     Template,
 )
 from channels_core.catalog.sheet import Sheet
@@ -78,7 +78,7 @@ class ChannelOutput(Output):
         self._channel, self._renderers, self._background = channel, renderers, background
         self._answers, self._hold = answers, hold
         self._names = (channel.name, channel.platform)
-        self._forms: list[Form | Part] = []
+        self._forms: list[ReplyForm | Part] = []
         self._voice: Voice | None = None
         self._passages: list[Document] = []
         """Those of the forms that are prose."""
@@ -166,7 +166,7 @@ class ChannelOutput(Output):
     def _file(self, file: File) -> None:
         self._forms.append(file)
 
-    def _form(self, form: Form, text: str) -> None:
+    def _form(self, form: ReplyForm, text: str) -> None:
         self._forms.append(form)
         if isinstance(form, Buttons):
             self.prompt = replace(self.prompt, options=tuple(form.options))
@@ -232,7 +232,7 @@ class ChannelOutput(Output):
         self._forms[places[0] : places[0]] = filter(None, said)
         return said[0], to_plain(prose)
 
-    def _render(self, forms: list[Form | Part]) -> list[Part]:
+    def _render(self, forms: list[ReplyForm | Part]) -> list[Part]:
         parts: list[Part] = []
         for ready, group in groupby(forms, lambda each: isinstance(each, Part)):
             run: list[Any] = list(group)
@@ -272,7 +272,7 @@ def _value(question: Question, number: int) -> str:
     return f"{PICK}{number}:{zlib.crc32(ascii((name, question.choices)).encode()):x}"
 
 
-def _described(form: Form) -> str:
+def _described(form: ReplyForm) -> str:
     if isinstance(form, File):
         return "a picture" if form.media_type.startswith("image/") else "a file"
     return "a choice" if isinstance(form, Buttons) else "text"

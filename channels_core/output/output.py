@@ -12,9 +12,9 @@ from channels_core.catalog import (
     Buttons,
     Capabilities,
     Catalog,
-    Form,
     LinkButton,
     Presentation,
+    ReplyForm,
     Template,
 )
 from channels_core.catalog.sheet import Sheet
@@ -140,7 +140,7 @@ class Output(ABC):
                 self.handoff = effect
         return ""
 
-    async def show(self, content: Form | Template) -> None:
+    async def show(self, content: ReplyForm | Template) -> None:
         """Add a template, or something that a renderer may return."""
         await self.flush()
         if isinstance(content, File):
@@ -289,7 +289,7 @@ class Output(ABC):
     def _file(self, file: File) -> None: ...
 
     @abstractmethod
-    def _form(self, form: Form, text: str) -> None: ...
+    def _form(self, form: ReplyForm, text: str) -> None: ...
 
     @abstractmethod
     def _template(self, template: Template) -> bool:

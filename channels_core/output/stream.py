@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from channels_core.calling import call
-from channels_core.catalog import Buttons, Capabilities, Catalog, Form, Presentation, Template
+from channels_core.catalog import Buttons, Capabilities, Catalog, Presentation, ReplyForm, Template
 from channels_core.catalog.partial import present_partial
 from channels_core.catalog.sheet import Sheet
 from channels_core.events import (
@@ -203,7 +203,7 @@ class StreamOutput(Output):
     def _file(self, file: File) -> None:
         self.emit(FileSent(file))
 
-    def _form(self, form: Form, text: str) -> None:
+    def _form(self, form: ReplyForm, text: str) -> None:
         self._passage(text, "component")
 
     def _template(self, template: Template) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from channels_core.calling import call
-from channels_core.catalog import Buttons, Component, Form, LinkButton, Template
+from channels_core.catalog import Buttons, Component, LinkButton, ReplyForm, Template
 from channels_core.channel import Channel
 from channels_core.errors import BadRequest
 from channels_core.messages import File
@@ -152,7 +152,7 @@ def _seconds(name: str, time: object) -> float | None:
     return time.timestamp()
 
 
-def _flattened(content: Iterable[object]) -> Iterator[str | Component | Template | Form]:
+def _flattened(content: Iterable[object]) -> Iterator[str | Component | Template | ReplyForm]:
     for each in content:
         if isinstance(each, str | Component | Template | File | Buttons | LinkButton):
             yield each

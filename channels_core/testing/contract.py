@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from logging.handlers import BufferingHandler
 from typing import Any, TypeVar
 
-from channels_core.catalog.forms import Buttons, Form, LinkButton, Menu
+from channels_core.catalog.forms import Buttons, LinkButton, Menu, ReplyForm
 from channels_core.channel import Channel, Downloads, Reply, Taps, Types, Webhook
 from channels_core.errors import (
     BadPayload,
@@ -49,7 +49,7 @@ class Line:
         assert isinstance(message, Message)
         return message
 
-    async def say(self, *forms: Form | str) -> list[Sent]:
+    async def say(self, *forms: ReplyForm | str) -> list[Sent]:
         """Render and send to the default user. A `str` is markdown."""
         before = len(self.sim.sent)
         reply = Reply([parse_markdown(f) if isinstance(f, str) else f for f in forms], Texts())
