@@ -25,6 +25,10 @@ class BadRequest(ChannelsError):
     """A call's arguments can't be used."""
 
 
+class Taken(BadRequest):
+    """Another member of staff is answering the conversation."""
+
+
 class RateLimited(ChannelsError):
     """A web caller has had their share for now. They may try again in `after` seconds."""
 

@@ -72,6 +72,8 @@ class Entry:
     """On the first entry of a run, its id."""
     key: str | None = field(default=None, compare=False)
     """There too, what the run's client calls it."""
+    by: str = ""
+    """The name of the member of staff who wrote it, where that is known."""
 
     @property
     def content(self) -> str:

@@ -42,7 +42,9 @@ class Proposal:
     state: State = "open"
     decided_by: str | None = None
     decided_via: str | None = None
-    """A channel's name, "web" or "app"."""
+    """A channel's name, "web", "desk" or "app"."""
     decided_at: datetime | None = None
     decider: Actor | None = None
     """The person who decided it. None if the app did."""
+    asked: str | None = None
+    """Whose decision it is: a chat's address, "staff", or "staff:ID". None is the requester's."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from channels_core.api.addresses import Address, Addresses, actor_of
 from channels_core.api.campaigns import Campaign, Campaigns, Recipients, queue_campaign
@@ -25,6 +25,9 @@ from channels_core.store.usage import Grouping
 from channels_core.tools import Content, Rules
 from channels_core.usage import Totals
 
+if TYPE_CHECKING:
+    from channels_core.api.staff import Staff
+
 
 class Business:
     """The calls that `Bot` and `Tenant` share.
@@ -44,6 +47,14 @@ class Business:
         self.memory = Memory(runtime, tenant)
         self.proposals = Proposals(runtime, tenant)
         self.dead_letters = DeadLetters(runtime, tenant)
+        self._scope = runtime, tenant
+
+    @property
+    def staff(self) -> "Staff":
+        """The people who may use the desk."""
+        from channels_core.api.staff import Staff
+
+        return Staff(*self._scope)
 
     async def send(
         self,

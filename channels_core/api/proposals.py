@@ -1,6 +1,7 @@
-"""Deciding proposals in code. The app is trusted: no policy is consulted."""
+"""Deciding proposals in code: as the app, which is trusted, or as a member of staff."""
 
 from channels_core.errors import NotFound
+from channels_core.messages import Actor
 from channels_core.proposal import Proposal
 from channels_core.runtime.approvals import decide_elsewhere
 from channels_core.runtime.runtime import Runtime
@@ -31,6 +32,25 @@ class Proposals:
     async def reject(self, id: str, *, by: str = "app") -> bool:
         """False if it was no longer open. A worker tells the person."""
         return await self._decide(id, False, by)
+
+    async def waiting_for(self, member: Actor, *, address: str | None = None) -> list[Proposal]:
+        """The open ones that this member of staff may decide. `address` is their own chat."""
+        from channels_core.api.deciders import waits_for
+
+        return [e for e in await self.open() if await waits_for(self._runtime, e, member, address)]
+
+    async def decide(
+        self, id: str, approved: bool, *, by: Actor, address: str | None = None
+    ) -> bool:
+        """As a member of staff. False if it was no longer open. NotFound unless it is theirs."""
+        from channels_core.api.deciders import is_approver, waits_for
+
+        if not await waits_for(self._runtime, proposal := await self.get(id), by, address):
+            raise NotFound(f"There is no proposal {id!r}.")
+        # The worker asks `approvers` again about a person, and not about a name.
+        who = by if await is_approver(self._runtime, proposal, by) else f"staff:{by.id}"
+        async with self._runtime.db.transaction() as tx:
+            return await decide_elsewhere(tx, proposal, approved, by=who, via="desk")
 
     async def _decide(self, id: str, approved: bool, by: str) -> bool:
         proposal = await self.get(id)

@@ -37,6 +37,8 @@ app.add_typer(forms, name="forms", help="Publish a form as a WhatsApp Flow.")
 campaigns = typer.Typer(no_args_is_help=True)
 app.add_typer(campaigns, name="campaigns", help="See and cancel campaigns.")
 app.add_typer(tenants, name="tenants", help="List, add and remove the businesses in this bot.")
+staff = typer.Typer(no_args_is_help=True)
+app.add_typer(staff, name="staff", help="Let people in to the desk, and shut them out.")
 app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
 app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
 
@@ -116,11 +118,15 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, envvar="PORT")] = 8000,
     polling: Polling = False,
     record: Annotated[Path | None, typer.Option(help="Keep fixtures in this folder.")] = None,
+    desk: Annotated[bool, typer.Option("--desk", help="Serve the staff's page at /desk.")] = False,
 ) -> None:
     """Run the bot on the real platforms."""
     from channels_core.cli import processes, project
 
-    processes.serve(project.load(bot, polling=polling), host=host, port=port, record=record)
+    loaded = project.load(bot, polling=polling)
+    if desk:
+        loaded.add_desk()
+    processes.serve(loaded, host=host, port=port, record=record)
 
 
 @app.command()
@@ -298,6 +304,43 @@ def rotate_key(bot: Target = DEFAULT) -> None:
     from channels_core.cli import project, tenants
 
     asyncio.run(tenants.rotate_key(project.load(bot).bot))
+
+
+Name = Annotated[str, typer.Argument(help="The member of staff, as their colleagues know them.")]
+
+
+@staff.command()
+def invite(
+    *,
+    bot: Leading = None,
+    name: Name,
+    url: Annotated[str, typer.Option(help="The app's public URL.")] = "http://127.0.0.1:8000",
+    owner: Annotated[bool, typer.Option("--owner", help="With the owner's pages.")] = False,
+    role: Annotated[list[str] | None, typer.Option(help="For approvers=. Repeat it.")] = None,
+    address: Annotated[str | None, typer.Option(help="Their own chat, for approvals.")] = None,
+    tenant: Tenant = None,
+) -> None:
+    """Print a link that signs someone in to the desk, once."""
+    from channels_core.cli import project, staff
+
+    loaded = project.load(_one(bot), tenant=tenant)
+    asyncio.run(staff.invite(loaded, name, url, owner=owner, roles=role or [], address=address))
+
+
+@staff.command()
+def revoke(*, bot: Leading = None, name: Name, tenant: Tenant = None) -> None:
+    """End someone's sessions and invitations."""
+    from channels_core.cli import project, staff
+
+    asyncio.run(staff.revoke(project.load(_one(bot), tenant=tenant), name))
+
+
+@staff.command("list")
+def list_staff(bot: Target = DEFAULT, tenant: Tenant = None) -> None:
+    """Who is signed in or invited, with their roles."""
+    from channels_core.cli import project, staff
+
+    asyncio.run(staff.list_all(project.load(bot, tenant=tenant)))
 
 
 def _one(targets: list[str] | None) -> str:

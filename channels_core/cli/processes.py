@@ -56,6 +56,8 @@ def _announce(project: Project, listener: socket.socket) -> None:
     for name, channel in project.config.channels.items():
         route = f"http://{host}:{port}{project.route(name)}"
         logger.info("%s: %s", name, "polling" if getattr(channel, "polling", False) else route)
+    if project.has_desk:
+        logger.info("The desk: http://%s:%s%s", host, port, project.app.url_path_for("desk_page"))
 
 
 def _start_logging() -> None:

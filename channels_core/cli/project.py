@@ -77,6 +77,18 @@ class Project:
             return None
         return next(filter(theirs.shares_webhook, self.config.channels.values()), None)
 
+    @property
+    def has_desk(self) -> bool:
+        """Whether the app serves the staff's page."""
+        return _has_route(self.app, "desk_page")
+
+    def add_desk(self) -> None:
+        """Serve the desk, with invitations, unless the app has one of its own."""
+        from channels_core.surfaces import desk_router
+
+        if not self.has_desk:
+            self.app.include_router(desk_router(self.bot))
+
     def simulate(self) -> AbstractAsyncContextManager[Simulation]:
         """The bot, or its tenant, on simulated phones."""
         return simulate(self.bot, app=self.app, tenant=self.tenant)

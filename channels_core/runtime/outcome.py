@@ -17,6 +17,7 @@ from channels_core.store import (
     Session,
     conversations,
     dead_letters,
+    handoffs,
     history,
     inbox,
     jobs,
@@ -181,7 +182,7 @@ async def write(
     if outcome.forgets:
         await history.restart(tx, now.id)
     if outcome.admitted:
-        actor = None if now.group else outcome.actor.id
+        actor = None if now.group else outcome.actor
         await conversations.identify(tx, now, actor, output.texts.language)
     for proposal in output.proposals.values():
         await proposals.add(tx, proposal)
@@ -192,6 +193,9 @@ async def write(
     paused = output.handoff and Handover(now.id, outcome.actor, output.handoff.reason)
     if handover := paused or outcome.for_staff:
         await inbox.add(tx, now, handover, trace=telemetry.current_trace())
+        await handoffs.wait(tx, now.id, handover.reason if paused else None)
+    elif any(entry.role == "staff" for entry in entries):
+        await handoffs.answered(tx, now.id)
     finished = None if outcome.wait else outcome.finished
     return await output.store(tx, now, finished, speaker=speaker, take=take)
 

@@ -9,7 +9,9 @@ from channels_core import phones
 from channels_core.messages import Actor, Chat
 from channels_core.store import codec, jobs
 from channels_core.store.database import Reader, Row, Session
+from channels_core.store.handoffs import HOLDER
 from channels_core.store.schema import TABLES
+from channels_core.text import sendable
 
 OF_TENANT = "(SELECT tenant FROM conversations WHERE id = conversation)"
 """The tenant of a row that has a `conversation`."""
@@ -19,7 +21,7 @@ COUNT_TURN = f"""hour_turns = 1 + {TURNS},
 
 _FIELDS = f"""person, actor, chat, thread, language, paused_until > :now AS paused,
     :now - heard_at AS silence, {TURNS} AS turns, repeated, repeats, queue, private,
-    tenant"""
+    tenant, called"""
 COLUMNS = f"c.id AS conversation, {_FIELDS}"
 """Of `conversations c`, for `from_row`."""
 _RETURNING = f"RETURNING id AS conversation, {_FIELDS}"
@@ -70,6 +72,8 @@ class Conversation:
     private: bool
     """Whether it is a thread of the app's own, which no browser may see."""
     tenant: str | None
+    name: str | None = None
+    """The person's, as the platform or the app last gave it."""
 
     @property
     def group(self) -> bool:
@@ -106,6 +110,7 @@ def from_row(row: Row, chat: Chat | None = None) -> Conversation:
         row["queue"],
         bool(row["private"]),
         row["tenant"] or None,
+        name=row["called"],
     )
 
 
@@ -260,9 +265,10 @@ async def move(tx: Session, old: Chat, new: Chat) -> None:
 
 
 async def pause(tx: Session, id: str, seconds: float) -> None:
-    """Zero resumes."""
+    """Zero resumes. A pause that begins is nobody's yet."""
     await tx.execute(
-        "UPDATE conversations SET paused_until = :now + :seconds WHERE id = :id",
+        f"""UPDATE conversations SET paused_until = :now + :seconds, taken_by = {HOLDER}
+        WHERE id = :id""",
         id=id,
         seconds=seconds,
     )
@@ -277,6 +283,7 @@ async def advance(
     """
     rows = await tx.execute(
         f"""UPDATE conversations SET history_to = history_to + :size
+            {", active_at = :now" if size else ""}
             {f", {COUNT_TURN}" if counts else ""}
             {", repeated = :repeated, repeats = :repeats" if repeats else ""}
         WHERE id = :id {_RETURNING}, history_to""",
@@ -290,11 +297,19 @@ async def advance(
     return from_row(rows[0]), rows[0]["history_to"]
 
 
-async def identify(tx: Session, known: Conversation, actor: str | None, language: str) -> None:
+async def identify(tx: Session, known: Conversation, actor: Actor | None, language: str) -> None:
     """Note who the person turned out to be."""
-    if (actor := actor or known.actor, language) != (known.actor, known.language):
-        sql = "UPDATE conversations SET actor = :actor, language = :language WHERE id = :id"
-        await tx.execute(sql, id=known.id, actor=actor, language=language)
+    id, name = (actor.id, actor.name) if actor else (known.actor, None)
+    name = sendable(name[:200]).replace("\0", "") if name else known.name
+    if (id, name, language) != (known.actor, known.name, known.language):
+        await tx.execute(
+            """UPDATE conversations SET actor = :actor, called = :name, language = :language
+            WHERE id = :id""",
+            id=known.id,
+            actor=id,
+            name=name,
+            language=language,
+        )
 
 
 async def claim_template(tx: Session, id: str, every: float) -> bool:
@@ -384,20 +399,22 @@ async def _address(tx: Session, id: str, chat: Chat) -> None:
 async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversation:
     """Two conversations turn out to be one. The first that the person wrote in is kept."""
     kept, gone = await tx.execute(
-        """SELECT id, history_to, heard_at, written_at, paused_until FROM conversations
+        """SELECT id, history_to, heard_at, written_at, paused_until, waits_from FROM conversations
         WHERE id IN (:one, :two) ORDER BY heard_at = 0, created_at""",
         one=one.id,
         two=two.id,
     )
     ids = {"kept": kept["id"], "gone": gone["id"]}
+    for positioned in ("history", "outbox"):
+        await tx.execute(
+            f"""UPDATE {positioned} SET conversation = :kept, position = position + :shift
+            WHERE conversation = :gone""",
+            shift=kept["history_to"],
+            **ids,
+        )
     await tx.execute(
-        """UPDATE history SET conversation = :kept, position = position + :shift
-        WHERE conversation = :gone""",
-        shift=kept["history_to"],
-        **ids,
-    )
-    await tx.execute(
-        """UPDATE conversations SET history_to = history_to + :size,
+        """UPDATE conversations SET history_to = history_to + :size, active_at = :now,
+        waits_from = greatest(waits_from, :waits_from),
         written_at = greatest(written_at, :written_at),
         heard_at = greatest(heard_at, :heard_at), paused_until = greatest(paused_until, :paused)
         WHERE id = :kept""",
@@ -405,6 +422,7 @@ async def _merge(tx: Session, one: Conversation, two: Conversation) -> Conversat
         heard_at=gone["heard_at"],
         written_at=gone["written_at"],
         paused=gone["paused_until"],
+        waits_from=gone["waits_from"],
         **ids,
     )
     for table in TABLES:

@@ -92,9 +92,11 @@ async def add(
         ((id, at),) = await tx.execute(
             """INSERT INTO outbox
                 (conversation, place, kind, state, speaker, body, file, attachment, trace, at,
-                expires_at, timer)
+                expires_at, timer,
+                position)
             VALUES (:conversation, :place, :kind, :state, :speaker, :body, :file, :attachment,
-                :trace, :now, :now + :hold, :timer)
+                :trace, :now, :now + :hold, :timer,
+                (SELECT history_to FROM conversations WHERE id = :conversation))
             RETURNING id, at""",
             conversation=conversation,
             place=place,

@@ -68,7 +68,7 @@ class TableSpec:
 _UNUSED = (
     " AND ".join(
         f"NOT EXISTS (SELECT 1 FROM {table} WHERE conversation = conversations.id)"
-        for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs")
+        for table in ("history", "jobs", "outbox", "dead_letters", "proposals", "runs", "notes")
     )
     + " AND NOT EXISTS (SELECT 1 FROM timers"
     " WHERE conversation = conversations.id AND ended_at IS NULL)"
@@ -95,7 +95,7 @@ TABLES = (
         lives=(Life("greatest(created_at, heard_at, paused_until)", FOREVER, when=_UNUSED),),
         dependents=(Dependent("aliases", "conversation"), Dependent("speakers", "conversation")),
         merged=False,
-        exported="id, person, actor, chat, thread, language, created_at",
+        exported="id, person, actor, chat, thread, language, created_at, called, wait_reason",
     ),
     TableSpec(
         "attachments",
@@ -177,6 +177,11 @@ TABLES = (
         lives=(Life("expires_at", FOREVER),),
         exported="state, body, decided_by, decided_via, decided_at",
     ),
+    TableSpec("notes", "id", lives=(Life("at", FOREVER),), exported="at, kind, body"),
+    TableSpec(
+        "terms", "conversation, term", speaker="speaker", lives=(Life("at", FOREVER),), merged=False
+    ),
+    TableSpec("passes", "key", owner=None, lives=(Life("expires_at", 0, personal=False),)),
     TableSpec("runs", "id", lives=(Life("at", DAY),), dependents=(Dependent("frames", "run"),)),
     TableSpec(
         "usage",
@@ -226,4 +231,4 @@ TABLES = (
 )
 """The conversation comes first, since every writer locks it before anything else."""
 
-JSON_COLUMNS = ("body", "chat", "file", "reason", "work")
+JSON_COLUMNS = ("body", "chat", "file", "reason", "wait_reason", "work")

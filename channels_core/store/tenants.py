@@ -79,6 +79,7 @@ async def remove(tx: Session, id: str) -> bool:
     await tx.execute(_CHANGE)
     removed = await tx.execute("DELETE FROM tenants WHERE id = :id RETURNING 1", id=id)
     await _give_up_accounts(tx, id)
+    await tx.execute("DELETE FROM passes WHERE tenant = :id AND tenant <> ''", id=id)
     tx.signal(ERASED)
     return bool(removed)
 

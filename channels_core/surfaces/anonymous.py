@@ -15,9 +15,14 @@ _PREFIX = "browser:"
 _YEAR = 365 * 24 * 3600
 
 
+def is_anonymous(actor: Actor) -> bool:
+    """Whether `anonymous_browser` made it."""
+    return actor.id.startswith(_PREFIX)
+
+
 def address_of(request: Request, actor: Actor) -> str | None:
     """Where an anonymous visitor is, since a new cookie costs nothing. None for anyone else."""
-    if not (actor.id.startswith(_PREFIX) and request.client):
+    if not (is_anonymous(actor) and request.client):
         return None
     try:
         address = ipaddress.IPv6Address(request.client.host)

@@ -18,7 +18,7 @@ def asset(request: Request, name: str) -> Response:
         raise HTTPException(404, "There is no such file.")
     plain, packed, tag = _contents(name)
     headers = {"etag": tag, "cache-control": "no-cache", "vary": "accept-encoding"}
-    kind = "text/css" if name.endswith(".css") else "text/javascript"
+    kind = {".css": "text/css", ".svg": "image/svg+xml"}.get(name[-4:], "text/javascript")
     if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     if "gzip" in request.headers.get("accept-encoding", ""):

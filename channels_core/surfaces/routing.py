@@ -96,7 +96,7 @@ def caller_of(bot: Served, actor: ActorDependency) -> Any:
 
 def agent_router(lifespan: Callable[[Any], Any], origins: Iterable[str] = ()) -> APIRouter:
     """A router at `/agent`, whose routes the pages of `origins` may call too."""
-    route = _shared_with(listed) if (listed := list(origins)) else _Route
+    route = _shared_with(listed) if (listed := list(origins)) else Route
     return APIRouter(prefix="/agent", lifespan=lifespan, route_class=route)
 
 
@@ -123,7 +123,9 @@ def _structure(json: bytes) -> int:
     return len(parts) + sum(map(len, parts[::2]))
 
 
-class _Route(APIRoute):
+class Route(APIRoute):
+    """Answers each of the framework's errors with its status."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
@@ -155,7 +157,7 @@ def _shared_with(origins: list[str]) -> type[APIRoute]:
             "no wildcard."
         )
 
-    class SharedRoute(_Route):
+    class SharedRoute(Route):
         async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
             await CORSMiddleware(
                 super().handle,

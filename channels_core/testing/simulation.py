@@ -201,9 +201,9 @@ class Simulation:
         self.log.append("(restart)")
         await self.start()
 
-    async def start(self) -> None:
-        """Start the bot again after `stop`."""
-        self.url = await self._server.enter_async_context(serve(self.app))
+    async def start(self, *, port: int = 0) -> None:
+        """Start the bot again after `stop`, on any free port unless one is given."""
+        self.url = await self._server.enter_async_context(serve(self.app, port=port))
         for each in await self.bot.tenants.list() if vault.has_key() else ():
             await self.bot.runtime.accounts.named("", each.id)  # Connecting makes its phones.
 

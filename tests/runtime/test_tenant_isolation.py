@@ -20,6 +20,7 @@ from channels_telegram import Telegram
 from tests.helpers import make_bot
 
 ADDRESS = f"telegram:{USER}"
+BEA, WALNUTS = Actor("bea", tenant="oak"), Actor("bea", tenant="walnut")
 
 
 @dataclass
@@ -61,6 +62,16 @@ CALLS = {
     "memory.get": lambda shop, n: shop.memory.get(n.person),
     "memory.remember": lambda shop, n: shop.memory.remember(n.person, "shop", "changed"),
     "memory.forget": lambda shop, n: shop.memory.forget(n.person),
+    "conversations.list": lambda shop, n: shop.conversations.list(search="refund"),
+    "conversations.summary": lambda shop, n: shop.conversations.summary(n.address),
+    "conversations.take": lambda shop, n: shop.conversations.take(n.address, by=BEA),
+    "conversations.reply": lambda shop, n: shop.conversations.reply(n.address, "Hi", by=BEA),
+    "conversations.note": lambda shop, n: shop.conversations.note(n.address, "Hm", by=BEA),
+    "conversations.notes": lambda shop, n: shop.conversations.notes(n.address),
+    "conversations.templates": lambda shop, n: shop.conversations.templates(n.address),
+    "staff": lambda shop, n: list_and_revoke(shop.staff),
+    "proposals.waiting_for": lambda shop, n: shop.proposals.waiting_for(WALNUTS),
+    "proposals.decide": lambda shop, n: shop.proposals.decide(n.proposal, True, by=WALNUTS),
     "proposals.open": lambda shop, n: shop.proposals.open(),
     "proposals.get": lambda shop, n: shop.proposals.get(n.proposal),
     "proposals.approve": lambda shop, n: shop.proposals.approve(n.proposal),
@@ -70,6 +81,13 @@ CALLS = {
     "dead_letters.retry": lambda shop, n: shop.dead_letters.retry(n.letter),
     "dead_letters.discard": lambda shop, n: shop.dead_letters.discard(n.letter),
 }
+
+
+async def list_and_revoke(staff):
+    await staff.invite("Bea", owner=True)
+    members = await staff.list()
+    await staff.revoke("Bea")
+    return members
 
 
 def customers_calls(bot, phone):
@@ -123,6 +141,8 @@ async def open_shop(sim, id, number):
         await tenant.memory.remember(person, "shop", f"Shops at {id}")
     run = await bot.runs.start(f"refund at {id}", actor=ana, thread="main", key="first")
     await sim.settle()
+    await tenant.staff.invite("Bea")
+    await tenant.conversations.note(ADDRESS, f"noted at {id}", by=BEA)
     chat = await tenant.conversations.get(ADDRESS)
     return {
         "address": [ADDRESS, chat.id, chat.chat, run.conversation],
@@ -138,6 +158,8 @@ async def everything(tenant):
     exports = [await tenant.conversations.export(each) for each in (ADDRESS, "ana")]
     return (
         exports,
+        await tenant.staff.list(),
+        await tenant.conversations.list(),
         await tenant.scheduled(),
         await (await tenant.campaigns.get("spring")).progress(),
         await tenant.usage(by="conversation"),

@@ -33,14 +33,17 @@ export function el(tag, className, properties = {}, ...children) {
 }
 
 /** @param {keyof typeof ICONS} name */
-export function icon(name) {
+export const icon = (name) => drawIcon(ICONS[name]);
+
+/** @param {string} outline A path on a grid of 20 by 20. */
+export function drawIcon(outline) {
   const [svg, path] = ["svg", "path"].map((tag) =>
     document.createElementNS("http://www.w3.org/2000/svg", tag),
   );
   svg.setAttribute("viewBox", "0 0 20 20");
   svg.setAttribute("class", "icon");
   svg.ariaHidden = "true";
-  path.setAttribute("d", ICONS[name]);
+  path.setAttribute("d", outline);
   svg.append(path);
   return svg;
 }

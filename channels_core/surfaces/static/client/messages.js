@@ -1,7 +1,7 @@
 /** Stored messages, and the frames of a run, as messages made of parts. */
 
-/** @import { Feed } from "./feed.js" */
-/** @import { Form, FormPart, Frame, Message, Part, ProposalPart, StoredMessage, TextPart } from "./types.js" */
+/** @typedef {Pick<import("./feed.js").Feed, "messages" | "proposals" | "now"> & { page?: Page }} Feed */
+/** @import { Form, FormPart, Frame, Message, Page, Part, ProposalPart, StoredMessage, TextPart } from "./types.js" */
 
 /** What a person may do with the parts. Without one, its part only shows.
  * @typedef {object} Actions

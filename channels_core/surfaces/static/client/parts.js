@@ -10,6 +10,7 @@ import { drawQuestion } from "./question.js";
  * @property {T.Texts} texts
  * @property {string} [language]
  * @property {(part: T.UiPart) => Element} [component] By default, `drawComponent`.
+ * @property {(part: T.FilePart) => Element | undefined} [file] For files that it draws its own way.
  */
 
 /** Draws one of the page's components, around the nodes of its children.
@@ -29,7 +30,7 @@ export function drawPart(part, style) {
     case "form":
       return drawForm(part, style.texts);
     case "file":
-      return drawFile(part, style);
+      return style.file?.(part) ?? drawFile(part, style);
   }
 }
 

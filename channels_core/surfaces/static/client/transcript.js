@@ -121,19 +121,19 @@ export class Transcript {
 
   /** @param {Map<string, Drawn>} previous @param {Message} message */
   #message(previous, message) {
-    const { id, role, sending, retry, remove, regenerate } = message;
+    const { id, role, author, detail, sending, retry, remove, regenerate } = message;
     const { texts } = this.#style;
     const node = this.#keep(previous, id, 0, () => el("div", `message ${role}`, { tabIndex: -1 }));
     const who = () =>
-      role === "staff"
-        ? el("p", "caption", {}, icon("person"), texts.staff)
+      author || role === "staff"
+        ? el("p", "caption", {}, icon("person"), author || texts.staff)
         : el("p", "unseen", {}, texts[role]);
     const foot = () =>
       el(
         "p",
         `foot ${sending?.state ?? ""}`,
         {},
-        trouble(sending, texts),
+        trouble(sending, texts) || detail,
         retry && button("quiet", retry, texts.retry),
         remove && button("quiet", remove, texts.remove),
         regenerate && button("quiet", regenerate, icon("again"), texts.regenerate),
@@ -141,8 +141,8 @@ export class Transcript {
     const parts = message.parts.map((part) =>
       this.#keep(previous, `${id}/${part.id}`, part, () => drawPart(part, this.#style)),
     );
-    if (regenerate || trouble(sending, texts)) {
-      parts.push(this.#keep(previous, `${id} foot`, [sending, regenerate], foot));
+    if (detail || regenerate || trouble(sending, texts)) {
+      parts.push(this.#keep(previous, `${id} foot`, [sending, detail, regenerate], foot));
     }
     arrange(node, [this.#keep(previous, `${id} who`, 0, who), ...parts]);
     return node;

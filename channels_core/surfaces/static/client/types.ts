@@ -159,7 +159,12 @@ export type Sending = { state: "sending" | "waiting" | "refused"; reason?: strin
 
 export interface Message {
   id: string;
-  role: Role;
+  /** The last three are the desk's: a note, a takeover, and what the bot did. */
+  role: Role | "private" | "event" | "step";
+  /** A caption above it. */
+  author?: string;
+  /** A line below it, such as its time. */
+  detail?: string;
   parts: Part[];
   at?: string;
   sending?: Sending;

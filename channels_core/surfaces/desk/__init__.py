@@ -1,0 +1,1 @@
+"""The desk: the page on which staff answer people, and the routes behind it."""
