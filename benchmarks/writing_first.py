@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import secrets
 import statistics
 import time
 from collections.abc import Callable
@@ -88,13 +89,17 @@ async def campaign(store: Store, recipients: int, think: float) -> dict[str, flo
         }
 
 
-async def fill(store: Store, timers: int) -> None:
-    """Chats with a past, each with ten timers for the months to come."""
-    await scale.fill(store, timers)
+async def fill(store: Store, chats: int, weeks: int) -> None:
+    """Chats that each have a timer for each of the weeks to come."""
     text = "Your appointment is tomorrow at 14:00."
     timer = Timer(draft=Draft((Entry("assistant", text),), (Part({"text": text}, text),)))
     async with (db := open_database(store.url)).connect():
-        for week in range(1, _TIMERS_PER_CHAT + 1):
+        async with db.transaction() as tx:
+            await tx.execute_many(
+                "INSERT INTO conversations (id, person, created_at) VALUES (:id, :id, :now)",
+                [{"id": "c" + secrets.token_hex(10)} for _ in range(chats)],
+            )
+        for week in range(1, weeks + 1):
             async with db.transaction() as tx:
                 await tx.execute_large(
                     f"""INSERT INTO timers
@@ -104,7 +109,7 @@ async def fill(store: Store, timers: int) -> None:
                     gist=timer.gist,
                     body=codec.dump(timer, lean=True),
                 )
-        assert (await db.execute("SELECT count(*) FROM timers"))[0][0] == timers
+        assert (await db.execute("SELECT count(*) FROM timers"))[0][0] == chats * weeks
         for chore in ("VACUUM ANALYZE", "CHECKPOINT") if store.pid else ():
             await db.execute(chore)
 
@@ -128,10 +133,10 @@ def timers(kind: str, rows: int, turns: int) -> dict[str, float]:
         return uvloop.run(scale.measure(store, turns + 2 * scale.MARGIN, turns))["Turn CPU ms"]
 
     with new_store(kind) as store:
-        uvloop.run(scale.fill(store, rows))
+        uvloop.run(fill(store, rows // _TIMERS_PER_CHAT, 0))
         without = turn_cost(store)
     with new_store(kind) as store:
-        uvloop.run(fill(store, rows))
+        uvloop.run(fill(store, rows // _TIMERS_PER_CHAT, _TIMERS_PER_CHAT))
         late, cost = uvloop.run(lateness(store)), turn_cost(store)
     return {
         "Turn CPU ms, none": without,

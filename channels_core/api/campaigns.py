@@ -9,7 +9,7 @@ from channels_core.api.addresses import Address, Addresses
 from channels_core.errors import BadRequest, CatalogError, NotFound
 from channels_core.messages import Chat
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import audience, campaigns
+from channels_core.store import Session, audience, campaigns
 from channels_core.store.campaigns import Progress
 from channels_core.store.conversations import Conversation, Via
 from channels_core.store.database import LARGE, Row
@@ -69,8 +69,7 @@ async def queue_campaign(
     """See `Bot.broadcast`."""
     if not (isinstance(name, str) and name.strip() and len(name) <= 200 and name.isprintable()):
         raise BadRequest("A campaign's name is one line of up to 200 characters.")
-    async with runtime.db.transaction() as tx:
-        id, cancelled = await campaigns.begin(tx, tenant, name)
+    id, cancelled = await runtime.db.insist(lambda tx: campaigns.begin(tx, tenant, name))
     queuing = _Queuing(runtime, Addresses(runtime, tenant), id)
     async for recipient in _each(() if cancelled else recipients):
         await queuing.add(recipient)
@@ -130,10 +129,13 @@ class _Queuing:
 
     async def _store(self, rendered: list[tuple[Conversation | Chat, Timer]]) -> None:
         new = [(each, await self._via(each)) for each, _ in rendered if isinstance(each, Chat)]
-        async with self._runtime.db.transaction() as tx:
+
+        async def store(tx: Session) -> None:
             opened = iter(await audience.open_all(tx, new, self._addresses.reaches))
             found = [(next(opened) if isinstance(p, Chat) else p, t) for p, t in rendered]
             await campaigns.add(tx, self._campaign, found)
+
+        await self._runtime.db.insist(store)  # One busy moment must not end a long call.
         self._stored += len(rendered)
         rendered.clear()
         await self._rest()
@@ -143,7 +145,8 @@ class _Queuing:
 
     async def _rest(self) -> None:
         if time.perf_counter() - self._rested_at > _SLICE_SECONDS:
-            await asyncio.sleep(_SLICE_SECONDS * self._runtime.busy)
+            lanes = self._runtime.lanes
+            await asyncio.sleep(_SLICE_SECONDS if lanes and lanes.turns.active else 0)
             self._rested_at = time.perf_counter()
 
 
