@@ -189,6 +189,7 @@ class Bot(Business):
         self,
         *,
         confirm: str | Callable[..., Maybe[str]],
+        ask: str | Callable[..., Maybe[str | None]] | None = None,
         preflight: Callable[..., Any] | None = None,
         approvers: Callable[[Actor, Actor], Maybe[bool]] | None = None,
         replaces: str | None = None,
@@ -202,7 +203,7 @@ class Bot(Business):
     ) -> Callable[[F], F]:
         """Offer a function that changes something. It runs once, after a person says yes."""
         seconds = expires_in.total_seconds()
-        approval = Approval(confirm, preflight, approvers, replaces, seconds, idempotent)
+        approval = Approval(confirm, preflight, approvers, replaces, seconds, idempotent, ask)
         return partial(
             self._offer,
             approval=approval,

@@ -37,6 +37,8 @@ class Prompt:
     """By the platform's clock, when the message that led to it was sent."""
     marks: tuple[str, ...] | None = None
     """What the choices' lines began with. None is 1, 2, 3; buttons and lists have no marks."""
+    referred: tuple[str, ...] = ()
+    """Those of `proposals` that someone else decides, and that no bare word answers."""
 
     @property
     def asks(self) -> bool:

@@ -60,6 +60,8 @@ _LABELS: dict[str, tuple[str, str, str]] = {
         "Aprovado, resultado incerto",
         "Aprobado, resultado incierto",
     ),
+    "referred": ("Waiting for our team", "Aguardando a equipe", "Esperando al equipo"),
+    "withdraw": ("Withdraw", "Desistir", "Retirar"),
     "by_staff": ("Decided by staff", "Decidido pela equipe", "Decidido por el equipo"),
 }
 

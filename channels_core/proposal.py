@@ -48,3 +48,8 @@ class Proposal:
     """The person who decided it. None if the app did."""
     asked: str | None = None
     """Whose decision it is: a chat's address, "staff", or "staff:ID". None is the requester's."""
+
+    @property
+    def timer_key(self) -> str:
+        """That of the message which tells the requester if nobody decides in time."""
+        return f"expiry of #{self.id}"

@@ -101,6 +101,33 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         'Qual delas? Responda assim: "sim #{id}".',
         '¿Cuál? Responde así: "sí #{id}".',
     ),
+    "referred": (
+        "This needs approval from our team. I'll tell you as soon as they decide.",
+        "Isso precisa da aprovação da nossa equipe. Aviso assim que decidirem.",
+        "Esto necesita la aprobación de nuestro equipo. Te aviso en cuanto decidan.",
+    ),
+    "withdraw": ("Withdraw", "Desistir", "Retirar"),
+    "type_withdrawal": (
+        'To withdraw it, reply "no #{id}".',
+        'Para desistir, responda "não #{id}".',
+        'Para retirarla, responde "no #{id}".',
+    ),
+    "asks": ("Request #{id} from {who}:", "Pedido #{id} de {who}:", "Solicitud #{id} de {who}:"),
+    "type_decision": (
+        'Reply "yes #{id}" or "no #{id}".',
+        'Responda "sim #{id}" ou "não #{id}".',
+        'Responde "sí #{id}" o "no #{id}".',
+    ),
+    "declined": (
+        "Sorry, your request wasn't approved.",
+        "Infelizmente, seu pedido não foi aprovado.",
+        "Lo siento, tu solicitud no fue aprobada.",
+    ),
+    "unanswered": (
+        "Sorry, nobody decided on your request in time. Ask again if you still want it.",
+        "Desculpe, ninguém decidiu seu pedido a tempo. Peça de novo se ainda quiser.",
+        "Lo siento, nadie decidió tu solicitud a tiempo. Pídelo de nuevo si aún lo quieres.",
+    ),
     "done": ("Done.", "Feito.", "Hecho."),
     "rejected": ("OK, I won't do that.", "Certo, não vou fazer isso.", "De acuerdo, no lo haré."),
     "expired": (

@@ -92,6 +92,8 @@ class BrowserRuns(Runs):
         return call if self._is_public(call.name) else replace(call, arguments={})
 
     def _proposal(self, proposal: Proposal) -> Proposal:
+        if proposal.asked:  # Its card is for staff.
+            proposal = replace(proposal, text="")
         return proposal if self._is_public(proposal.tool) else replace(proposal, arguments={})
 
     def _is_public(self, name: str) -> bool:

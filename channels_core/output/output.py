@@ -169,6 +169,15 @@ class Output(ABC):
         for proposal in proposals:
             self._propose(proposal)
 
+    def refer(self, proposal: Proposal) -> None:
+        """Show another person's request. It leaves no prompt, so a stray "ok" decides nothing."""
+        actor, id = proposal.actor, proposal.id
+        known_as = f"+{actor.phone.lstrip('+')}" if actor.phone else actor.id
+        who = " ".join(f"{clip(actor.name, 80)} ({known_as})".split()) if actor.name else known_as
+        text = f"{self.texts('asks', who=escape(who), id=id)}\n{proposal.text}"
+        self._add(Entry("assistant", text, mrkdwn=True))
+        self._card(Buttons(text, self._verdicts(id), self.texts("type_decision", id=id)), proposal)
+
     def abandon(self) -> None:
         """The agent has failed: drop its half-written passage, and what it meant to ask."""
         self._end_passage("")
@@ -207,14 +216,19 @@ class Output(ABC):
         self._question(question, self.entries[-1].text)
 
     def _propose(self, proposal: Proposal) -> None:
-        options = [
-            Option(self.texts("approve"), f"{OURS}yes:{proposal.id}"),
-            Option(self.texts("reject"), f"{OURS}no:{proposal.id}"),
-        ]
-        self._add(Entry("assistant", proposal.text))
-        self.prompt = replace(self.prompt, proposals=(*self.prompt.proposals, proposal.id))
-        hint = self.texts("type_verdict", id=proposal.id)
-        self._card(Buttons(proposal.text, options, hint), proposal)
+        texts, id, prompt = self.texts, proposal.id, self.prompt
+        card = Buttons(proposal.text, self._verdicts(id), texts("type_verdict", id=id))
+        if proposal.asked:  # Its words are for whoever decides.
+            withdraw = Option(texts("withdraw"), f"{OURS}no:{id}")
+            card = Buttons(texts("referred"), [withdraw], texts("type_withdrawal", id=id))
+            prompt = replace(prompt, referred=(*prompt.referred, id))
+        self._add(Entry("assistant", str(card.text)))
+        self.prompt = replace(prompt, proposals=(*prompt.proposals, id))
+        self._card(card, proposal)
+
+    def _verdicts(self, id: str) -> list[Option]:
+        labels = {"yes": self.texts("approve"), "no": self.texts("reject")}
+        return [Option(label, f"{OURS}{verdict}:{id}") for verdict, label in labels.items()]
 
     def _add(self, entry: Entry) -> None:
         self.entries.append(entry)

@@ -213,7 +213,7 @@ class StreamOutput(Output):
         return False  # Each field's question carries the whole form, for a client that draws it.
 
     def _card(self, card: Buttons, proposal: Proposal) -> None:
-        self._passage(proposal.text, "proposal")
+        self._passage(str(card.text), "proposal")
         self._last.append(Proposed(proposal))
 
     def _question(self, question: Question, text: str) -> None:

@@ -41,7 +41,9 @@ async def may_approve(job: Job, proposal: Proposal, actor: Actor) -> bool:
     """Ask the action's policy. A worker that lacks the action can't know, and so waits."""
     approval = (await _action(job, proposal)).approval
     if not (approval and approval.approvers):
-        return actor.id == proposal.actor.id
+        return actor.id == proposal.actor.id and not proposal.asked
+    if proposal.asked and actor.id == proposal.actor.id:
+        return False
     return bool(await job.runtime.call_hook(approval.approvers, actor, proposal.actor))
 
 
@@ -71,6 +73,8 @@ async def conclude(
             raise
     await _settle(job, id, end.state)
 
+    if proposal.asked and end.state != "open":
+        output.orders.append(Unsend(proposal.timer_key))
     output.capabilities = proposal.capabilities
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
@@ -80,6 +84,8 @@ async def conclude(
         await output.apply(effect, proposal.call_id)
     if end.message:
         await output.tell(end.message)
+    elif end.state == "rejected" and proposal.asked and proposal.decided_by != proposal.actor.id:
+        await output.say("declined")
     elif not end.effects:
         await output.say(_SENTENCES.get(end.state, end.state))
     what = f"The action {proposal.tool} of proposal {id}"

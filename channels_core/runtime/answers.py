@@ -11,6 +11,7 @@ from channels_core.locales import Ambiguous, Habits
 from channels_core.messages import Actor
 from channels_core.output import OURS, PICK, VERDICT, picked
 from channels_core.proposal import Proposal
+from channels_core.runtime import referrals
 from channels_core.runtime.cues import named_proposal
 from channels_core.runtime.job import Job
 from channels_core.store import outbox, proposals
@@ -90,7 +91,9 @@ class Answers:
         if job.messages and job.messages[0].reaction and (quote := job.messages[0].quote):
             card = await outbox.sent_as(job.db, job.conversation.id, quote.id)
             return await self._undecided(repr(card.part.payload) if card else "")
-        words, ids = self._typed, self.prompt.proposals if self.prompt else ()
+        words, prompt = self._typed, self.prompt or Prompt(actor="")
+        ids = tuple(id for id in prompt.proposals if id not in prompt.referred)
+        ids = ids or await referrals.quoted(job, self._actor)
         if named := named_proposal(words, texts):
             # "no #12345678" may well be about an order.
             known = await proposals.get(job.db, named[0])
@@ -165,6 +168,7 @@ class Answers:
         """The actor's own open cards whose ids are in `mentions`."""
         cards = await proposals.open_in(self._job.db, self._job.conversation.id)
         cards = [each for each in cards if each.id in mentions and each.actor.id == self._actor.id]
+        cards = [each for each in cards if not each.asked]
         return Undecided(cards) if cards else None
 
 

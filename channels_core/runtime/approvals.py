@@ -18,7 +18,7 @@ from channels_core.history import Prompt
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal
-from channels_core.runtime import actions, tools
+from channels_core.runtime import actions, referrals, tools
 from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert
@@ -31,6 +31,7 @@ _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
 async def propose(
+    job: Job,
     tool: Tool,
     context: Context,
     given: Arguments,
@@ -48,6 +49,8 @@ async def propose(
         frozen = _freeze(tool, given, values)
         subject = approval.replaces.format(**values) if approval.replaces is not None else frozen
         identity = json.dumps([tool.name, context.actor.id, subject], sort_keys=True)
+        ask = approval.ask
+        address = await tools.call_with(ask, context, values) if callable(ask) else ask
         return Proposal(
             id="".join(secrets.choice(_ID_LETTERS) for _ in range(8)),
             conversation=context.conversation,
@@ -60,6 +63,7 @@ async def propose(
             call_id=call_id,
             lender=tool.lender,
             capabilities=capabilities,
+            asked=await referrals.checked(job, address),
         )
 
 
@@ -115,7 +119,9 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
                 await output.say("not_yours" if here else "no_proposal")
                 continue
             with telemetry.span("approval.decide", tool=proposal.tool):
-                if not await job.db.insist(partial(_record, job, proposal, approved, actor)):
+                # Whoever was asked is not put to `approvers` again before the effect.
+                by = actor.id if await referrals.is_asked(job, proposal, actor) else actor
+                if not await job.db.insist(partial(_record, job, proposal, approved, by)):
                     stale = proposal.state in ("expired", "superseded")
                     await output.say(proposal.state if stale else "decided")
                 elif here:
@@ -137,10 +143,13 @@ async def _is_theirs(job: Job, proposal: Proposal, actor: Actor, approved: bool)
         return True
     if closed and (proposal.decided_by == actor.id or proposal.tool not in job.config.tools):
         return own or proposal.decided_by == actor.id  # Nothing is left for a policy to guard.
-    return await actions.may_approve(job, proposal, actor)
+    asked = await referrals.is_asked(job, proposal, actor)
+    return asked or await actions.may_approve(job, proposal, actor)
 
 
-async def _record(job: Job, proposal: Proposal, approved: bool, by: Actor, tx: Session) -> bool:
+async def _record(
+    job: Job, proposal: Proposal, approved: bool, by: Actor | str, tx: Session
+) -> bool:
     if proposal.conversation != job.conversation.id:
         return await decide_elsewhere(tx, proposal, approved, by=by, via=job.via)
     await jobs.check(tx, job.lease)

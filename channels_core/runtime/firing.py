@@ -12,7 +12,7 @@ from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.runtime import Alert
-from channels_core.store import opt_outs, timers
+from channels_core.store import opt_outs, proposals, timers
 from channels_core.store.inbox import Due
 from channels_core.store.outbox import Cause
 from channels_core.store.timers import Draft, Ending, Timer
@@ -39,6 +39,10 @@ async def fire(job: Job, due: Due, output: Output) -> Outcome:
         return Outcome(actor, admitted=False)
     if cause := await timers.hindrance(job.db, known, due.timer):
         return stopped(cause)
+    if timer.lapses:
+        proposal = await proposals.get(job.db, timer.lapses)
+        if not (proposal and proposal.state == "expired"):
+            return stopped("withdrawn")
     draft = composing.chosen(timer, job.channel, known)
     purpose = composing.purpose_of(draft, timer.purpose)
     if purpose != timer.purpose and await opt_outs.stops(job.db, known, purpose):

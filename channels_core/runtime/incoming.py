@@ -24,7 +24,7 @@ from channels_core.runtime.opting import Opting
 from channels_core.store import speakers
 from channels_core.store.conversations import Repeats
 from channels_core.store.history import Past
-from channels_core.store.inbox import Decided, Due, Handover, Late, Request
+from channels_core.store.inbox import Decided, Due, Handover, Late, Referred, Request
 from channels_core.words import fold
 
 MOST_REPEATS = 30
@@ -81,7 +81,7 @@ class Passing:
     """It needs no answer and leaves no trace, as a reaction that isn't on an open card."""
 
 
-Notice = Decided | Late | Receipt | Echo | Handover | Due
+Notice = Decided | Late | Receipt | Echo | Handover | Due | Referred
 """Work that doesn't come from the person."""
 
 Meaning = (

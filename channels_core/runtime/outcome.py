@@ -186,6 +186,8 @@ async def write(
         await conversations.identify(tx, now, actor, output.texts.language)
     for proposal in output.proposals.values():
         await proposals.add(tx, proposal)
+        if proposal.asked:
+            await inbox.add(tx, now, inbox.Referred(proposal.id), trace=telemetry.current_trace())
     if output.handoff or (outcome.by_staff and now.paused):
         await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
     if outcome.by_staff:

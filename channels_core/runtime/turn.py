@@ -42,6 +42,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PROPOSED = "The person is being asked to approve this. It has not run."
+REFERRED = "Staff are being asked to approve this, and the person is told so. It has not run."
 OUTPUTS = 10
 """How many of the longest tool outputs fit in one turn's prompt."""
 SHORT = 500
@@ -382,9 +383,10 @@ class AgentTurn:
             if tool.approval:
                 drawn = self._output.capabilities
                 asked = await approvals.propose(
-                    tool, context, arguments, call_id=made.id, capabilities=drawn
+                    self._job, tool, context, arguments, call_id=made.id, capabilities=drawn
                 )
-                return Result(PROPOSED, proposal=asked), PROPOSED
+                said = REFERRED if asked.asked else PROPOSED
+                return Result(said, proposal=asked), said
         except Exception as error:
             failure = tools.failure(made.name, error)
         else:

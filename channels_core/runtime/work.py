@@ -25,6 +25,7 @@ from channels_core.runtime import (
     incoming,
     keeping,
     media,
+    referrals,
     turn,
 )
 from channels_core.runtime.composing import Composer
@@ -35,7 +36,7 @@ from channels_core.runtime.outcome import Outcome, Wait, commit
 from channels_core.runtime.runtime import Alert
 from channels_core.runtime.silence import DRAGS_SECONDS
 from channels_core.store import jobs, runs
-from channels_core.store.inbox import Decided, Due, Handover, Late, Request
+from channels_core.store.inbox import Decided, Due, Handover, Late, Referred, Request
 
 logger = logging.getLogger(__name__)
 
@@ -102,6 +103,9 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
         case Decided() | Late():
             alerts = await actions.conclude(job, meaning, None, output)
             return Outcome(actor, admitted=False, alerts=alerts)
+        case Referred():
+            await referrals.handle(job, meaning, output)
+            return Outcome(actor, admitted=False)
         case Receipt():
             return Outcome(actor, admitted=False, alerts=await delivery.failed_late(job, meaning))
         case Echo():
@@ -170,7 +174,7 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
 
 async def _output(job: Job, actor: Actor) -> Output:
     config, texts = job.config, job.texts(actor)
-    if job.due:
+    if isinstance(job.taken[0].work, Due | Referred):
         return Composer(job.runtime, job.channel, texts).output()
     if job.channel:
         last = job.messages[-1] if job.messages else None

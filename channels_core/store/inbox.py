@@ -54,6 +54,14 @@ class Decided:
 
 
 @dataclass(frozen=True, slots=True)
+class Referred:
+    """A proposal is another person's to decide. It has `arrived` once it is in their inbox."""
+
+    proposal: str
+    arrived: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Handover:
     """For staff: the bot was paused, or the person wrote while it was."""
 
@@ -83,7 +91,7 @@ class Due:
     """Whether it needs the agent."""
 
 
-Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover | Due
+Work = Message | Request | Receipt | Echo | Deleted | Decided | Late | Handover | Due | Referred
 Cause = Literal["", "cap", "model", "memory", "tool"]
 """What work is waiting for."""
 

@@ -11,7 +11,7 @@ from channels_core.store.inbox import digest
 from channels_core.store.schema import FOREVER
 
 Scope = Literal["all", "marketing"]
-Purpose = Literal["staff", "service", "marketing"]
+Purpose = Literal["staff", "outcome", "service", "marketing"]
 """What the app writes for, which decides the opt-outs that stop it."""
 
 STOPS: dict[Scope | None, tuple[Purpose, ...]] = {

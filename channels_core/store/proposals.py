@@ -41,6 +41,12 @@ async def get(db: Reader, id: str) -> Proposal | None:
     return next(map(_from_row, rows), None)
 
 
+async def expiry(db: Reader, id: str) -> float:
+    """By the database's clock, which timers go by."""
+    rows = await db.execute("SELECT expires_at FROM proposals WHERE id = :id", id=id)
+    return rows[0][0] if rows else 0.0
+
+
 async def of_conversation(db: Reader, conversation: str) -> list[Proposal]:
     """In any state, oldest first."""
     sql = f"SELECT {_COLUMNS} FROM proposals WHERE conversation = :id ORDER BY expires_at"

@@ -59,6 +59,8 @@ class Timer:
     expires: float | None = None
     unless_reply: bool = False
     key: str | None = None
+    lapses: str | None = None
+    """A proposal, if the message is to go only once that has expired."""
 
     @property
     def gist(self) -> str:

@@ -109,6 +109,7 @@ def proposal(proposal: Proposal) -> Json:
         "toolCallId": proposal.call_id,
         "state": proposal.state,
         "expiresAt": proposal.expires_at.isoformat(),
+        **({"referred": True} if proposal.asked else {}),
         "byStaff": proposal.decided_via == "app"
         or proposal.decided_by not in (None, proposal.actor.id),
     }

@@ -84,7 +84,11 @@ def _asking(exchange: Exchange, proposals: Mapping[str, Proposal]) -> dict[int, 
     entries, found = exchange.entries, dict[int, Json]()
     prompt, index = entries[-1].prompt or Prompt(actor=""), len(entries) - 1
     for id in reversed(prompt.proposals):
-        if index >= 0 and id in proposals and entries[index].text == proposals[id].text:
+        if (
+            index >= 0
+            and id in proposals
+            and (id in prompt.referred or entries[index].text == proposals[id].text)
+        ):
             found[index] = {"proposalId": id}
             index -= 1
     if prompt.question and index >= 0 and entries[index].text.startswith(prompt.question.text):

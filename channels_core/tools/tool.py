@@ -31,6 +31,7 @@ class Approval:
     replaces: str | None = None
     expires_in: float = 24 * 3600
     idempotent: bool = False
+    ask: str | Callable[..., Any] | None = None
 
     @property
     def placeholders(self) -> set[str]:

@@ -108,7 +108,7 @@ class Translator:
                 yield from self._text(id, f"📎 {file.name}\n\n{file.caption}".strip())
                 yield from self._end_text()
                 yield ag.CustomEvent(name="agent-channels.file", value=frames.file(file))
-            case events.Proposed(proposal):
+            case events.Proposed(proposal) if not proposal.asked:
                 self._proposals.append(proposal)
             case events.Finished():
                 self._finished, self._parent = event, None

@@ -6,6 +6,7 @@ from tests.helpers import texts
 async def check(page, capsys):
     code = await page.run()
     await refunds_wait_for_a_yes(code)
+    await a_manager_decides_large_credits(code)
     await a_question_gets_its_answer(code)
     await staff_take_over_and_hand_back(code, capsys)
 
@@ -27,6 +28,14 @@ async def refunds_wait_for_a_yes(code):
         await phone.say("Refund A1 again")
         assert "Order A1 is already refunded." in model.read[-1]
     assert "ask" in model.offered[0]
+
+
+async def a_manager_decides_large_credits(code):
+    async with on_phones(code.bot, agent=ScriptedModel(use_tool("credit", amount=500))) as sim:
+        waiting, card = await sim["telegram"].say("A credit, please")
+        assert waiting.text.startswith("This needs approval from our team.")
+        sent = await sim["telegram"].tap("Approve", on=card)
+        assert "You have a credit of $500." in texts(sent)
 
 
 async def a_question_gets_its_answer(code):

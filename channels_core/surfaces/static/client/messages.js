@@ -60,11 +60,21 @@ function* partsOf({ text, html, ui, proposalId, question, files }, message, feed
   if (ui) {
     yield { ...ui, type: "ui", id: nextId(message, "ui") };
   } else if (proposal) {
-    const { id, byStaff, expiresAt } = proposal;
+    const { id, byStaff, referred, expiresAt } = proposal;
     const lapsed = proposal.state === "open" && Date.parse(expiresAt) <= feed.now();
     const state = lapsed ? "expired" : proposal.state;
     const deciding = state === "open" ? card?.(id) : {};
-    yield { type: "proposal", id, proposalId: id, text, html, state, byStaff, ...deciding };
+    yield {
+      type: "proposal",
+      id,
+      proposalId: id,
+      text,
+      html,
+      state,
+      byStaff,
+      referred,
+      ...deciding,
+    };
   } else if (text && html !== "") {
     yield { type: "text", id: nextId(message, "text"), text: question?.text ?? text, html };
     if (question) yield { ...question, type: "question", id: nextId(message, "question"), answer };

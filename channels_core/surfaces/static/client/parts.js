@@ -72,7 +72,7 @@ export const trouble = (sending, texts) =>
 /** A card is as tall in every state, so that nothing moves when it is decided.
  * @param {T.ProposalPart} part @param {T.Texts} texts */
 function drawCard(part, texts) {
-  const { decide, sending } = part;
+  const { decide, sending, referred } = part;
   const state = ["running", "done"].includes(part.state) ? "approved" : part.state;
   const choice = (/** @type {string} */ className, /** @type {boolean} */ approved) =>
     el(
@@ -84,14 +84,15 @@ function drawCard(part, texts) {
         // The second click of two may land on another card.
         onclick: (event) => event.detail < 2 && decide?.(approved),
       },
-      approved ? texts.approve : texts.reject,
+      approved ? texts.approve : referred ? texts.withdraw : texts.reject,
     );
   const sign = state === "approved" ? "tick" : state === "open" ? "clock" : "close";
   const foot = decide
-    ? [choice("action", false), choice("action primary", true)]
+    ? [choice("action", false), ...(referred ? [] : [choice("action primary", true)])]
     : [el("p", "verdict", {}, icon(sign), texts[`state_${state}`])];
   const words = drawText(part, "words");
-  const heading = decide ? texts.state_open : part.byStaff ? texts.by_staff : texts.approval;
+  const open = referred ? texts.referred : texts.state_open;
+  const heading = decide ? open : part.byStaff ? texts.by_staff : texts.approval;
   return el(
     "div",
     `approval is-${state}`,

@@ -66,6 +66,7 @@ export interface StoredProposal {
   state: string;
   expiresAt: string;
   byStaff?: boolean;
+  referred?: boolean;
 }
 
 export interface StoredMessage {
@@ -140,6 +141,8 @@ export interface ProposalPart {
   html?: string;
   state: string;
   byStaff?: boolean;
+  /** Staff decide it, and the person can only withdraw it. */
+  referred?: boolean;
   /** How far a decision has come on its way to the server. */
   sending?: Sending;
   decide?: (approved: boolean) => void;
