@@ -162,7 +162,8 @@ def test_one_trace_runs_from_the_webhook_to_the_send():
         ["webhook", "turn", "model", "tool", "model", "approval.propose", "send"],
         ["webhook", "turn", "approval.decide", "tool", "send"],
     ]
-    assert metrics == [f"agent_channels.{name}" for name in ("received", "sends", "turn.duration")]
+    names = ("received", "response.duration", "sends", "tokens", "turn.duration", "unpriced")
+    assert metrics == [f"agent_channels.{name}" for name in names]
     assert done.stderr == ""
 
 
