@@ -39,7 +39,7 @@ async def matching(db: Database, query: str) -> tuple[str, dict[str, str], bool]
         return "FALSE", {}, True
     await catch_up(db)
     counts = {word: await _count(db, word) for word in words}
-    conditions, values = [], {}
+    conditions, values = [], dict[str, str]()
     for n, word in enumerate(sorted(words, key=counts.__getitem__)):
         values |= {f"from{n}": word, f"to{n}": _after(word)}
         terms = f"FROM terms WHERE term >= :from{n} AND term < :to{n}"

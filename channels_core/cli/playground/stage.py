@@ -23,7 +23,7 @@ from channels_core.cli.project import Project
 from channels_core.errors import BadRequest, ConfigError, NotFound
 from channels_core.history import Entry
 from channels_core.messages import Chat, File, Part
-from channels_core.runtime.turn import PROPOSED
+from channels_core.runtime.agent_turn import PROPOSED
 from channels_core.testing import Body, Call, Phone, Sent, Simulation
 from channels_core.texts import Texts
 

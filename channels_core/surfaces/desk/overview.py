@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from channels_core.calling import call
+from channels_core.calling import compute
 from channels_core.catalog import Catalog, Chart, Component, Kpi, KpiCards, Series
 from channels_core.surfaces.desk.guard import Seat
 from channels_core.surfaces.frames import Json
@@ -25,7 +25,7 @@ async def overview(seat: Seat, days: int) -> Json:
 
     period = [today - timedelta(ago) for ago in reversed(range(days))]
     whole, daily = await totals(period[0], today), {day: await totals(day, day) for day in period}
-    return await call(
+    return await compute(
         lambda: {"figures": _html(_figures(whole)), "charts": [*map(_html, _charts(daily))]}
     )
 
