@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from channels_core.cli.playground.options import Options
 from channels_core.cli.playground.reloading import watch
 from channels_core.cli.project import load
 from channels_core.testing import simulate
+from examples import desk
 
 SHOP = "examples.shop:bot"
 SCRIPT = ("Show my orders", "Where is A-1002?", "Refund A-1001")
@@ -40,15 +43,27 @@ async def play(model: str | None) -> None:
                 print(f"Saved {path}")
 
 
+async def show_desk() -> None:
+    print("\nAt a clinic's desk, these people wait for a person:")
+    async with desk.morning() as clinic:
+        for each in await clinic.bot.conversations.list(waiting=True):
+            print(f"{each.name}: {each.reason}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="any pydantic-ai model name, such as openai:gpt-6.1-sol")
     model = parser.parse_args().model
     with console():
         asyncio.run(play(model))
+        asyncio.run(show_desk())
         if sys.stdin.isatty() and sys.stdout.isatty():
             print("\nNow try it yourself.")
-            watch(Options(SHOP, port=0, model=model, suggestions=SCRIPT))
+            with subprocess.Popen([sys.executable, "-m", desk.__name__]) as clinic:
+                try:
+                    watch(Options(SHOP, port=0, model=model, suggestions=SCRIPT))
+                finally:
+                    clinic.send_signal(signal.SIGINT)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from fastapi import FastAPI
 
-from channels_core import Actor, Bot, Context, DataTable, Template, Turn
+from channels_core import Actor, Bot, Context, DataTable, Handover, Template, Turn
 from channels_core.surfaces import desk_router
 from channels_core.testing import Simulation, simulate
 from channels_telegram import Telegram
@@ -55,6 +55,11 @@ def call_staff(ctx: Context, reason: str) -> str:
 def refund(visit: str, dollars: int) -> str:
     """Refund a visit. The owner decides."""
     return f"${dollars} for {visit} is on its way back to you."
+
+
+@bot.on_handoff
+def at_the_desk(_: Handover) -> None:
+    """Staff hear of it at the desk. Without a hook, each handoff is a warning in the log."""
 
 
 app = FastAPI()

@@ -17,7 +17,8 @@ MOST = 500
 _COLUMNS = f"""id, called, actor, person, chat, tenant, active_at, waits_from, wait_reason,
     paused_until > :now AS paused, {HOLDER} AS holder"""
 _LAST = """(SELECT body FROM history WHERE conversation = page.id
-    ORDER BY position DESC LIMIT 1) AS last"""
+    ORDER BY position DESC LIMIT 1) AS last,
+    (SELECT count(part) FROM dead_letters WHERE conversation = page.id) AS undelivered"""
 _WAITING = "waits_from > 0"
 
 
@@ -42,6 +43,8 @@ class Summary:
     reason: str
     """Why staff were last called."""
     taken_by: Actor | None
+    undelivered: int
+    """Parts of its replies that are dead letters."""
     cursor: str
     """As `after`, it gives the conversations that follow this one."""
 
@@ -138,5 +141,6 @@ def _summary(row: Row) -> Summary:
         waiting_since=datetime.fromtimestamp(since, UTC) if since else None,
         reason=codec.load(row["wait_reason"], str) if row["wait_reason"] else "",
         taken_by=row["holder"] and codec.load(row["holder"], Actor),
+        undelivered=row["undelivered"],
         cursor=f"{place}:{row['id']}",
     )

@@ -80,7 +80,7 @@ async def test_a_lost_response_sends_once_and_a_colleague_is_seen(run, page):
     await page.locator(".replies input[type=file]").set_input_files(picture)
     async with page.expect_response("**/replies"):
         await button(page, "Send").dblclick()
-    await expect(button(page, "Download dot.png")).to_be_visible()
+    await expect(page.get_by_role("button", name="Download dot.png")).to_be_visible()
     assert [(each.text, bool(each.file)) for each in await sim.settle()] == [
         ("Hello", False),
         ("", True),

@@ -113,6 +113,7 @@ async def test_a_reply_shows_how_far_it_came_and_why_it_failed(run, database):
     await sim.settle(bea.reply(id, "Come at two."))
     failed = (await last())["reached"]
     assert failed["status"] == "failed"
+    assert (await bea.get("/conversations"))["conversations"][0]["undelivered"] == 1
     assert failed["reason"] == (await bot.dead_letters.list())[0].reason
 
     (sent,) = await sim.settle(bea.post(f"/conversations/{id}/letters/{failed['letters'][0]}"))

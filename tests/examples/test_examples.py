@@ -47,6 +47,7 @@ def test_the_demo_plays_saves_and_exits_with_no_terminal(tmp_path):
     ran = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=90)
     assert (ran.returncode, ran.stderr) == (0, "")
     assert ran.stdout.startswith("No model is set")
+    assert "Ana: In pain, wants a visit today" in ran.stdout
     for name in ("telegram", "whatsapp", "evolution"):
         assert f"{name} < Done." in ran.stdout
         assert (tmp_path / f"demo-output/{name}-Your-orders.png").read_bytes()[:4] == PNG_START

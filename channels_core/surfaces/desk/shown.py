@@ -57,6 +57,7 @@ def summary(line: Summary) -> Json:
         "paused": line.paused,
         "waitingSince": line.waiting_since,
         "reason": line.reason,
+        "undelivered": line.undelivered,
         "takenBy": holder and {"id": holder.id, "name": holder.name or holder.id},
     }
 

@@ -172,7 +172,7 @@ export class Conversation {
     const wait = waitingSince && `Waiting ${waited(waitingSince)}${reason ? `: ${reason}` : ""}`;
     const lines = [
       ["warning", wait],
-      [holder ? "info" : "neutral", holder || (!wait && bot)],
+      [holder ? "info" : "neutral", holder || (!(wait && paused) && bot)],
       ["danger", closing && "Within the hour, only a template will reach this person."],
     ];
     redraw(

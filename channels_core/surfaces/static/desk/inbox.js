@@ -114,7 +114,7 @@ export class Inbox {
   }
 
   /** @param {Summary & { wait: string }} line */
-  #row({ id, name, channel, at, last, wait, reason, takenBy, paused }) {
+  #row({ id, name, channel, at, last, wait, reason, takenBy, paused, undelivered }) {
     const speaker =
       last?.role === "assistant" ? "Bot" : last?.role === "staff" && (last.by || "Staff");
     const holder = takenBy?.id === this.#me.id ? "You" : takenBy?.name;
@@ -133,6 +133,7 @@ export class Inbox {
         wait && el("span", "tag warning", {}, icon("clock"), `Waiting ${wait}`),
         (holder || (paused && !wait)) &&
           el("span", "tag info", {}, icon("person"), holder || "Staff"),
+        undelivered > 0 && el("span", "tag danger", {}, "Not sent"),
         el("span", "tag neutral", {}, channelName(channel)),
       ),
     );

@@ -22,6 +22,7 @@ export interface Summary {
   paused: boolean;
   waitingSince: string | null;
   reason: string;
+  undelivered: number;
   takenBy: { id: string; name: string } | null;
 }
 
