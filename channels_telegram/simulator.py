@@ -14,7 +14,6 @@ from channels_core.testing import USER, Body, Call, CallKind, Refusal, Sent, Sim
 from channels_core.text import to_plain
 from channels_telegram import rules
 from channels_telegram.channel import Telegram
-from channels_telegram.markup import TelegramMarkup
 from channels_telegram.preview import to_html
 from channels_telegram.rich import unrich
 from channels_telegram.rules import refusal, require
@@ -39,8 +38,9 @@ class _Sent(Sent):
         """The text with its entities or its rich blocks, as the app shows it."""
         if "rich_message" not in self.payload:
             return to_html(self.text, self.entities)
-        pieces = TelegramMarkup().split(unrich(self.payload["rich_message"]), limit=4096)
-        return "\n".join(to_html(each.text, each.entities) for each in pieces)
+        from channels_core.views.web import document_html
+
+        return document_html(unrich(self.payload["rich_message"]))
 
 
 class TelegramSimulator(Simulator):
@@ -247,6 +247,14 @@ class TelegramSimulator(Simulator):
                 require(int(params["draft_id"]), "RANDOM_ID_INVALID")
                 if params.get("text"):
                     rules.check_text(params["text"], params.get("entities", ()))
+                call.draft = _Sent(
+                    channel=self.name,
+                    chat=call.chat or "",
+                    id=str(params["draft_id"]),
+                    text=params.get("text", ""),
+                    entities=tuple(params.get("entities", ())),
+                    payload=params,
+                )
             case "getFile":
                 require(params["file_id"] in self._files, "invalid file_id")
                 size = len(self._files[params["file_id"]].data)

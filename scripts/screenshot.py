@@ -35,6 +35,7 @@ async def open_page(*, scale: float = 1) -> AsyncIterator[Page]:
 
 async def main() -> None:
     async with playground(Options(SHOP, port=0)) as url, open_page(scale=1.5) as page:
+        await page.set_viewport_size({"width": 1600, "height": 860})
         await page.goto(url)
         for number, text in enumerate(SCRIPT, 1):
             await page.get_by_role("textbox").first.fill(text)
@@ -42,6 +43,9 @@ async def main() -> None:
             await expect(page.locator(".in:not(.typing)")).to_have_count(2 * number, timeout=60_000)
         await page.get_by_role("region", name="WhatsApp").get_by_text("Approve").click()
         await page.get_by_text("approved, done").wait_for()
+        desk = page.frame_locator("iframe")
+        await desk.get_by_role("link", name="Ana").first.click()
+        await desk.get_by_role("log").get_by_text("Refunded").wait_for()
         await page.mouse.move(0, 0)
         await page.screenshot(path="docs/playground.png")
 

@@ -43,7 +43,7 @@ class Replayer:
                         old, replace(event.chat, tenant=tenant), platform, text
                     )
                 text = text.replace(old, self._successors[old])
-        return json.loads(text), [*map(_described, events), *skipped] or ["(nothing to read)"]
+        return json.loads(text), [*map(described, events), *skipped] or ["(nothing to read)"]
 
     def _decided(self, message: Message) -> str | None:
         if message.tap:
@@ -88,7 +88,8 @@ def _skipped_items() -> Iterator[list[str]]:
         logger.setLevel(level)
 
 
-def _described(event: Inbound) -> str:
+def described(event: Inbound) -> str:
+    """What a transcript says of an event."""
     if not isinstance(event, Message):
         return f"({type(event).__name__.lower()})"
     if event.tap:

@@ -8,21 +8,25 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 from fastapi import FastAPI
+from pydantic import ValidationError
 
 from channels_core import vault
 from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
 from channels_core.calling import compute
+from channels_core.catalog import explain
 from channels_core.channel import Channel, Identifies, Storable
 from channels_core.errors import ConfigError, WebhookError
 from channels_core.runtime import clock
 from channels_core.store import jobs, timers
 from channels_core.surfaces.webhooks import route
+from channels_core.testing import saved
 from channels_core.testing.fixtures import BadFixture, read_bodies
 from channels_core.testing.offline import Offline
 from channels_core.testing.replaying import Replayer
@@ -133,17 +137,29 @@ class Simulation:
         With `restart`, the bot is stopped and started between them.
         """
         bodies = await compute(read_bodies, Path(path))
-        phones = [self._phone_for(file, body) for file, body in bodies]
         sent = []
-        for number, ((file, body), phone) in enumerate(zip(bodies, phones, strict=True)):
+        parts = groupby(bodies, lambda each: (each[0], saved.KEY in each[1]))
+        for number, ((file, noted), part) in enumerate(parts):
             if restart and number:
                 await self.restart()
+            ours = [body for _, body in part]
             try:
-                body, said = await self._replayer.prepare(
-                    phone.platform, phone.channel, phone.tenant, body
-                )
+                if noted:
+                    sent += await saved.Player(self).play(self._steps(file, ours), restart=restart)
+                else:
+                    sent += await self._replay_recorded(file, ours, restart)
             except WebhookError as error:
                 raise BadFixture(f"{file}: {error}") from None
+        return sent
+
+    async def _replay_recorded(self, file: Path, bodies: list[Body], restart: bool) -> list[Sent]:
+        phones, sent = [self._phone_for(file, body) for body in bodies], []
+        for number, (body, phone) in enumerate(zip(bodies, phones, strict=True)):
+            if restart and number:
+                await self.restart()
+            body, said = await self._replayer.prepare(
+                phone.platform, phone.channel, phone.tenant, body
+            )
             self.log += [f"{phone.platform.name} > {each}".replace("\n", "\n    ") for each in said]
             sent += await phone.deliver(body)
         return sent
@@ -219,6 +235,18 @@ class Simulation:
             buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
             buttons += f" [{sent.form}]" if sent.form else ""
             self.log.append(f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    "))
+
+    def _steps(self, file: Path, bodies: list[Body]) -> list[saved.Step]:
+        try:
+            steps = [saved.step(body) for body in bodies]
+        except ValidationError as error:
+            raise BadFixture(
+                f"{file}: a note under {saved.KEY!r} is wrong. {explain(error)}"
+            ) from None
+        for note, body in steps:
+            if body and note.channel not in self.phones:
+                note.channel = self._phone_for(file, body).platform.name
+        return steps
 
     def _phone_for(self, file: Path, body: Body) -> Phone:
         # A recording is named after its channel, which tells two accounts on a platform apart.

@@ -78,6 +78,8 @@ class Call:
     status: int = 200
     fault: Fault | None = None
     sent: Sent | None = None
+    draft: Sent | None = None
+    """An unfinished answer, which the app shows until the next draft or message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,6 +216,15 @@ class Simulator(ABC):
     def deletion(self, message: Body) -> Body:
         """The person's deleting, for everyone, of what `message` built."""
         raise NotImplementedError(f"{self.name} doesn't report deletions.")
+
+    def files_in(self, body: Body) -> dict[str, File]:
+        """The files that a body names, by their ids."""
+        named = set(re.findall(r'"(\d+)"', json.dumps(body)))
+        return {ref: self._files[ref] for ref in named if ref in self._files}
+
+    def hold(self, files: Mapping[str, File]) -> None:
+        """Have another run's files ready for download, under the ids that they had."""
+        self._files |= files
 
     def subscribe(self, listener: Callable[[Call], object]) -> Callable[[], None]:
         """Call `listener` as each request is answered. The result ends that."""

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from channels_core.catalog import BUILTINS, Catalog, Presentation
 from channels_core.catalog.tree import TREE
 from channels_core.errors import CatalogError
-from channels_core.text import parse_markdown, parse_mrkdwn
+from channels_core.text import Document, parse_markdown, parse_mrkdwn
 from channels_core.views.html import Views
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -23,7 +23,11 @@ _PLACE = Markup('<div data-component="{}" data-version="{}" data-props="{}">{}</
 
 def text_html(text: str, format: Literal["markdown", "mrkdwn"] = "markdown") -> str:
     """Prose is Markdown. A component's or a proposal's text is mrkdwn."""
-    document = parse_mrkdwn(text) if format == "mrkdwn" else parse_markdown(text)
+    return document_html(parse_mrkdwn(text) if format == "mrkdwn" else parse_markdown(text))
+
+
+def document_html(document: Document) -> str:
+    """Text that has been parsed already."""
     return str(_views().document(document)).strip() if document else ""
 
 

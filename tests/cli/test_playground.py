@@ -148,9 +148,7 @@ async def test_an_attached_page_is_only_ever_downloaded(app):
         form = aiohttp.FormData({"channel": "telegram"})
         form.add_field("file", b"<h1>Hello</h1>", filename="a.html", content_type="text/html")
         async with http.post("/say", data=form), http.get("/events") as events:
-            async for line in events.content:
-                if found := re.search(r"/files/\w+", line.decode()):
-                    break
+            found = re.search(r"/files/\w+", await events.text())
         async with http.get(found[0]) as response:
             assert response.headers["content-disposition"] == "attachment"
             assert "content-type" not in response.headers

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Form, Request, Response, UploadFile
-from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import Json
 from starlette.datastructures import Headers
@@ -20,14 +20,14 @@ from channels_core.cli.console import complain
 from channels_core.cli.playground.feed import Feed
 from channels_core.cli.playground.options import Options
 from channels_core.cli.playground.stage import Stage, open_stage
-from channels_core.errors import BadRequest, ChannelsError, NotFound
+from channels_core.errors import BadRequest, ChannelsError, ConfigError, NotFound
 from channels_core.messages import File
 from channels_core.testing import serve
 
 LARGEST_UPLOAD = 50 * 2**20
 
 _HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
+    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'self'; base-uri 'none'"),
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-cache"),
 ]
@@ -55,11 +55,12 @@ class _Host:
         self._stack = AsyncExitStack()
         self._lock = asyncio.Lock()
 
-    @property
-    def stage(self) -> Stage:
-        if not self._stage:
-            raise BadRequest("The bot isn't running.")
-        return self._stage
+    async def stage(self) -> Stage:
+        """What is sent while the bot starts over waits for the new one."""
+        async with self._lock:
+            if not self._stage:
+                raise BadRequest("The bot isn't running.")
+            return self._stage
 
     async def start_over(self) -> None:
         options = self._options
@@ -69,7 +70,7 @@ class _Host:
                 user = project.user_or_default(options.user)
                 if not self._project:
                     # In a thread, since the module may run an event loop of its own.
-                    loaded = await call(project.load, options.target, tenant=options.tenant)
+                    loaded = await call(_load, options)
                     self._project = loaded.rehearse(options.model)
                     loaded.app.add_middleware(_OwnPage)
                 opening = open_stage(self._project, self.feed, user)
@@ -86,6 +87,7 @@ class _Host:
                     bot=options.target,
                     agent=agent if isinstance(agent, str) else getattr(agent, "__name__", None),
                     channels=self._stage.channels,
+                    user=user,
                     suggestions=options.suggestions,
                 )
 
@@ -94,13 +96,20 @@ class _Host:
         await self._stack.aclose()
 
 
+def _load(options: Options) -> project.Project:
+    try:
+        return project.load(options.target, tenant=options.tenant)
+    except SystemExit as exit:
+        raise ConfigError(f"The module exited as it was imported: {exit.code}") from exit
+
+
 def _traced(error: BaseException) -> str:
     """Without the frames that only load the user's code, which would push it out of sight."""
     trace = traceback.TracebackException.from_exception(error)
     trace.stack[:] = [
         frame
         for frame in trace.stack
-        if "importlib" not in frame.filename and frame.filename != project.__file__
+        if "importlib" not in frame.filename and frame.filename not in (project.__file__, __file__)
     ]
     return "".join(trace.format())
 
@@ -113,18 +122,19 @@ def _routes(host: _Host) -> FastAPI:
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFound) else 400)
 
     @app.get("/events")
-    async def events() -> Response:
-        return StreamingResponse(host.feed.stream(), media_type="text/event-stream")
+    async def events(run: str = "", seen: int = 0) -> Response:
+        return Response(host.feed.since(run, seen), media_type="application/json")
 
     @app.post("/say")
     async def say(
         channel: Annotated[str, Form()],
         text: Annotated[str, Form()] = "",
         file: UploadFile | None = None,
+        user: Annotated[str, Form(pattern=r"^([1-9][0-9]{0,14})?$")] = "",
     ) -> None:
         attached = await _read(file) if file else None
         # A form turns each line break into two characters.
-        await host.stage.say(channel, text.replace("\r\n", "\n"), attached)
+        await (await host.stage()).say(channel, text.replace("\r\n", "\n"), attached, user)
 
     @app.post("/tap")
     async def tap(
@@ -132,7 +142,7 @@ def _routes(host: _Host) -> FastAPI:
         message: Annotated[str, Form()],
         index: Annotated[int, Form()],
     ) -> None:
-        await host.stage.tap(channel, message, index)
+        await (await host.stage()).tap(channel, message, index)
 
     @app.post("/fill")
     async def fill(
@@ -140,19 +150,20 @@ def _routes(host: _Host) -> FastAPI:
         message: Annotated[str, Form()],
         values: Annotated[Json[dict[str, Any]], Form()],
     ) -> None:
-        await host.stage.fill(channel, message, values)
+        await (await host.stage()).fill(channel, message, values)
 
     @app.get("/scheduled")
     async def scheduled() -> dict[str, Any]:
-        return await host.stage.scheduled()
+        return await (await host.stage()).scheduled()
 
     @app.post("/advance")
     async def advance(seconds: Annotated[float, Form(ge=0, le=10**9)]) -> None:
-        await host.stage.advance(seconds)
+        await (await host.stage()).advance(seconds)
 
     @app.post("/save")
-    async def save() -> dict[str, str]:
-        return {"path": host.stage.save().as_posix()}
+    async def save() -> dict[str, object]:
+        tape = (await host.stage()).tape
+        return {"path": tape.save().as_posix(), "whole": not tape.ended}
 
     @app.post("/reset")
     async def reset() -> None:
@@ -160,13 +171,17 @@ def _routes(host: _Host) -> FastAPI:
 
     @app.get("/files/{id}")
     async def file(id: str) -> Response:
-        if not (found := host.stage.files.get(id)):
+        if not (found := (await host.stage()).files.get(id)):
             raise NotFound("There is no such file.")
         # Anything else could be a page, which would then run as ours.
         if found.media_type in _PICTURES or found.media_type.startswith("audio/"):
             return Response(found.data, media_type=found.media_type)
         return Response(found.data, headers={"content-disposition": "attachment"})
 
+    async def office(scope: Scope, receive: Receive, send: Send) -> None:
+        await (await host.stage()).office(scope, receive, send)
+
+    app.mount("/bot", office)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

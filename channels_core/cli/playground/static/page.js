@@ -1,10 +1,20 @@
 import { h, title } from "./dom.js";
+import { Office } from "./office.js";
 import { Phone } from "./phone.js";
 import { Schedule } from "./schedule.js";
 import { Turns } from "./turns.js";
 
 const $ = (selector) => document.querySelector(selector);
+const PARTLY = ". It ends where the desk or the web chat was first used.";
+const POLL_MS = 150;
+/** A campaign may write to thousands. */
+const MOST_PHONES = 12;
+
+/** By channel and person. They outlast a restart of the bot, and so does what is typed on them. */
 const phones = new Map();
+const lastChats = new Map();
+const office = new Office();
+let stage = { channels: [] };
 const turns = new Turns($("#turns"));
 let toastTimer;
 
@@ -38,9 +48,10 @@ const schedule = new Schedule($("#schedule"), (seconds) => post("advance", { sec
 const actions = {
   async say(from, text, file) {
     const everywhere = $("#both input").checked;
-    const to = [...phones.values()].filter((each) => (everywhere ? each.shown : each === from));
+    const theirs = (each) => each.shown && each.user === from.user;
+    const to = [...phones.values()].filter((each) => (everywhere ? theirs(each) : each === from));
     const answers = await Promise.all(
-      to.map(({ name }) => post("say", { channel: name, text, file })),
+      to.map(({ name, user }) => post("say", { channel: name, user, text, file })),
     );
     return answers.every(Boolean);
   },
@@ -49,37 +60,80 @@ const actions = {
     post("fill", { channel: from.name, message, values: JSON.stringify(values) }),
 };
 
-/** One handset for each app, with a tab for each channel that reaches it. */
-function handset(group, selected) {
-  const tabs = group.map((phone) =>
-    h("button", { role: "tab", onclick: () => select(phone) }, title(phone.name)),
-  );
-  function select(chosen) {
-    group.forEach((phone, index) => {
-      phone.shown = phone === chosen;
-      tabs[index].ariaSelected = phone.shown;
-    });
+/** A person's phone on a channel. It is added if it is new and there is room. */
+function phoneOf(name, user) {
+  const [key, channel] = [`${name} ${user}`, stage.channels.find((each) => each.name === name)];
+  if (channel && !phones.has(key) && (user === stage.user || phones.size < MOST_PHONES)) {
+    const label = user === stage.user ? title(name) : `${title(name)} +${user}`;
+    const phone = new Phone(channel, user, label, actions);
+    phone.shown = false;
+    phone.clear();
+    phones.set(key, phone);
+    arrange();
   }
-  select(group.find((phone) => selected.includes(phone.name)) ?? group[0]);
+  return phones.get(key);
+}
+
+function select(chosen) {
+  for (const phone of phones.values()) {
+    if (phone.platform !== chosen.platform) continue;
+    phone.shown = phone.tab.ariaSelected = phone === chosen;
+    if (phone.shown) phone.tab.classList.remove("unread");
+  }
+}
+
+function addPerson(beside) {
+  const given = prompt("Another person's number or id, such as a manager's", "15550100002");
+  if (given === null) return;
+  const user = given.replace(/[\s()+-]/g, "");
+  if (!/^[1-9]\d{0,14}$/.test(user)) return toast("A number or an id is up to 15 digits.", true);
+  const phone = phoneOf(beside.name, user);
+  phone ? select(phone) : toast(`There is room for ${MOST_PHONES} phones.`, true);
+}
+
+/** One handset for an app, with a tab for each channel and person. */
+function handset(group) {
+  const shown = () => group.find((phone) => phone.shown) ?? group[0];
+  for (const phone of group)
+    phone.tab ??= h("button", { role: "tab", onclick: () => select(phone) }, phone.label);
+  const add = { title: "Add a person", ariaLabel: "Add a person" };
   return h(
     "div",
     { className: `handset ${group[0].platform}` },
-    h("nav", { role: "tablist" }, ...tabs),
+    h(
+      "nav",
+      {},
+      h("span", { role: "tablist" }, ...group.map((phone) => phone.tab)),
+      h("button", { ...add, onclick: () => addPerson(shown()) }, "+"),
+    ),
     ...group.map((phone) => phone.element),
   );
 }
 
-function begin({ channels = [], suggestions }) {
-  const selected = [...phones.values()].filter((each) => each.shown).map((each) => each.name);
-  phones.clear();
-  for (const channel of channels)
-    phones.set(channel.name, new Phone(channel, suggestions, actions));
+function arrange() {
+  const focused = document.activeElement;
   const groups = [...Map.groupBy(phones.values(), (phone) => phone.platform).values()];
-  $("#phones").replaceChildren(...groups.map((group) => handset(group, selected)));
-  $("#phones").hidden = !channels.length;
-  $("#broken").hidden = Boolean(channels.length);
+  for (const old of document.querySelectorAll(".handset:not(.office)")) old.remove();
+  $("#phones").prepend(...groups.map(handset));
+  for (const group of groups) select(group.find((phone) => phone.shown) ?? group[0]);
   $("#both").hidden = groups.length < 2;
+  focused.focus();
+}
+
+function begin(event) {
+  const running = event.kind === "ready";
+  $("#phones").hidden = !running;
+  $("#broken").hidden = running;
   turns.clear();
+  if (!running) return;
+  stage = event;
+  for (const [key, { name }] of phones)
+    if (!stage.channels.some((each) => each.name === name)) phones.delete(key);
+  for (const { name } of stage.channels) phoneOf(name, stage.user);
+  for (const phone of phones.values()) phone.clear(phone.user === stage.user ? stage.suggestions : []);
+  arrange();
+  $("#phones").append(office.element);
+  office.show();
 }
 
 function handle(event) {
@@ -92,23 +146,35 @@ function handle(event) {
     status("bad", "Not running");
     $("#broken p").textContent = event.summary;
     $("#broken pre").textContent = event.detail;
-  } else if (phones.has(event.channel)) {
-    const phone = phones.get(event.channel);
+  } else if (event.channel === "web") {
+    turns.handle(event, "web", "Web chat");
+  } else {
+    // A call that names no chat, such as a download, belongs with the last one that did.
+    const user = event.chat || lastChats.get(event.channel) || stage.user;
+    const phone = phoneOf(event.channel, user);
+    if (!phone) return;
+    lastChats.set(event.channel, user);
     phone.handle(event);
-    turns.handle(event, phone.platform);
+    if (event.message && !phone.shown) phone.tab.classList.add("unread");
+    turns.handle(event, phone.platform, phone.label);
   }
 }
 
 $("#reset").onclick = () => post("reset");
 $("#save").onclick = async () => {
   const saved = await post("save");
-  if (saved) toast(`Saved ${saved.path}`);
+  if (saved) toast(`Saved ${saved.path}${saved.whole ? "" : PARTLY}`);
 };
 
-// The server tells every new connection all that has happened, so a reload needs nothing more.
-const events = new EventSource("events");
-events.onmessage = ({ data }) => handle(JSON.parse(data));
-events.onerror = () => {
-  schedule.running = false;
-  status("", "Reloading…");
-};
+// The server tells a new page all that has happened, so a reload needs nothing more.
+for (let [run, seen] = ["", 0]; ; await new Promise((go) => setTimeout(go, POLL_MS))) {
+  const asked = fetch(`events?run=${run}&seen=${seen}`).then((response) => response.json());
+  const news = await asked.catch(() => null);
+  if (news) {
+    ({ run, seen } = news);
+    news.events.forEach(handle);
+  } else {
+    [run, schedule.running] = ["", false];
+    status("", "Reloading…");
+  }
+}

@@ -1,17 +1,21 @@
-import { clock, follow, h, icon, title } from "./dom.js";
+import { clock, follow, h, icon } from "./dom.js";
 import { drawFlow } from "./flow.js";
+import { linked } from "./links.js";
 
 const IDLE = { telegram: "bot", whatsapp: "Business account" };
+/** How long Telegram shows a draft that nothing follows. */
+const DRAFT_SECONDS = 30;
 const PICTURE = /^image\/(png|jpeg|webp|gif)$/;
 /** What was typed, for the up arrow. It outlasts a reload of the bot. */
 const typed = [];
 
-/** One channel's chat, drawn as its app would. */
+/** One person's chat on one channel, drawn as its app would. */
 export class Phone {
-  constructor({ name, platform, typing }, suggestions, actions) {
-    Object.assign(this, { name, platform, actions, typingSeconds: typing });
+  /** `user` is whose phone it is, and `label` is on its tab. */
+  constructor({ name, platform, typing }, user, label, actions) {
+    Object.assign(this, { name, platform, user, label, actions, typingSeconds: typing });
     this.element = document.querySelector("#phone").content.firstElementChild.cloneNode(true);
-    this.element.ariaLabel = title(name);
+    this.element.ariaLabel = label;
     this.chat = this.find(".chat");
     this.scroll = follow(this.chat);
     this.keyboards = new Map();
@@ -20,12 +24,23 @@ export class Phone {
       { className: "message in typing" },
       h("div", { className: "bubble" }, h("i"), h("i"), h("i")),
     );
-    this.find(".hints").append(
-      h("p", {}, "Say something. It goes through your bot's real webhook route."),
-      ...suggestions.map((text) => h("button", { onclick: () => actions.say(this, text) }, text)),
-    );
-    this.showTyping(0);
     this.wireComposer();
+  }
+
+  /** Empties the chat. What is being typed stays. */
+  clear(suggestions = []) {
+    const hints = h(
+      "div",
+      { className: "hints" },
+      h("p", {}, "Say something. It goes through your bot's real webhook route."),
+      ...suggestions.map((text) =>
+        h("button", { onclick: () => this.actions.say(this, text) }, text),
+      ),
+    );
+    this.chat.replaceChildren(h("p", { className: "day" }, "Today"), hints);
+    this.keyboards.clear();
+    this.find(".paused").hidden = true;
+    this.showTyping(0);
   }
 
   get shown() {
@@ -52,11 +67,23 @@ export class Phone {
       for (const id of event.retired) this.keyboards.get(id)?.remove();
       if (event.purpose === "typing")
         this.showTyping(event.at + this.typingSeconds - Date.now() / 1000);
+      if (event.message || event.draft !== null) this.find(".draft")?.remove();
+      if (event.draft) this.showDraft(event.draft, event.at);
       if (event.message) this.receive(event.message, event.at);
+    } else if (event.kind === "pause") {
+      this.find(".paused").hidden = !event.paused;
+      this.find(".paused q").textContent = event.reason;
+      this.scroll();
     }
   }
 
-  receive({ id, html, file, options, link, menu, form }, at) {
+  showDraft(html, at) {
+    const draft = this.add("in draft", at, null, h("span", { innerHTML: html }));
+    setTimeout(() => draft.remove(), DRAFT_SECONDS * 1000);
+    this.scroll();
+  }
+
+  receive({ id, html, file, options, link, menu, form, rows }, at) {
     this.showTyping(0);
     // The simulator has escaped the text, and the page's policy runs no inline script.
     const message = this.add("in", at, file, h("span", { innerHTML: html }));
@@ -73,6 +100,7 @@ export class Phone {
       buttons.push(h("a", { ...href, target: "_blank", rel: "noreferrer" }, `${link.label} ↗`));
     }
     if (buttons.length) {
+      const row = (length) => h("div", { className: "row" }, ...buttons.splice(0, length));
       const keyboard = menu
         ? h(
             "details",
@@ -80,7 +108,7 @@ export class Phone {
             h("summary", {}, `☰ ${menu}`),
             ...buttons,
           )
-        : h("div", { className: "keyboard" }, ...buttons);
+        : h("div", { className: "keyboard" }, ...(rows.length ? rows.map(row) : buttons));
       this.keyboards.set(id, keyboard);
       message.append(keyboard);
     }
@@ -98,7 +126,7 @@ export class Phone {
     const time = h("time", {}, clock(at), side === "out" && icon("ticks"));
     const bubble = h("div", { className: "bubble" }, file && this.attachment(file));
     bubble.classList.toggle("bare", !text.textContent && PICTURE.test(file?.type));
-    bubble.append(h("div", { className: "text", dir: "auto" }, text, time));
+    bubble.append(h("div", { className: "text", dir: "auto" }, linked(text), time));
     const message = h("div", { className: `message ${side}` }, bubble);
     this.chat.insertBefore(message, this.dots.isConnected ? this.dots : null);
     return message;
@@ -158,7 +186,7 @@ export class Phone {
       if (text) typed.push(text);
       [box.value, recalled] = ["", 0];
       chip.onclick();
-      if (!(await this.actions.say(this, text, file))) box.value ||= text;
+      if (!(await this.actions.say(this, text, file))) box.value = `${text}\n${box.value}`.trim();
     };
   }
 }

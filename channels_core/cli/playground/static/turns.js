@@ -1,14 +1,6 @@
-import { follow, h, title } from "./dom.js";
+import { follow, h } from "./dom.js";
 
 const STATES = { proposed: "awaits approval", shown: "component" };
-
-function pretty(value) {
-  try {
-    return JSON.stringify(typeof value === "string" ? JSON.parse(value) : value, null, 2);
-  } catch {
-    return value;
-  }
-}
 
 /** A line that opens to show `detail`. */
 function row(className, detail, ...summary) {
@@ -16,16 +8,9 @@ function row(className, detail, ...summary) {
 }
 
 function step({ name, arguments: given, state, result, action }) {
-  const written =
-    typeof given === "string"
-      ? given
-      : Object.entries(given ?? {})
-          .map(([key, value]) => `${key}=${JSON.stringify(value)}`)
-          .join(", ");
   const label = action && state === "done" ? "approved, done" : (STATES[state] ?? state);
-  const call = h("code", {}, h("b", {}, name), given !== undefined && `(${written})`);
-  const detail = pretty(result) || "Its answer is the message that was sent.";
-  return row("step", detail, call, h("span", { className: `badge ${state}` }, label));
+  const call = h("code", {}, h("b", {}, name), given !== undefined && `(${given})`);
+  return row("step", result, call, h("span", { className: `badge ${state}` }, label));
 }
 
 /** The side panel: a card for each turn, which gathers what follows on its channel. */
@@ -41,21 +26,31 @@ export class Turns {
     this.open.clear();
   }
 
-  handle(event, platform) {
-    let card = this.open.get(event.channel);
+  /** `who` names the phone, or the web chat, that the event is about. */
+  handle(event, platform, who) {
+    let card = this.open.get(who);
     // Messages that are sent before any answer are one turn.
-    if (!card || (event.kind === "said" && (card.answered || event.tapped)))
-      card = this.begin(event, platform);
+    if (!card || (event.kind === "said" && (card.answered || event.tapped || !event.body)))
+      card = this.begin(event, platform, who);
     if (event.kind === "said") {
-      const words = event.tapped ? `Tapped “${event.text}”` : event.text || event.file.name;
-      card.words.append(card.words.textContent && " · ", words);
-      this.payload(card, "→", "webhook", "", event.body);
+      const { text, file, tapped } = event;
+      const attached = file && h("a", { href: file.url, download: file.name }, `📎 ${file.name}`);
+      card.words.append(card.words.textContent && " · ", ...(file ? [attached, " "] : []));
+      card.words.append(tapped ? `Tapped “${text}”` : text);
+      if (event.body) this.payload(card, "→", "webhook", "", event.body);
     } else if (event.kind === "call") {
       this.payload(card, "←", event.method, event.status, event.params);
       if (event.message) {
         card.answered = true;
         card.time.textContent = `${(event.at - card.began).toFixed(1)} s`;
       }
+    } else if (event.kind === "pause") {
+      const words = event.paused ? "Handed to staff" : "Handed back to the bot";
+      // The reason may come a moment after the pause.
+      if (event.paused) card.pause?.remove();
+      const line = h("p", { className: "pause" }, words, event.reason && `: ${event.reason}`);
+      card.pause = event.paused ? line : undefined;
+      card.steps.append(line);
     } else {
       card.answered = true;
       const failed = h("span", { className: "badge failed" }, "agent failed");
@@ -68,7 +63,7 @@ export class Turns {
     this.scroll({ always: event.kind === "said" });
   }
 
-  begin({ channel, at }, platform) {
+  begin({ at }, platform, who) {
     const card = {
       began: at,
       words: h("p", { dir: "auto" }),
@@ -76,8 +71,8 @@ export class Turns {
       steps: h("div"),
       count: h("summary"),
     };
-    card.raw = h("details", { className: "raw" }, card.count);
-    const name = h("span", { className: "channel" }, title(channel));
+    card.raw = h("details", { className: "raw", hidden: true }, card.count);
+    const name = h("span", { className: "channel" }, who);
     this.list.append(
       h(
         "li",
@@ -87,7 +82,7 @@ export class Turns {
         card.raw,
       ),
     );
-    this.open.set(channel, card);
+    this.open.set(who, card);
     return card;
   }
 
@@ -95,11 +90,12 @@ export class Turns {
     card.raw.append(
       row(
         "payload",
-        pretty(body),
+        body,
         h("code", {}, `${arrow} ${name}`),
         h("span", {}, String(status)),
       ),
     );
+    card.raw.hidden = false;
     card.count.textContent = `Raw payloads (${card.raw.children.length - 1})`;
   }
 }
