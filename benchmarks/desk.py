@@ -23,7 +23,7 @@ from channels_whatsapp import WhatsApp
 
 _BATCH, _UNINDEXED, _LONG, _RUNS = 2500, 200, 2000, 6
 _NUMBER = "CAST(15550000000 + history_from AS TEXT)"
-_WORDS = [f"'w{size}x' || (history_from % {size}) || 'x'" for size in (7, 11, 50, 2003, 20011)]
+_WORDS = [f"'w{size}x' || (history_from % {size}) || 'x'" for size in (7, 11, 50, 199, 211, 20011)]
 """SQL for a conversation's words. Each is in one conversation out of `size`."""
 
 REQUESTS = {
@@ -33,7 +33,9 @@ REQUESTS = {
     "A search for a name": ("conversations", {"search": "patient777"}),
     "A search for a number's end": ("conversations", {"search": "000777"}),
     "A search for a rare word": ("conversations", {"search": "w20011x5x"}),
-    "A search for a word that 2% have": ("conversations", {"search": "w50x3x"}),
+    "A search for a word that 474 have": ("conversations", {"search": "w211x3x"}),
+    "A search for a word that 503 have": ("conversations", {"search": "w199x3x"}),
+    "A search for a word that 2,000 have": ("conversations", {"search": "w50x3x"}),
     "A search for two common words": ("conversations", {"search": "w7x3x w11x4x"}),
     "A search that finds nothing": ("conversations", {"search": "zebra"}),
     f"A chat of {_LONG:,} exchanges": ("conversations/c1000001", {}),

@@ -18,7 +18,7 @@ from channels_core.store.history import Entries
 MOST_WORDS = 8
 _LONGEST = 24
 """Characters of a word that count."""
-_COMMON = 3000
+_COMMON = 500
 """A word that is in more conversations is found sooner by going through the latest of them."""
 _BATCH = 25
 _EXCHANGES = 200

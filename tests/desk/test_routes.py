@@ -144,6 +144,7 @@ async def test_only_an_owner_exports_and_a_sheet_runs_no_formula(run):
     assert said[1:] == [["Customer", "'=1+1"], ["Bot", "You said =1+1"]]
     await owner.post(f"{path}/erase")
     assert await owner.status(path) == 404
+    assert await owner.status("/conversations/whatsapp:no-number") == 404
 
 
 async def test_the_owner_sees_figures_campaigns_and_what_is_scheduled(run, database):

@@ -89,9 +89,9 @@ class Seat:
         return tenant == self.actor.tenant
 
     async def conversation(self, id: str) -> Conversation:
-        """Raises NotFound."""
-        known = await self.business.conversations.get(id)
-        if known.private or not self.owns(known.tenant):
+        """By its id, and never by an address. Raises NotFound."""
+        known = await self.business.conversations.get(id) if id.isalnum() else None
+        if not known or known.private or not self.owns(known.tenant):
             raise NotFound("There is no such conversation.")
         return known
 
