@@ -44,8 +44,8 @@ async def main() -> None:
         await page.get_by_role("region", name="WhatsApp").get_by_text("Approve").click()
         await page.get_by_text("approved, done").wait_for()
         desk = page.frame_locator("iframe")
-        await desk.get_by_role("link", name="Ana").first.click()
-        await desk.get_by_role("log").get_by_text("Refunded").wait_for()
+        await desk.get_by_role("link", name="WhatsApp").click()
+        await desk.get_by_role("log").get_by_text("on its way").wait_for()
         await page.mouse.move(0, 0)
         await page.screenshot(path="docs/playground.png")
 
