@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from channels_core.api.addresses import Addresses
 from channels_core.api.conversations import Conversations
 from channels_core.errors import NotFound
 from channels_core.messages import Actor
@@ -24,6 +25,7 @@ class Memory:
 
     async def remember(self, person: Person, topic: str, fact: str) -> None:
         """Keep a fact, in place of any on its topic. Raises BadRequest past a limit."""
+        await self._require_known(person)
         owner = await self._owner(person)
         async with self._runtime.db.transaction() as tx:
             await facts.put(tx, *owner, topic, fact)
@@ -33,6 +35,16 @@ class Memory:
         owner = await self._owner(person)
         async with self._runtime.db.transaction() as tx:
             return await facts.remove(tx, *owner, topic)
+
+    async def _require_known(self, person: Person) -> None:
+        """Who is behind a number, or whom `identify` makes of an address, shows as they write."""
+        addresses, chat = Addresses(self._runtime, self._tenant), None
+        with suppress(ValueError):
+            chat = await addresses.chat(person) if isinstance(person, str) else None
+        if chat and (chat.phone or self._runtime.config.hooks.identify):
+            known = await addresses.find(str(person))
+            if not (known and known.actor):
+                raise NotFound("Nobody has written from that address yet. Give an Actor instead.")
 
     async def _owner(self, person: Person) -> tuple[str | None, str]:
         if isinstance(person, Actor):

@@ -27,7 +27,12 @@ logger = logging.getLogger(__name__)
 
 _WORD = re.compile(r"[^\s,;:!?()\"“”]+")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|(?:[a-z\d-]{2,}\.)+[a-z]{2,}(?:/\S*)?")
-_CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d][A-Za-z\d./-]{3,}|[#+]?\d{5,}|#\d+")
+_CODE = re.compile(
+    r"""(?=.*\d)(?=.*[A-Z])[A-Z\d][A-Za-z\d./-]{3,}
+    | (?=.*[a-z]\d)(?!\d+h\d+$)[a-z\d]{4,}  # Not 10am, 20th or 14h30.
+    | [A-Z]{5,} | [+]?(?!20\d\d$)\d{4,} | [#]\d+""",
+    re.VERBOSE,
+)
 _GROUPS = re.compile(r"(?<![\w.,-])\+?\(?\d+\)?(?:[ -]\(?\d+\)?){1,8}(?![\w-])")
 _FEWEST_DIGITS = 7
 """Of a number in groups, for it to be a phone's or a reference and not a range."""

@@ -1,6 +1,6 @@
 """Having the app's `before_reply` hooks look at an answer before anyone else sees it."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 
 from channels_core.agents import Turn
@@ -8,6 +8,7 @@ from channels_core.calling import call
 from channels_core.config import Hook
 from channels_core.output import Output
 from channels_core.output.held import HeldOutput
+from channels_core.text import parse_markdown, to_plain
 
 
 @asynccontextmanager
@@ -20,15 +21,24 @@ async def guarding(hooks: Sequence[Hook], turn: Turn, output: Output) -> AsyncIt
         yield
         await output.flush()
         for hook in hooks:
-            if (text := output.text) and (instead := await call(hook, turn, text)) is not None:
-                if not isinstance(instead, str):
+            for text in _readings(output.text):
+                if not isinstance(instead := await call(hook, turn, text), str | None):
                     kind = type(instead).__name__
                     raise TypeError(f"A before_reply hook returns text or None, not {kind}.")
-                if instead != text:
-                    await output.rewrite(instead)
+                if instead not in (None, text):
+                    await output.rewrite(instead or "")
+                    break
     except BaseException:
         output.abandon()
         output.withdraw()
         raise
     finally:
         await output.release()
+
+
+def _readings(markdown: str) -> Iterator[str]:
+    """As written, and then as read if that differs: markup can break a phrase up."""
+    if markdown:
+        yield markdown
+        if (plain := to_plain(parse_markdown(markdown))).split() != markdown.split():
+            yield plain

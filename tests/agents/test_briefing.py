@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from channels_core import Actor, File
-from channels_core.errors import BadRequest, ConfigError
+from channels_core.errors import BadRequest, ConfigError, NotFound
 from channels_core.store import facts, upkeep
 from channels_core.testing import USER, ScriptedModel, use_tool
 from tests.agents.providers import Call, Reply, each_provider, error
@@ -163,3 +163,12 @@ async def test_a_model_that_takes_no_tools_still_answers_after_a_photo(run, prov
     await sim["telegram"].say("Look", file=PNG)
     assert texts(await sim["telegram"].say("Thanks")) == ["Bye."]
     assert ["tools" in each for each in provider.requests] == [False, True, False]
+
+
+async def test_a_fact_about_a_number_that_has_not_written_is_refused(run):
+    sim = await run(bot := make_bot(memory=True))
+    with pytest.raises(NotFound, match="Nobody has written"):
+        await bot.memory.remember(f"whatsapp:+{USER}", "diet", "Is vegan")
+    await sim["whatsapp"].say("Hi")
+    await bot.memory.remember(f"whatsapp:+{USER}", "diet", "Is vegan")
+    assert await bot.memory.get(f"whatsapp:+{USER}") == {"diet": "Is vegan"}

@@ -146,3 +146,10 @@ async def test_each_guard_sees_what_the_one_before_left(run):
     bot.before_reply(lambda turn, text: text.upper())
     sim = await run(bot)
     assert texts(await sim["telegram"].say("Hi")) == ["[HIDDEN]"]
+
+
+@pytest.mark.parametrize("written", ["**hunter**2", "hunter&#50;"])
+async def test_markup_does_not_hide_a_phrase_from_the_guard(run, written):
+    bot, _ = guarded(ScriptedModel(f"It is {written}."))
+    sim = await run(bot)
+    assert texts(await sim["telegram"].say("Hi")) == ["It is [hidden]."]
