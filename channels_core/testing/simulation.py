@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from channels_core.channel import Channel, Identifies, Storable
 from channels_core.errors import ConfigError, WebhookError
 from channels_core.runtime import clock
 from channels_core.store import jobs, timers
+from channels_core.store.migrations import migrate_sqlite
 from channels_core.surfaces.webhooks import route
 from channels_core.testing import saved
 from channels_core.testing.fixtures import BadFixture, read_bodies
@@ -292,6 +294,19 @@ class _Twins:
         return twin
 
 
+def _new_database(folder: Path) -> str:
+    (folder / "bot.db").write_bytes(_empty_database())
+    return f"sqlite:///{folder}/bot.db"
+
+
+@cache
+def _empty_database() -> bytes:
+    """Made once, since the migrations take longer than most tests."""
+    with tempfile.TemporaryDirectory() as folder:
+        migrate_sqlite(path := Path(folder, "bot.db"))
+        return path.read_bytes()
+
+
 @asynccontextmanager
 async def simulate(
     bot: Bot,
@@ -326,7 +341,7 @@ async def simulate(
             runtime.configured(
                 **runtime.config.instead(agent),
                 channels=twins,
-                database=database or f"sqlite:///{folder}/bot.db",
+                database=database or await compute(_new_database, Path(folder)),
                 record=record,
                 stand_in=twin_of,
                 worker=True,
