@@ -10,6 +10,13 @@ _FORMS = [
     (re.compile(r"(52)1?([2-9]\d{9})"), "1"),
     (re.compile(r"(54)9?([1-8]\d{9})"), "9"),
 ]
+_DECIMAL = re.compile(r"(\.\d|\d{7}\.\d+)\W*$")
+
+
+def refuse_decimal(typed: str) -> None:
+    """Raises ValueError for 5531987654321.0, whose digits are somebody else's number."""
+    if _DECIMAL.search(typed):
+        raise ValueError("The phone number was saved as a decimal. Keep it as text.")
 
 
 def forms(digits: str) -> tuple[str, ...]:

@@ -312,7 +312,8 @@ WORDS = {
     ),
     "opt_out_words": (
         "stop, stop all, stopall, stop messages, stop promotions, unsubscribe, opt out, optout, "
-        "parar, sair, descadastrar, parar promoções, cancelar inscrição, "
+        "stop texting, stop texting me, stop messaging me, unsubscribe me, "
+        "parar, pare, sair, sair da lista, descadastrar, parar promoções, cancelar inscrição, "
         "baja, darme de baja, dar de baja, detener promociones, cancelar suscripción"
     ),
     "opt_in_words": "start, unstop, subscribe, voltar, alta",

@@ -10,6 +10,7 @@ import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
+from channels_core import phones
 from channels_core.channel import hush
 
 # The session verifies certificates. Without this unused context, each client would load them too.
@@ -40,6 +41,7 @@ class Client:
 
 def phone_digits(typed: str) -> str:
     """A number such as +55 (11) 98765-4321, as WhatsApp writes it."""
+    phones.refuse_decimal(typed)
     digits = re.sub(r"\(0\)|[\s().+\-\u2010-\u2015\u200e\u200f\u202a-\u202e]", "", typed)
     digits = digits.removeprefix("00")
     if not re.fullmatch(r"[1-9][0-9]{5,14}", digits):

@@ -71,7 +71,7 @@ async def queue_campaign(
         raise BadRequest("A campaign's name is one line of up to 200 characters.")
     id, cancelled = await runtime.db.insist(lambda tx: campaigns.begin(tx, tenant, name))
     queuing = _Queuing(runtime, Addresses(runtime, tenant), id)
-    async for recipient in _each(() if cancelled else recipients):
+    async for recipient in queuing.read(() if cancelled else recipients):
         await queuing.add(recipient)
     await queuing.flush()
 
@@ -84,6 +84,20 @@ class _Queuing:
         self._batch: list[tuple[Address, Content]] = []
         self._stored = 0
         self._rested_at = time.perf_counter()
+
+    async def read(self, recipients: Recipients) -> AsyncIterator[tuple[Address, Content]]:
+        """If their source raises, those before are stored."""
+        try:
+            if isinstance(recipients, AsyncIterable):
+                async for each in recipients:
+                    yield each
+            else:
+                for each in recipients:
+                    yield each
+        except Exception as error:
+            await self.flush()
+            error.add_note(f"Recipient {self._stored + 1} can't be read. Those before are queued.")
+            raise
 
     async def add(self, recipient: tuple[Address, Content]) -> None:
         self._batch.append(recipient)
@@ -153,12 +167,3 @@ class _Queuing:
 def _is_large(timer: Timer) -> bool:
     parts = timer.draft.parts if timer.draft else ()
     return sum(len(each.file.data) for each in parts if each.file) > LARGE
-
-
-async def _each(recipients: Recipients) -> AsyncIterator[tuple[Address, Content]]:
-    if isinstance(recipients, AsyncIterable):
-        async for each in recipients:
-            yield each
-    else:
-        for each in recipients:
-            yield each

@@ -155,6 +155,8 @@ async def broadcast(
                 progress = await campaign.progress()
                 bar.update(progress.total - progress.waiting - bar.pos)
     print(_counts(progress))
+    if progress.failed and not (progress.sent or progress.held):
+        raise BadRequest("Every message failed. The log has why.")
 
 
 async def list_all(project: Project) -> None:

@@ -78,6 +78,7 @@ def read(path: Path, to: str | None, needed: Collection[str]) -> tuple[str, list
 
 def phone_number(cell: str, country: str | None) -> str:
     """With its country code. Raises ValueError where it might reach somebody else."""
+    phones.refuse_decimal(cell)
     digits, international = re.sub(r"\D", "", cell), bool(re.match(r"\W*(\+|00)", cell))
     if re.search(r"[^\W\d]|[/;,]", cell) or digits.endswith("0" * 7):
         raise ValueError(f"{cell} is not one whole phone number.")

@@ -10,6 +10,7 @@ from channels_core.texts import Texts
 BUILT_IN = ("start", "new", "stop")
 
 _COMMAND = re.compile(r"/(\w{1,32})(?:\s+(.*))?", re.DOTALL)
+_SIGNS = re.compile("[🛑⛔🚫✋❌]")
 _NAMED = re.compile(r"(.{1,60}?)\s*#(\w{8})[.!]*")
 
 
@@ -25,7 +26,7 @@ def opting_in(texts: Texts, message: Message) -> bool | None:
     """False for a typed STOP and nothing else, in a private chat. True for the way back."""
     if message.chat.group or message.tap or message.forwarded or message.attachments:
         return None
-    kinds = texts.opting.kinds(message.text)
+    kinds = texts.opting.kinds(_SIGNS.sub(" ", message.text))
     return kinds == {"opt_in"} if len(kinds) == 1 else None
 
 

@@ -21,9 +21,11 @@ from channels_core.errors import (
     Undeliverable,
     WindowClosed,
 )
-from channels_core.messages import Chat, Receipt
+from channels_core.messages import Actor, Chat, Receipt
 from channels_core.output import knock
+from channels_core.runtime.composing import Composer, restore
 from channels_core.runtime.job import Job
+from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import Session, conversations, dead_letters, jobs, outbox, paces, timers
 from channels_core.store.conversations import Conversation
@@ -243,7 +245,17 @@ async def _give_up(
 ) -> list[Alert]:
     """What becomes of a part that the platform will not take, whether it says so now or later."""
     id, content = conversation.id, stored.kind in _CONTENT and not stored.part.template
-    if isinstance(error, WindowClosed) and content and await knock(tx, channel, id, stored.timer):
+    closed = isinstance(error, WindowClosed) and content
+    if closed and (timer := await timers.give_way(tx, stored.timer)):
+        await outbox.stop(tx, stored.id, "failed")
+        if timer.template:
+            texts = runtime.config.languages[conversation.language]
+            output = Composer(runtime, channel, texts).output()
+            restore(output, timer.template)
+            output.timer, actor = stored.timer, Actor(conversation.actor or conversation.person)
+            await write(tx, runtime.config, id, Outcome(actor, admitted=False), output)
+        return []
+    if closed and await knock(tx, channel, id, stored.timer):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []
     if channel and stored.part.spoken and type(error) in (Undeliverable, DeliveryError):

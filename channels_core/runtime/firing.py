@@ -1,5 +1,6 @@
 """A timer whose turn has come: its message goes, its agent runs, or it is stopped."""
 
+import re
 from dataclasses import replace
 
 from channels_core.accounts import feature
@@ -20,6 +21,8 @@ from channels_core.store.timers import Draft, Ending, Timer
 SILENCE = "NO_REPLY"
 """What an agent that was woken answers, to say nothing."""
 
+_SILENT = re.compile(r"(?im)no\\?_reply(?!@)|^[^a-z\n]*no[ -]?reply[^a-z\n]*$")
+"""However a model spells it, but not within a sentence such as "We had no reply"."""
 _CLOSED = "It was due after the person's window had closed, and there is no template for it."
 _WAKE = (
     "[The person hasn't written. The business asks you to write to them now: {prompt}\n"
@@ -49,7 +52,7 @@ async def fire(job: Job, due: Due, output: Output) -> Outcome:
         return stopped("opted_out")
     if composing.is_closed(job.channel, known) and not _can_reach(job, timer, draft):
         return await failed(job, due, _CLOSED)
-    output.timer, ending = due.timer, Ending(due.timer, "sent", purpose)
+    output.timer, ending = due.timer, Ending(due.timer, "sent", purpose, timer.template)
     if draft:
         composing.restore(output, draft)
         return Outcome(actor, admitted=False, by_staff=timer.purpose == "staff", ending=ending)
@@ -90,7 +93,7 @@ async def _wake(job: Job, actor: Actor, prompt: str, output: Output) -> Outcome:
     outcome = await turn.run(job, Incoming(words, actor, heard), words, output)
     await output.flush()
     said = [each.text for each in output.entries if each.role == "assistant"]
-    if output.ended or (output.spoke and SILENCE not in said[-1]):
+    if output.ended or (output.spoke and not _SILENT.search(said[-1])):
         return outcome
     output.retract()
     # Silence leaves no trace unless a tool ran, so what was last asked of the person stays open.

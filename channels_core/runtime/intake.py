@@ -13,6 +13,7 @@ from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Preference, Receipt
 from channels_core.runtime.cues import command_in, opting_in
 from channels_core.runtime.lane import Slot
+from channels_core.runtime.opting import is_choice
 from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import (
     Session,
@@ -24,6 +25,7 @@ from channels_core.store import (
     timers,
     usage,
 )
+from channels_core.store.history import Histories
 from channels_core.store.inbox import Inbox
 from channels_core.vault import Unreadable
 
@@ -117,7 +119,7 @@ class _Batch:
                 if await _is_new(tx, event):
                     await self._echo(event)
             case Moved():
-                await conversations.move(tx, event.old, event.new)
+                await self._moved(event)
             case Preference():
                 await self._preference(event)
             case _:
@@ -140,13 +142,14 @@ class _Batch:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
         known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
-        stops = opting_in(config.languages[known.language], message) is False
-        if window and known.silence < window and not stops:
-            await outbox.release_held(tx, known.id)
+        if stops := opting_in(config.languages[known.language], message) is False:
+            await self._opt_out(known, message)
         if (command := command_in(config, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
         least = PLACEHOLDER_SECONDS if message.empty else ALBUM_SECONDS if message.album else 0
         quiet = 0 if message.tap or command or stops else max(config.burst_window, least)
+        if window and known.silence < window:
+            await outbox.release_held(tx, known.id, after=quiet)  # The burst may end in STOP.
         self._slot.taken = await inbox.add(
             tx,
             known,
@@ -160,6 +163,27 @@ class _Batch:
             self._taps.append(message)
         elif quiet and not known.paused:
             self._waiting.append(message)
+
+    async def _opt_out(self, known: conversations.Conversation, message: Message) -> None:
+        """A STOP holds from now, however long its turn must wait."""
+        tx, config = self._tx, self._runtime.config
+        past = await Histories().recent(tx, known.id, config.bounds.history, None)
+        if not is_choice(config.languages[known.language], message.text, past.entries):
+            await timers.opt_out(tx, known, "all", at=opt_outs.UNCONFIRMED)
+
+    async def _moved(self, moved: Moved) -> None:
+        await conversations.move(self._tx, moved.old, moved.new)
+        if known := await conversations.find(self._tx, moved.new):
+            await opt_outs.carry(self._tx, known, moved.old, moved.new)
+
+    async def _link(self, chat: Chat) -> None:
+        """Learn the user id of someone known only by number, who may hide that when they write."""
+        if not chat.phone or chat.id == chat.phone:
+            return
+        known = await conversations.find(self._tx, replace(chat, id=chat.phone))
+        if known and known.chat and known.chat.id == known.chat.phone:
+            known = await conversations.open_chat(self._tx, chat, self._via(chat))
+            await opt_outs.carry(self._tx, known, chat)
 
     async def _reaction(self, message: Message) -> None:
         """Only one on a card gets an answer, so most cost no turn."""
@@ -178,6 +202,7 @@ class _Batch:
 
     async def _receipt(self, receipt: Receipt) -> None:
         tx, chat = self._tx, receipt.chat
+        await self._link(chat)
         if receipt.status == "failed" and await inbox.first_sight(
             tx, *_account(chat), "failed", receipt.id
         ):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from channels_core.history import Entry
 from channels_core.runtime.cues import opting_in
@@ -12,8 +11,11 @@ from channels_core.store import opt_outs
 from channels_core.texts import Texts
 from channels_core.words import fold
 
-_BETWEEN_ITEMS = re.compile(r"[/|,;\n]| (?:or|ou|o|u) ")
-_BETWEEN_CLAUSES = re.compile(r"[:?¿!.()–—]| - ")
+_PLAIN = re.compile(r"\b(stop|unsubscribe)")
+"""These mean nothing else, so only a button or a question's choice can."""
+_TELLS = re.compile(
+    r"\b(reply|answer|text|send|type|write|say|diga|(respond|contest|envi|mand|digit|escr[ie][bv])\w*)\b"
+)
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST = 10_000
 
@@ -31,29 +33,38 @@ async def read(job: Job, texts: Texts, history: Sequence[Entry]) -> Opting | Non
     """None for any other message, a choice that we offered included."""
     if len(job.messages) != 1 or (wants := opting_in(texts, job.messages[0])) is None:
         return None
-    typed = _words(texts.vocabulary.without_courtesy(job.messages[0].text))
-    unanswered = takewhile(lambda entry: entry.role != "user", reversed(history))
-    if any(_words(choice) == typed for entry in unanswered for choice in _choices(entry)):
+    state = await opt_outs.state(job.db, job.conversation)
+    if state == "unconfirmed":  # It was judged as it came, by what they had seen by then.
+        return None if wants else Opting(out=True)
+    if is_choice(texts, job.messages[0].text, history):
         return None
-    known = job.conversation
-    out = await opt_outs.get(job.db, known.tenant, opt_outs.names_of(known)) == "all"
     if wants:
-        return Opting(out=False) if out else None
-    return Opting(out=True, changes=not out)
+        return Opting(out=False) if state else None
+    return Opting(out=True, changes=not state)
+
+
+def is_choice(texts: Texts, text: str, history: Sequence[Entry]) -> bool:
+    """Whether a word such as "baja" only picks from what our last message offered."""
+    typed = _words(texts.vocabulary.without_courtesy(text))
+    turn = history[max((n for n, entry in enumerate(history) if entry.at), default=0) :]
+    said = [entry for entry in turn if entry.role in ("assistant", "staff")]
+    if any(_words(choice) == typed for entry in said for choice in _choices(entry)):
+        return True
+    # What the app starts has the word only to name the way out.
+    converses = any(entry.id if entry.role == "user" else entry.role == "staff" for entry in turn)
+    last = next((entry.text[-_LONGEST:] for entry in reversed(said) if entry.text), "")
+    if not converses or _PLAIN.search(typed) or _words(last) == _words(texts("opted_out")):
+        return False
+    sentences = [f" {_words(each)} " for each in re.split("[.!?]", last)]
+    leads = [each.rpartition(f" {typed} ")[0] for each in sentences if f" {typed} " in each]
+    return bool(leads) and not any(map(_TELLS.search, leads))
 
 
 def _choices(entry: Entry) -> Iterator[str]:
-    """Those of its buttons or question, and those that it lists in words: "Alta / Media / Baja"."""
     if prompt := entry.prompt:
         yield from (option.label for option in prompt.options)
         yield from prompt.question.choices if prompt.question else ()
-    items = _BETWEEN_ITEMS.split(entry.text[-_LONGEST:]) if entry.role != "tool" else []
-    for index, item in enumerate(items):
-        clauses = [each for each in _BETWEEN_CLAUSES.split(item) if _WORD.search(each)]
-        beside_another = clauses[: index > 0] + (clauses[-1:] if index < len(items) - 1 else [])
-        # In capitals it is the way out that a message names: "Reply STOP or BAJA."
-        yield from (each for each in beside_another if not each.isupper())
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+def _words(text: str) -> str:
+    return " ".join(_WORD.findall(fold(text)))

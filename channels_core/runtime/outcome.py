@@ -22,7 +22,6 @@ from channels_core.store import (
     inbox,
     jobs,
     opt_outs,
-    outbox,
     proposals,
     speakers,
     timers,
@@ -144,7 +143,6 @@ async def _store_timers(tx: Session, job: Job, outcome: Outcome, output: Output)
             await timers.withdraw(tx, known, order.withdraws)
     if outcome.opts_out:
         await timers.opt_out(tx, known, "all")
-        await outbox.release_held(tx, known.id)  # What is left is staff's.
     elif outcome.opts_out is not None:
         await opt_outs.lift(tx, known, "all")
 
@@ -192,11 +190,13 @@ async def write(
         await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
     if outcome.by_staff:
         await usage.add(tx, now, usage.Record(staff=True))
+    if by_staff := any(entry.role == "staff" for entry in entries):
+        await timers.drop_follow_ups(tx, now.id)
     paused = output.handoff and Handover(now.id, outcome.actor, output.handoff.reason)
     if handover := paused or outcome.for_staff:
         await inbox.add(tx, now, handover, trace=telemetry.current_trace())
         await handoffs.wait(tx, now.id, handover.reason if paused else None)
-    elif any(entry.role == "staff" for entry in entries):
+    elif by_staff:
         await handoffs.answered(tx, now.id)
     finished = None if outcome.wait else outcome.finished
     return await output.store(tx, now, finished, speaker=speaker, take=take)

@@ -57,9 +57,11 @@ async def want_turn(
     return await _want(tx, conversation, "turn", update, take and not quiet, quiet, most)
 
 
-async def want_send(tx: Session, conversation: str, *, take: bool = False) -> Lease | None:
-    """Have the outbox sent. A job that is backing off keeps its time."""
-    return await _want(tx, conversation, "send", "next_at = :now", take, 0, 0)
+async def want_send(
+    tx: Session, conversation: str, *, after: float = 0, take: bool = False
+) -> Lease | None:
+    """Have the outbox sent, `after` so many seconds. A job that is backing off keeps its time."""
+    return await _want(tx, conversation, "send", "next_at = :now", take, after, after)
 
 
 async def _want(

@@ -1,7 +1,7 @@
 """Who has asked not to be written to. Only hashes are kept, so they can outlive an erasure."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from channels_core import phones
 from channels_core.messages import Chat
@@ -19,6 +19,8 @@ STOPS: dict[Scope | None, tuple[Purpose, ...]] = {
     "marketing": ("marketing",),
     "all": ("service", "marketing"),
 }
+UNCONFIRMED = -1.0
+"""The time of a STOP that holds already, though its turn has yet to come."""
 
 
 def names_in(platform: str, chat: Chat) -> set[str]:
@@ -46,6 +48,21 @@ async def stops(db: Reader, known: Conversation, purpose: Purpose) -> bool:
     return purpose in STOPS[await get(db, known.tenant, names_of(known))]
 
 
+async def state(db: Reader, known: Conversation) -> Literal["unconfirmed", "confirmed"] | None:
+    """Of the person's opt-out from all, if they have one."""
+    at = await _said_at(db, known.tenant, names_of(known), "all")
+    return None if at is None else "unconfirmed" if at == UNCONFIRMED else "confirmed"
+
+
+async def carry(tx: Session, known: Conversation, *chats: Chat) -> None:
+    """These chats are one person's, so an opt-out under any of their ids holds under all."""
+    platform = known.person.partition(":")[0]
+    names = names_of(known).union(*(names_in(platform, chat) for chat in chats))
+    for scope in get_args(Scope):
+        if (at := await _said_at(tx, known.tenant, names, scope)) is not None:
+            await add(tx, known.tenant, names, scope, at)
+
+
 async def add(
     tx: Session, tenant: str | None, names: Iterable[str], scope: Scope, at: float
 ) -> None:
@@ -64,6 +81,13 @@ async def lift(tx: Session, known: Conversation, *scopes: Scope, at: float = FOR
     """`at` is a platform's time, since its news of a change can overtake that of the one before."""
     keys = [{"key": key, "at": at} for key in _keys(known.tenant, names_of(known), *scopes)]
     await tx.execute_many("DELETE FROM opt_outs WHERE key = :key AND said_at <= :at", keys)
+
+
+async def _said_at(db: Reader, tenant: str | None, names: set[str], scope: Scope) -> float | None:
+    keys = {f"key{n}": key for n, key in enumerate(_keys(tenant, names, scope))}
+    sql = f"SELECT max(said_at) FROM opt_outs WHERE key IN (:{', :'.join(keys)})"
+    at: float | None = (await db.execute(sql, **keys))[0][0]
+    return at
 
 
 def _keys(tenant: str | None, names: Iterable[str], *scopes: Scope) -> list[str]:

@@ -218,14 +218,14 @@ async def stop(tx: Session, id: int, cause: Cause) -> None:
     await tx.execute(sql, id=id, cause=cause)
 
 
-async def release_held(tx: Session, conversation: str) -> None:
-    """Send what waited for the person to write."""
+async def release_held(tx: Session, conversation: str, *, after: float) -> None:
+    """Send what waited for the person to write, `after` so many seconds."""
     if await tx.execute(
         """UPDATE outbox SET state = 'pending', at = :now
         WHERE conversation = :id AND state = 'held' AND expires_at > :now RETURNING 1""",
         id=conversation,
     ):
-        await jobs.want_send(tx, conversation)
+        await jobs.want_send(tx, conversation, after=after)
 
 
 async def note_status(tx: Session, tenant: str | None, platform_id: str, status: Status) -> None:

@@ -2,7 +2,8 @@
 
 A row is `pending` until its time, or `queued` until its campaign reaches it, and then `due` while
 it is in its conversation's inbox. It ends as `sent`, once its parts are in the outbox, or with the
-cause that stopped it. An ended row keeps no content, and only ties those parts to their rules.
+cause that stopped it. An ended row ties those parts to their rules, and keeps no content but the
+template that goes if the platform refuses them.
 """
 
 from collections.abc import Sequence
@@ -83,6 +84,7 @@ class Ending:
     id: int
     state: Literal["sent"] | Cause
     purpose: Purpose = "service"
+    template: Draft | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,8 @@ async def add(
     if mark and not await _take_key(tx, mark, timer.at, only_look=refused):
         return None
     waits = refused or timer.at is not None or timer.draft is None
-    body = codec.dump(timer, lean=True) if waits and not refused else None
+    body = codec.dump(timer, lean=True) if waits else _spare(timer.template)
+    body = None if refused else body
     ((id,),) = await (tx.execute_large if len(body or "") > LARGE else tx.execute)(
         f"""INSERT INTO timers (conversation, speaker, state, purpose, wakes, unless_reply, since,
             due_at, expires_at, ended_at, key, mark, gist, body)
@@ -171,6 +174,12 @@ async def opt_out(tx: Session, known: Conversation, scope: Scope, *, at: float =
             )
 
 
+async def drop_follow_ups(tx: Session, conversation: str) -> None:
+    """Staff have written, so what the app would say to a silent person is out of date."""
+    follow_ups = f"conversation = :id AND unless_reply AND purpose <> 'staff' AND {_OPEN}"
+    await stop(tx, "paused", follow_ups, id=conversation)
+
+
 async def stop(tx: Session, cause: Cause, condition: str, **values: Any) -> bool:
     """End the timers that meet a condition, and their unsent parts. False if there were none."""
     values["cause"] = cause
@@ -211,14 +220,39 @@ async def end(tx: Session, ending: Ending) -> bool:
         return False
     await _stop_if_replied(tx, ending.id)
     rows = await tx.execute(
-        f"""UPDATE timers SET state = 'sent', purpose = :purpose, {_ENDED},
-            since = CASE WHEN unless_reply THEN since ELSE :now END
+        """UPDATE timers SET state = 'sent', purpose = :purpose, ended_at = :now, gist = NULL,
+            body = :body, since = CASE WHEN unless_reply THEN since ELSE :now END
         WHERE id = :id AND state = 'due' RETURNING mark""",
         id=ending.id,
         purpose=ending.purpose,
+        body=_spare(ending.template),
     )
     await _keep_keys(tx, rows)
     return bool(rows)
+
+
+def _spare(template: Draft | None) -> str | None:
+    return codec.dump(Timer(template=template), lean=True) if template else None
+
+
+async def give_way(tx: Session, id: int | None) -> Timer | None:
+    """Stop a sent timer's pending text, if it has a template. Only the first call gets that."""
+    sql = "SELECT body FROM timers WHERE id = :id AND state = 'sent' AND body IS NOT NULL"
+    if not (rows := await tx.execute(sql, id=id) if id else ()):
+        return None
+    timer: Timer = codec.load(rows[0][0], Timer)
+    if timer.template:
+        await tx.execute(
+            """UPDATE outbox SET state = 'stopped', cause = 'failed', at = :now
+            WHERE timer = :id AND state = 'pending'""",
+            id=id,
+        )
+        await tx.execute(
+            "UPDATE timers SET body = '{}', purpose = coalesce(:purpose, purpose) WHERE id = :id",
+            id=id,
+            purpose="marketing" if any(each.marketing for each in timer.template.parts) else None,
+        )
+    return timer
 
 
 async def _stop_if_replied(tx: Session, id: int) -> None:

@@ -80,6 +80,13 @@ async def erase(tx: Session, tenant: str | None, names: set[str]) -> None:
             await conversations.get(tx, group, lock=True)
             await jobs.revoke(tx, group)
     for table, condition, id in await _rows_of(tx, tenant, names):
+        if table.name == "timers":  # A recipient's hash stays, to keep a second copy from going.
+            await tx.execute(
+                f"""UPDATE timers SET conversation = '', line = NULL
+                WHERE {condition} AND campaign IS NOT NULL AND state = 'sent'""",
+                id=id,
+                tenant=tenant or "",
+            )
         while await _forget(tx, table, condition, id=id, tenant=tenant or ""):
             pass
     tx.signal(ERASED)

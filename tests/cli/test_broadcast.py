@@ -88,3 +88,15 @@ async def test_a_workbook_is_sent_once_however_often_the_command_runs(
     assert sorted(each[0]["text"] for each in values) == ["Ana", "Bia"]
     cancelled = await asyncio.to_thread(cli, "campaigns", "cancel", "spring")
     assert cancelled.out.endswith("Cancelled.\n")
+
+
+def test_a_number_saved_as_a_decimal_is_not_trusted(app, cli, folder):
+    (folder / "list.csv").write_text("phone,nome\n+491712345678.0,Hans\n91987654321.0,Bia\n")
+    assert cli("broadcast", "list.csv", *TEXT, "--dry-run").out.count("saved as a decimal") == 2
+
+
+def test_the_command_fails_if_every_message_does(app, cli, folder):
+    (folder / "list.csv").write_text("phone,nome\n+15550100001,Ana\n")
+    ran = cli("broadcast", "list.csv", *TEXT)  # A text, outside the window.
+    assert "1 failed" in ran.out
+    assert ran.status == 1

@@ -27,8 +27,9 @@ async def test_each_gets_their_own_once_however_often_it_is_begun(run, database)
         yield from people(70)
         raise ConnectionError
 
-    with pytest.raises(ConnectionError):
+    with pytest.raises(ConnectionError, match="Recipient 71 "):
         await bot.broadcast("spring", dies_halfway())
+    assert (await (await bot.campaigns.get("spring")).progress()).total == 70
     await sim.restart()
     await bot.broadcast("spring", people(80))
     await sim.settle()
@@ -146,3 +147,16 @@ async def test_erasing_a_tenant_takes_its_campaigns_and_opt_outs(run, database, 
 
     await bot.tenants.remove("oak", erase=True)
     assert not any((await dump(bot, "timers campaigns opt_outs")).values())
+
+
+async def test_an_erased_recipient_gets_no_second_copy(run, database):
+    sim = await run(bot := make_bot())
+    await bot.broadcast("spring", [(TO, "confidential")])
+    await sim.settle()
+    await bot.conversations.erase(TO)
+    left = repr(await dump(bot, EVERY_TABLE))
+    campaign = await bot.broadcast("spring", [(TO, "Again")])
+
+    assert [word in left for word in ("confidential", USER)] == [False, False]
+    assert await sim.settle() == []
+    assert await campaign.progress() == Progress(total=1, sent=1)

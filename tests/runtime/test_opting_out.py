@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,7 +9,7 @@ from channels_core.store import upkeep
 from channels_core.testing import USER, ScriptedModel, use_tool
 from channels_core.texts import Texts
 from channels_whatsapp import WhatsApp
-from tests.helpers import GROUP, Recorder, collect, make_bot, texts
+from tests.helpers import GROUP, Recorder, collect, make_bot, texts, until
 from tests.runtime.test_operations import dump
 from tests.runtime.test_privacy import EVERY_TABLE
 from tests.runtime.test_timers import DAY, HOUR, NUMBER, TEMPLATE, TO, statuses
@@ -41,6 +42,7 @@ async def test_stop_ends_what_the_app_starts_until_start(run, database, channel)
 async def test_only_the_bare_word_counts(run):
     sim = await run(bot := make_bot())
     expected = dict.fromkeys(["Parar.", "BAJA por favor", "unsubscribe!", " Sair "], "all")
+    expected |= dict.fromkeys(["🛑 STOP", "pare", "sair da lista", "Stop texting me"], "all")
     expected |= dict.fromkeys(["don't stop", "stop?", "bus stop", "cancel", "/stop"], None)
     for number, (text, scope) in enumerate(expected.items(), 1):
         await sim["telegram"].say(text, user=str(number))
@@ -65,16 +67,21 @@ async def test_stop_is_not_lost_in_a_burst(run):
         ("¿Prioridad? Alta / Media / Baja", None),
         ("Prioridad: baja, media o alta.", None),
         ("Elige:\n\n1. Alta\n2. **Baja**", None),
+        ("Prioridad: ALTA / MEDIA / BAJA", None),
+        ("¿Prioridad alta, media o baja para su mascota?", None),
+        ("Baja: responde BAJA", "all"),
         ("Para salir, responde STOP o BAJA.", "all"),
         ("Oferta de hoy. Para salir, responde: baja", "all"),
     ],
 )
 async def test_an_offered_choice_is_no_opt_out(run, offer, scope):
     async def agent(turn):
-        return await turn.ask(offer) if turn.text == "ask" else "Noted."
+        if turn.text != "ask":
+            return "Noted."
+        return await turn.ask(offer) if isinstance(offer, Question) else offer
 
     sim = await run(bot := make_bot(agent))
-    await (sim["telegram"].say("ask") if isinstance(offer, Question) else bot.send(TO, offer))
+    await (bot.send(TO, offer) if isinstance(offer, Buttons) else sim["telegram"].say("ask"))
     await sim.settle()
     await sim["telegram"].say("Baja")
     assert await bot.opt_outs.get(TO) == scope
@@ -176,3 +183,83 @@ async def test_the_app_sets_and_lifts_an_opt_out(run, database):
 async def test_the_words_can_be_turned_off(run):
     sim = await run(make_bot(texts={"opt_out_words": ""}))
     assert texts(await sim["telegram"].say("STOP")) == ["You said STOP"]
+
+
+async def test_the_words_of_what_the_app_starts_are_no_choice(run):
+    sim = await run(bot := make_bot())
+    footers = {
+        "Promo!\nSair? Responda SAIR": "SAIR",
+        "Responda:\nParar": "PARAR",
+        "Unsubscribe: reply STOP": "unsubscribe",
+        "Oferta / Baja": "baja",
+    }
+    for user, (footer, word) in enumerate(footers.items(), 1):
+        await sim["telegram"].say("hi", user=str(user))
+        await bot.send(f"telegram:{user}", Buttons("Menu", [Option(word)]))
+        await bot.send(f"telegram:{user}", footer)
+        await sim.settle()
+        await sim["telegram"].say(word, user=str(user))
+        assert (footer, await bot.opt_outs.get(f"telegram:{user}")) == (footer, "all")
+
+
+async def test_no_wording_makes_a_choice_of_stop(run):
+    phone = (await run(make_bot()))["telegram"]
+    await phone.say("go / stop")
+    assert texts(await phone.say("stop")) == [OUT]
+
+
+async def test_stop_holds_before_its_turn_comes(run, database):
+    woken, go = [], asyncio.Event()
+
+    async def agent(turn):
+        woken.append(turn)
+        await go.wait()
+        return "An offer."
+
+    sim = await run(bot := make_bot(agent))
+    await bot.wake(TO, "Make an offer.")
+    await until(lambda: woken)
+    await sim["telegram"].write("STOP")
+    accepted = await bot.send(TO, "Another")
+    go.set()
+
+    assert not accepted
+    assert texts(await sim.settle()) == [OUT]
+
+
+async def test_a_burst_that_ends_in_stop_releases_nothing(run, database):
+    sim = await run(bot := make_bot(channels=[WhatsApp(template=TEMPLATE)], burst_window=30))
+    await bot.send(NUMBER, "Held")
+    await sim.settle()
+    await sim["whatsapp"].write("who is this")
+    await bot.send("whatsapp:15550100077", OFFER)
+    await until(lambda: "An offer." in texts(sim.sent))
+    await sim["whatsapp"].write("STOP")
+    await sim.settle()
+    assert ("Held", "opted_out") in await statuses(bot, NUMBER)
+
+
+@pytest.mark.parametrize("stops_first", [False, True])
+async def test_a_receipt_ties_a_stop_with_a_hidden_phone_to_the_number(run, database, stops_first):
+    sim = await run(bot := make_bot())
+    phone = sim["whatsapp"]
+    await bot.send(NUMBER, TEMPLATE)
+    (sent,) = await sim.settle()
+    await bot.send(NUMBER, TEMPLATE, at=sim.now + HOUR)
+    if stops_first:
+        await phone.say("STOP", hide_phone=True)
+    await phone.deliver(phone.platform.status(sent, "delivered"))
+    if not stops_first:
+        await phone.say("STOP", hide_phone=True)
+
+    assert await sim.advance(DAY) == []
+    await bot.conversations.erase(NUMBER)
+    assert await bot.opt_outs.get(NUMBER) == "all"
+
+
+async def test_an_opt_out_follows_a_new_number_past_an_erasure(run):
+    phone = (await run(bot := make_bot()))["whatsapp"]
+    await phone.say("STOP")
+    await phone.deliver(phone.platform.new_number("15550100077"))
+    await bot.conversations.erase("whatsapp:15550100077")
+    assert not await bot.send("whatsapp:15550100077", TEMPLATE)

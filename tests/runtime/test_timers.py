@@ -295,3 +295,45 @@ async def test_bad_rules_are_refused_at_the_call(run):
             await bot.send(TO, "Hello", **rules)
     with pytest.raises(BadRequest, match="what to do"):
         await bot.wake(TO, " ")
+
+
+async def test_silence_may_be_spelled_loosely(run):
+    sim = await run(bot := make_bot(ScriptedModel("no_reply", "**NO REPLY**.", "We had no reply.")))
+    for _ in range(3):
+        await bot.wake(TO, "Ask.")
+    assert texts(await sim.settle()) == ["We had no reply."]
+
+
+@pytest.mark.parametrize("late", [False, True])
+async def test_the_template_goes_when_the_platform_says_the_window_is_closed(run, database, late):
+    sim = await run(bot := make_bot(agent := Recorder()))
+    phone, template = sim["whatsapp"], replace(TEMPLATE, buttons=[Option("Yes", "ok:1")])
+    await phone.say("hi")
+    if late:
+        await bot.send(NUMBER, "Free", template=template, at=sim.now + HOUR)
+        (free,) = await sim.advance(HOUR)
+        sent = await phone.deliver(phone.platform.status(free, "failed", 131047))
+    else:
+        phone.platform.fail("window")
+        await bot.send(NUMBER, "Free", template=template)
+        sent = await sim.settle()
+
+    assert texts(sent) == ["A template."]
+    assert await bot.dead_letters.list() == []
+    await phone.say("yes")
+    assert agent.turns[-1].answer == "ok:1"
+
+
+async def test_a_follow_up_is_dropped_once_staff_have_written(run, database):
+    sim = await run(bot := make_bot())
+    await bot.send(TO, "Still there?", at=sim.now + HOUR, unless_reply=True)
+    await bot.send(TO, "Reminder", at=sim.now + HOUR)
+    await bot.send(TO, "From staff", staff=True)
+    assert texts(await sim.advance(DAY)) == ["From staff", "Reminder"]
+
+
+async def test_a_number_saved_as_a_decimal_is_refused(run):
+    await run(bot := make_bot())
+    with pytest.raises((BadRequest, ValueError), match="decimal"):
+        await bot.send("whatsapp:5531987654321.0", TEMPLATE)
+    assert await bot.send("whatsapp:+33.6.12.34.56.00", TEMPLATE)
