@@ -22,7 +22,7 @@ from channels_core.events import (
     TextOf,
 )
 from channels_core.history import Entry
-from channels_core.messages import File
+from channels_core.messages import File, Part
 from channels_core.output.output import Output
 from channels_core.proposal import Proposal
 from channels_core.store import Database, Session, attachments, jobs, runs
@@ -135,7 +135,8 @@ class StreamOutput(Output):
         corrects = self._stale and finished and finished.status != "cancelled"
         ahead = [Restarted(), *self._events] if corrects else self._queue
         events = _joined([*ahead, *self._last, *filter(None, [finished])])
-        await _keep_files(tx, conversation.id, events)
+        drafted = [FileSent(part.file) for part in self.parts if part.file]
+        await _keep_files(tx, conversation.id, [*events, *drafted])
         if self._run and events:
             await runs.append(tx, self._run.request.run, self._stored, events)
 
@@ -201,7 +202,10 @@ class StreamOutput(Output):
         return "text"
 
     def _file(self, file: File) -> None:
-        self.emit(FileSent(file))
+        if self._run:
+            self.emit(FileSent(file))
+        else:  # What the app starts may wait as a draft, which has parts and no events.
+            self.parts.append(Part({}, file=file))
 
     def _form(self, form: ReplyForm, text: str) -> None:
         self._passage(text, "component")

@@ -1,6 +1,7 @@
 """Uploads and downloads on the native routes."""
 
 import json
+from datetime import timedelta
 
 import aiohttp
 
@@ -78,3 +79,18 @@ async def test_only_a_threads_own_visitor_downloads_its_file_and_never_as_a_page
         ("ana", "x"),
     ]:
         assert (await Client(ana.site, user).json("GET", f"/files/{id}"))[0] == 404
+
+
+async def test_a_file_that_the_app_sends_now_or_later_can_be_downloaded(web, database):
+    ana = await web(bot := shop(agent := Recorder()))
+    await ana.chat("Hi", threadId="t")
+    conversation = agent.turns[0].conversation
+    await bot.send(conversation, PAGE, staff=True)
+    await bot.send(conversation, PNG, at=ana.site.now + timedelta(hours=1))
+    ana.site.advance(timedelta(hours=2))
+    await ana.site.settle()
+    _, thread = await ana.json("GET", "/threads/t")
+    files = [file for each in thread["messages"] for file in each.get("files", ())]
+    for file, sent in zip(files, (PAGE, PNG), strict=True):
+        async with ana.request("GET", f"/files/{file['id']}") as response:
+            assert await response.read() == sent.data
