@@ -16,6 +16,9 @@ _PLAIN = re.compile(r"\b(stop|unsubscribe)")
 _TELLS = re.compile(
     r"\b(reply|answer|text|send|type|write|say|diga|(respond|contest|envi|mand|digit|escr[ie][bv])\w*)\b"
 )
+_LIST = re.compile(
+    r"\b\w+(?:(?: ?/ ?|, | (?:o|ou|or) )\w+){2,}|(?:^\d+[.)] .*\n?){2,}", re.MULTILINE
+)
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST = 10_000
 
@@ -50,10 +53,15 @@ def is_choice(texts: Texts, text: str, history: Sequence[Entry]) -> bool:
     said = [entry for entry in turn if entry.role in ("assistant", "staff")]
     if any(_words(choice) == typed for entry in said for choice in _choices(entry)):
         return True
-    # What the app starts has the word only to name the way out.
     converses = any(entry.id if entry.role == "user" else entry.role == "staff" for entry in turn)
     last = next((entry.text[-_LONGEST:] for entry in reversed(said) if entry.text), "")
-    if not converses or _PLAIN.search(typed) or _words(last) == _words(texts("opted_out")):
+    # In what the app starts, the word names the way out, unless it stands in a list.
+    listed = any(f" {typed} " in f" {_words(each)} " for each in _LIST.findall(last))
+    if (
+        not (converses or listed)
+        or _PLAIN.search(typed)
+        or _words(last) == _words(texts("opted_out"))
+    ):
         return False
     sentences = [f" {_words(each)} " for each in re.split("[.!?]", last)]
     leads = [each.rpartition(f" {typed} ")[0] for each in sentences if f" {typed} " in each]

@@ -74,14 +74,16 @@ async def test_stop_is_not_lost_in_a_burst(run):
         ("Oferta de hoy. Para salir, responde: baja", "all"),
     ],
 )
-async def test_an_offered_choice_is_no_opt_out(run, offer, scope):
+@pytest.mark.parametrize("by_app", [False, True])
+async def test_an_offered_choice_is_no_opt_out(run, offer, scope, by_app):
     async def agent(turn):
         if turn.text != "ask":
             return "Noted."
         return await turn.ask(offer) if isinstance(offer, Question) else offer
 
     sim = await run(bot := make_bot(agent))
-    await (bot.send(TO, offer) if isinstance(offer, Buttons) else sim["telegram"].say("ask"))
+    sends = isinstance(offer, Buttons) or (by_app and isinstance(offer, str))
+    await (bot.send(TO, offer) if sends else sim["telegram"].say("ask"))
     await sim.settle()
     await sim["telegram"].say("Baja")
     assert await bot.opt_outs.get(TO) == scope
