@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from fastapi import HTTPException, Request, Response
 from channels_core.views import stylesheet
 
 STATIC = Path(__file__).with_name("static")
+_JSDOC = re.compile(rb"^ */\*\*.*?\*/", re.MULTILINE | re.DOTALL)
 
 
 def asset(request: Request, name: str) -> Response:
@@ -34,6 +36,8 @@ def _names() -> set[str]:
 @cache
 def _contents(name: str) -> tuple[bytes, bytes, str]:
     plain = (STATIC / name).read_bytes()
+    if name.endswith(".js"):  # Visitors need no types. Each line keeps its number.
+        plain = _JSDOC.sub(lambda found: b"\n" * found[0].count(b"\n"), plain)
     if name == "client/chat.css":
         plain = stylesheet().encode() + plain
     return plain, gzip.compress(plain), f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'

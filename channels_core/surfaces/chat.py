@@ -1,6 +1,5 @@
 """The native chat: runs and threads as SSE frames, and the element that draws them."""
 
-import hashlib
 import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
@@ -35,6 +34,7 @@ from channels_core.surfaces.routing import (
     caller_of,
     parse_json,
     read_json,
+    visitor_of,
 )
 
 LARGEST_BODY = 2 * 2**20
@@ -218,9 +218,7 @@ def _settings(bot: Served, caller: Caller) -> frames.Json:
     texts = config.languages.pick(caller.actor.language, caller.actor.phone)
     keys = [*LABELS, "approve", "reject", "yes", "no"]
     return {
-        "visitor": hashlib.sha256(
-            ascii((caller.actor.tenant, caller.actor.id)).encode()
-        ).hexdigest()[:16],
+        "visitor": visitor_of(caller.actor),
         "language": texts.language,
         "texts": {key.removeprefix("web_"): texts(key) for key in keys},
         "builtins": [{"name": e.component_name, "version": e.component_version} for e in BUILTINS],

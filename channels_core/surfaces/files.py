@@ -62,7 +62,8 @@ def download(file: File) -> Response:
 
 
 async def _attachment(file: UploadFile) -> Attachment:
-    name, media_type = file.filename or "", file.content_type or "application/octet-stream"
+    name = (file.filename or "").replace("%22", '"')  # As browsers write a quote in a form.
+    media_type = file.content_type or "application/octet-stream"
     if not (data := await file.read()):
         raise BadRequest("A file is empty.")
     if max(len(name), len(media_type)) > _LONGEST_NAME:

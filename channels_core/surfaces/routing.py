@@ -1,5 +1,6 @@
 """What the routers for web clients share: the caller, errors, JSON bodies and event streams."""
 
+import hashlib
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import dataclass
@@ -76,6 +77,11 @@ class Caller:
         return response
 
 
+def visitor_of(actor: Actor) -> str:
+    """What a page knows an actor by, without learning their id."""
+    return hashlib.sha256(ascii((actor.tenant, actor.id)).encode()).hexdigest()[:16]
+
+
 def caller_of(bot: Served, actor: ActorDependency) -> Any:
     """A dependency that gives the Caller."""
 
@@ -86,6 +92,8 @@ def caller_of(bot: Served, actor: ActorDependency) -> Any:
             raise HTTPException(401, "Not authenticated.")
         if not (isinstance(found, Actor) and isinstance(found.id, str) and found.id):
             raise ConfigError("The `actor` dependency must return an Actor whose id is text.")
+        if request.headers.get("agent-expected-visitor") not in (None, visitor_of(found)):
+            raise HTTPException(412, "The caller is not the visitor that the request expects.")
         response.headers["cache-control"] = "no-store"
         return Caller(
             found, BrowserRuns(bot.runtime, address_of(request, found)), response.raw_headers

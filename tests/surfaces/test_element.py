@@ -112,6 +112,8 @@ class Booking(BaseModel):
     extras: list[Literal["Cake", "Wine"]] = []
     quiet: bool = False
     note: str | None = None
+    pets: bool | None = None
+    smoking: bool | None = None
 
 
 async def test_a_form_is_filled_in_whole_and_mended_where_the_model_refuses_it(visit, page):
@@ -131,6 +133,7 @@ async def test_a_form_is_filled_in_whole_and_mended_where_the_model_refuses_it(v
     await form.get_by_label("Day").fill("2031-03-04")
     await form.get_by_label("Room").select_option("Hall")
     await form.get_by_label("Wine").check()
+    await form.get_by_label("Smoking").select_option("No")
     await button(form, "Send").click()
 
     await expect(form.get_by_label("Name")).to_have_attribute("aria-invalid", "true")
@@ -140,7 +143,9 @@ async def test_a_form_is_filled_in_whole_and_mended_where_the_model_refuses_it(v
     await page.keyboard.press("Enter")
     await expect(page.get_by_text("Booked.")).to_be_visible()
     await expect(form).to_have_count(0)
-    booked = Booking(name="Ana", people=2, day=date(2031, 3, 4), room="Hall", extras=["Wine"])
+    booked = Booking(
+        name="Ana", people=2, day=date(2031, 3, 4), room="Hall", extras=["Wine"], smoking=False
+    )
     assert [turn.answer for turn in turns] == [None, booked]
 
 

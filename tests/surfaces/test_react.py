@@ -7,6 +7,7 @@ from pathlib import Path
 from fastapi.staticfiles import StaticFiles
 from playwright.async_api import expect
 
+from channels_core import Actor
 from tests.helpers import ANA
 from tests.surfaces.browser import ROOT, button, say, violations
 from tests.surfaces.support import app_of, shop
@@ -44,7 +45,8 @@ async def agent(turn):
 
 async def test_the_packed_client_draws_what_it_can_and_the_text_of_the_rest(run, page, tmp_path):
     build(tmp_path)
-    app = app_of(bot := shop(agent), actor=lambda: ANA)
+    signed_in = [ANA]
+    app = app_of(bot := shop(agent), actor=lambda: signed_in[-1])
     app.mount("/", StaticFiles(directory=tmp_path, html=True))
     site, orders = await run(bot, app=app), page.locator(".order")
 
@@ -75,3 +77,13 @@ async def test_the_packed_client_draws_what_it_can_and_the_text_of_the_rest(run,
     await button(page, "Approve").click()
     await expect(orders).to_have_text(["Order A1shipped", "Order A1shipped", "Order A1refunded"])
     assert [name for name, _ in bot.ran] == ["order"] * 4 + ["refund"]
+
+    await page.route("**/agent/ag-ui", lambda route: route.abort())
+    await say(page, "refund")
+    await expect(page.get_by_text("Waiting for a connection…")).to_be_visible()
+    signed_in.append(Actor("bob"))
+    await page.unroute_all()
+    await expect(orders).to_have_count(0)
+    await say(page, "orders")
+    await expect(page.locator(".assistant")).to_contain_text(["packing"])
+    await expect(page.locator(".user .bubble")).to_have_text(["orders"])

@@ -1,7 +1,7 @@
 /** `<agent-chat>`: the whole chat, inline or behind a launcher in the corner. */
 
 import { Chat } from "./client/chat.js";
-import { Composer } from "./client/composer.js";
+import { Composer, returnToDraft } from "./client/composer.js";
 import { button, el, icon, iconButton, stylesheet } from "./client/dom.js";
 import { AgentClient, backoff, kept, sleep } from "./client/http.js";
 import { drawComponent, drawText } from "./client/parts.js";
@@ -25,18 +25,27 @@ export class AgentChat extends HTMLElement {
   #root = this.attachShadow({ mode: "open" });
   #life = new AbortController();
   #slots = 0;
-  /** @type {(() => void) | undefined} */
-  #toggled;
+  /** Shows the attributes as they are now. @type {(() => void) | undefined} */
+  #changed;
+  /** @type {((name: string) => void) | undefined} */
+  #registered;
   /** @type {GetHeaders | undefined} */
   #getHeaders;
   /** The thread's state, once the element has reached the bot. @type {Chat | undefined} */
   chat;
 
+  constructor() {
+    super();
+    // What a script set before this class was defined would hide the setter.
+    this.#getHeaders = Object.getOwnPropertyDescriptor(this, "getHeaders")?.value;
+    Reflect.deleteProperty(this, "getHeaders");
+  }
+
   /** Draw one of the bot's own components, or a builtin in another way.
    * @param {string} name @param {Draw} draw @param {{ version?: number }} [options] */
   register(name, draw, { version = 1 } = {}) {
     this.#registry.set(name, { draw, version });
-    this.#restart();
+    this.#registered?.(name);
   }
 
   /** Gives the headers of each request, such as `Authorization`. Set it again for another user. */
@@ -53,20 +62,20 @@ export class AgentChat extends HTMLElement {
     this.#life.abort();
   }
 
-  /** @param {string} name */
-  attributeChangedCallback(name) {
-    if (name === "open") this.#toggled?.();
-    else this.#restart();
+  /** @param {string} name @param {string | null} before @param {string | null} now */
+  attributeChangedCallback(name, before, now) {
+    if (name !== "thread") this.#changed?.();
+    else if (before !== now) this.#restart();
   }
 
-  async #restart() {
+  async #restart(client = new AgentClient({ url: ROUTES, getHeaders: this.#getHeaders })) {
     this.#life.abort();
     this.#life = new AbortController();
     const { signal } = this.#life;
-    const client = new AgentClient({ url: ROUTES, getHeaders: this.#getHeaders });
+    client.visit.addEventListener("abort", () => this.#restart(client), { signal });
     // The page's script, which registers components, runs after this one.
     await sleep(0, signal);
-    this.#root.replaceChildren();
+    if (!signal.aborted) this.#root.replaceChildren();
     for (let failures = 0; this.isConnected && !signal.aborted; failures++) {
       const loaded = await Promise.all([client.settings(), stylesheet(client.url)]).catch(() => {});
       if (loaded && !signal.aborted) {
@@ -82,9 +91,13 @@ export class AgentChat extends HTMLElement {
     const { texts, language } = settings;
     const chat = new Chat(client, this.getAttribute("thread") ?? undefined);
     const name = `${client.url} ${settings.visitor} ${chat.threadId}`;
-    const own = [...this.#registry].map(([name, { version }]) => ({ name, version }));
-    const builtins = settings.builtins.filter((each) => !this.#registry.has(each.name));
-    chat.uiCapabilities = { components: [...builtins, ...own] };
+    const declare = () => {
+      const own = [...this.#registry].map(([name, { version }]) => ({ name, version }));
+      const builtins = settings.builtins.filter((each) => !this.#registry.has(each.name));
+      chat.uiCapabilities = { components: [...builtins, ...own] };
+    };
+    declare();
+    chat.onreturn = (text) => returnToDraft(name, text);
     this.chat = chat;
 
     const transcript = new Transcript({ texts, language, component: (ui) => this.#draw(ui) });
@@ -94,14 +107,10 @@ export class AgentChat extends HTMLElement {
       stop: chat.stop,
       send: (text, files) => chat.sendMessage({ text, files }),
     });
-    const greeting = this.getAttribute("greeting") ?? texts.greeting;
-    const opening = el("div", "message assistant", { hidden: !greeting });
-    opening.append(drawText({ text: greeting }));
+    const head = el("div", "head");
+    const opening = el("div", "message assistant");
     const notice = el("p", "notice", { role: "status" });
-    const panel = el("section", "panel", {
-      ariaLabel: this.getAttribute("heading") ?? texts.title,
-    });
-    panel.append(this.#header(settings), transcript.element, notice, composer.element);
+    const panel = el("section", "panel", {}, head, transcript.element, notice, composer.element);
     const root = el("div", "root themed", { lang: language }, panel);
     for (const type of CONTAINED) root.addEventListener(type, (event) => event.stopPropagation());
     this.#root.replaceChildren(root);
@@ -122,22 +131,33 @@ export class AgentChat extends HTMLElement {
       if (!frame) frame = requestAnimationFrame(draw);
     });
     draw();
-    if (!this.hasAttribute("launcher")) return chat.connect(signal);
-    root.append(this.#launcher(chat, panel, composer.input, { texts, name, signal }));
-  }
+    this.#registered = (name) => {
+      declare();
+      transcript.forget(name);
+      draw();
+    };
 
-  /** @param {Settings} settings */
-  #header({ texts }) {
+    const [heading, subheading] = [el("p", "name"), el("p", "note")];
     const close = iconButton("close", texts.close, () => this.removeAttribute("open"));
-    const names = el(
-      "div",
-      "names",
-      {},
-      el("p", "name", {}, this.getAttribute("heading") ?? texts.title),
-      el("p", "note", {}, this.getAttribute("subheading")),
-    );
-    const avatar = el("span", "avatar", {}, icon("chat"));
-    return el("div", "head", {}, avatar, names, this.hasAttribute("launcher") && close);
+    const names = el("div", "names", {}, heading, subheading);
+    head.append(el("span", "avatar", {}, icon("chat")), names, close);
+    const { launcher, place } = this.#launcher(chat, panel, composer.input, {
+      texts,
+      name,
+      signal,
+    });
+    root.append(launcher);
+    this.#changed = () => {
+      const greeting = this.getAttribute("greeting") ?? texts.greeting;
+      opening.hidden = !greeting;
+      if (opening.textContent !== greeting) opening.replaceChildren(drawText({ text: greeting }));
+      panel.ariaLabel = heading.textContent = this.getAttribute("heading") ?? texts.title;
+      subheading.textContent = this.getAttribute("subheading");
+      close.hidden = launcher.hidden = !this.hasAttribute("launcher");
+      panel.role = launcher.hidden ? null : "dialog";
+      place();
+    };
+    this.#changed();
   }
 
   /** A visitor who has never written holds no connection until they open the chat.
@@ -148,9 +168,10 @@ export class AgentChat extends HTMLElement {
       if (this.toggleAttribute("open")) input.focus({ preventScroll: true });
     };
     const launcher = button("launcher", toggle);
+    const isOpen = () => this.hasAttribute("open") || !this.hasAttribute("launcher");
     let connected = false;
     const mark = () => {
-      const [open, position] = [this.hasAttribute("open"), chat.feed.page?.position ?? 0];
+      const [open, position] = [isOpen(), chat.feed.page?.position ?? 0];
       const read = kept(
         "localStorage",
         `read ${name}`,
@@ -164,21 +185,19 @@ export class AgentChat extends HTMLElement {
         chat.connect(signal);
       }
     };
-    this.#toggled = () => {
-      const [open, focused] = [this.hasAttribute("open"), panel.matches(":focus-within")];
+    const place = () => {
+      const [open, focused] = [isOpen(), panel.matches(":focus-within")];
       panel.hidden = !open;
       launcher.ariaExpanded = `${open}`;
       launcher.replaceChildren(icon(open ? "down" : "chat"));
       if (focused && !open) launcher.focus({ preventScroll: true });
       mark();
     };
-    panel.role = "dialog";
     panel.onkeydown = (event) => {
       if (event.key === "Escape" && !event.isComposing) this.removeAttribute("open");
     };
     chat.feed.addEventListener("change", mark);
-    this.#toggled();
-    return launcher;
+    return { launcher, place };
   }
 
   /** The page's components stay in its own document, where its styles reach them. A container

@@ -10,7 +10,7 @@ import { checked, events, runStream } from "../../../channels_core/surfaces/stat
  * @param {{ url: string, headers?: Record<string, string>, fetch?: typeof fetch }} options
  * @returns {Promise<RunStream>} */
 export async function agUiChatStream(request, { url, headers, fetch: post = fetch }) {
-  const { threadId, key, message, files, regenerate, uiCapabilities, signal } = request;
+  const { threadId, visitor, key, message, files, regenerate, uiCapabilities, signal } = request;
   const content = [{ type: "text", text: message }, ...(await Promise.all(files.map(filePart)))];
   const input = {
     threadId,
@@ -20,7 +20,7 @@ export async function agUiChatStream(request, { url, headers, fetch: post = fetc
   };
   const response = await post(url, {
     method: "POST",
-    headers: { ...headers, "content-type": "application/json" },
+    headers: { ...headers, "content-type": "application/json", "agent-expected-visitor": visitor },
     body: JSON.stringify(input),
     credentials: "same-origin",
     signal,

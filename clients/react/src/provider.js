@@ -1,6 +1,14 @@
 /** The connection to the bot, and what the page can draw. */
 
-import { createContext, createElement, useContext, useMemo, useRef } from "react";
+import {
+  createContext,
+  createElement,
+  useContext,
+  useEffect,
+  useMemo,
+  useReducer,
+  useRef,
+} from "react";
 import { AgentClient } from "../../../channels_core/surfaces/static/client/http.js";
 
 /** @import { ComponentType, ReactNode } from "react" */
@@ -21,7 +29,7 @@ import { AgentClient } from "../../../channels_core/surfaces/static/client/http.
  * @property {boolean} [builtins] Draw a builtin that the registry lacks as the server does.
  */
 
-/** @typedef {{ client: AgentClient, genui: Genui, uiCapabilities?: UiCapabilities }} Agent */
+/** @typedef {{ client: AgentClient, visit: AbortSignal, genui: Genui, uiCapabilities?: UiCapabilities }} Agent */
 
 export const AgentContext = createContext(/** @type {Agent | null} */ (null));
 
@@ -40,7 +48,14 @@ export function AgentProvider({ url, getHeaders, backend, genui = {}, uiCapabili
     () => backend ?? new AgentClient({ url, getHeaders: () => latest.current?.() ?? {} }),
     [backend, url],
   );
-  const value = { client, genui, uiCapabilities };
+  const { visit } = client;
+  const [, render] = useReducer((count) => count + 1, 0);
+  useEffect(() => {
+    if (visit.aborted) render();
+    visit.addEventListener("abort", render);
+    return () => visit.removeEventListener("abort", render);
+  }, [visit]);
+  const value = { client, visit, genui, uiCapabilities };
   return createElement(AgentContext.Provider, { value }, children);
 }
 

@@ -12,11 +12,13 @@ import { useAgent } from "./provider.js";
  * @param {(settings: Settings) => Made} make Called once for each connection.
  * @returns {[import("react").RefObject<HTMLDivElement | null>, Made | undefined]} */
 export function useShadow(make) {
-  const { client } = useAgent();
+  const { client, visit } = useAgent();
   const host = useRef(/** @type {HTMLDivElement | null} */ (null));
   const first = useRef(make);
   const [made, setMade] = useState(/** @type {Made | undefined} */ (undefined));
   useEffect(() => {
+    if (visit.aborted) return;
+    host.current?.shadowRoot?.replaceChildren();
     const life = new AbortController();
     const load = () => Promise.all([client.settings(), stylesheet(client.url)]);
     const mount = (/** @type {[Settings, CSSStyleSheet]} */ [settings, sheet]) => {
@@ -30,6 +32,6 @@ export function useShadow(make) {
     // A refusal is the chat's `connection`, for the page to show.
     insist(load, life.signal).then(mount, () => {});
     return () => life.abort();
-  }, [client]);
+  }, [client, visit]);
   return [host, made];
 }

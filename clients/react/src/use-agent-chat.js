@@ -2,6 +2,7 @@
 
 import { useEffect, useMemo, useSyncExternalStore } from "react";
 import { Chat } from "../../../channels_core/surfaces/static/client/chat.js";
+import { returnToDraft } from "../../../channels_core/surfaces/static/client/composer.js";
 import { useAgent } from "./provider.js";
 
 /** @import { Message, UiCapabilities } from "../../../channels_core/surfaces/static/client/types.js" */
@@ -16,12 +17,13 @@ export function useAgentChat({ threadId, uiCapabilities } = {}) {
   const agent = useAgent();
   const [chat, subscribe] = useMemo(() => {
     const chat = new Chat(agent.client, threadId);
+    chat.onreturn = (text, visitor) => returnToDraft(visitor, text);
     const subscribe = (/** @type {() => void} */ listener) => {
       chat.addEventListener("change", listener);
       return () => chat.removeEventListener("change", listener);
     };
     return [chat, subscribe];
-  }, [agent.client, threadId]);
+  }, [agent.client, agent.visit, threadId]);
   chat.uiCapabilities = uiCapabilities ?? agent.uiCapabilities;
   useEffect(() => {
     const life = new AbortController();

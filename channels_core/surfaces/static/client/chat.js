@@ -51,6 +51,10 @@ export class Chat extends EventTarget {
   status = "ready";
   /** @type {T.UiCapabilities | undefined} */
   uiCapabilities;
+  /** Gets back the text of a message whose files were lost to a reload.
+   * @type {((text: string, visitor: string) => void) | undefined} */
+  onreturn;
+  #visit;
   /** @type {Run[]} */
   #runs = [];
   /** @type {T.Message[]} */
@@ -69,13 +73,15 @@ export class Chat extends EventTarget {
   constructor(client, threadId = "main") {
     super();
     this.client = client;
+    this.#visit = client.visit;
     this.threadId = threadId;
     this.feed = new Feed(client, `/threads/${encodeURIComponent(threadId)}`);
     this.feed.addEventListener("change", () => this.#reconcile());
   }
 
-  /** Stay connected until the signal aborts. @param {AbortSignal} signal */
-  async connect(signal) {
+  /** Stay connected until `life` aborts, or the visitor changes. @param {AbortSignal} life */
+  async connect(life) {
+    const signal = AbortSignal.any([life, this.#visit]);
     this.#signal = signal;
     globalThis.document?.addEventListener("visibilitychange", () => this.#show(), { signal });
     signal.addEventListener("abort", () => {
@@ -119,12 +125,12 @@ export class Chat extends EventTarget {
     this.#ask({ key: randomHex(16), form: { values, summary } });
   };
 
-  /** Stop the answers that are under way. */
+  /** Stop the answer that is under way. The messages behind it still get theirs. */
   stop = () => {
-    for (const run of this.#runs) {
-      run.stopping = !run.wish.decision;
-      this.#cancel(run);
-    }
+    const [run] = this.#running();
+    if (!run || run.wish.decision) return;
+    run.stopping = true;
+    this.#cancel(run);
   };
 
   /** @param {string} visitor @param {AbortSignal} signal */
@@ -132,7 +138,11 @@ export class Chat extends EventTarget {
     this.#name = `${this.client.url} ${visitor} ${this.threadId}`;
     /** @type {Wish[]} */
     const unsent = JSON.parse(kept("sessionStorage", `unsent ${this.#name}`) || "[]");
-    for (const wish of unsent) this.#ask(wish);
+    // A file can't be kept over a reload, and its message must not go without it.
+    for (const wish of unsent) if (!wish.files) this.#ask(wish);
+    const returned = unsent.flatMap(({ files, text }) => (files && text ? [text] : []));
+    if (returned.length) this.onreturn?.(returned.join("\n"), visitor);
+    this.#update();
     return this.feed.follow(signal, `agent-chat ${this.#name}`);
   }
 
@@ -156,9 +166,9 @@ export class Chat extends EventTarget {
   async #post(run) {
     const { key, text = "", files = [], regenerate = false, decision, form } = run.wish;
     const posting = new AbortController();
-    const signal = AbortSignal.any([run.requests.signal, posting.signal]);
+    const signal = AbortSignal.any([run.requests.signal, posting.signal, this.#visit]);
     const post = async () => {
-      await this.client.settings();
+      const { visitor } = await this.client.settings();
       if (decision) {
         return this.client.decide(decision.id, { approved: decision.approved, key }, signal);
       }
@@ -167,7 +177,7 @@ export class Chat extends EventTarget {
         return this.client.submit({ threadId, key, uiCapabilities, values: form.values }, signal);
       }
       const request = { threadId, key, message: text, files, regenerate, uiCapabilities, signal };
-      return this.client.openChatStream(request);
+      return this.client.openChatStream({ ...request, visitor });
     };
     const failed = () => {
       run.sending &&= { state: "waiting" };
@@ -182,6 +192,8 @@ export class Chat extends EventTarget {
       this.#cancel(run);
     } catch (error) {
       if (!isRefusal(error)) return;
+      // A turn that is sent another way doesn't tell the client of a new visitor, but a look does.
+      if (error.status === 412) this.feed.refresh();
       const texts = (await this.client.settings().catch(() => null))?.texts;
       const known = { 401: texts?.signed_out, 429: texts?.too_many }[error.status];
       run.sending &&= { state: "refused", reason: known ?? error.message };
@@ -251,6 +263,10 @@ export class Chat extends EventTarget {
     return this.#runs.filter((run) => run.sending?.state !== "refused");
   }
 
+  #running() {
+    return this.#active().filter((run) => !run.ended && run.sending?.state !== "waiting");
+  }
+
   #mayRegenerate() {
     return this.feed.page?.regenerable && !this.#runs.length;
   }
@@ -277,9 +293,11 @@ export class Chat extends EventTarget {
     const last = this.#stored.at(-1);
     if (last && this.#mayRegenerate()) last.regenerate = this.regenerate;
 
-    // A file can't be kept over a reload, and its message must not go without it.
-    const unsent = this.#runs.filter((run) => run.sending && !run.names.length);
-    const wishes = unsent.map((run) => run.wish).filter((wish) => wish.text || wish.form);
+    const wishes = this.#runs
+      .filter(({ wish, sending }) => sending && !wish.regenerate)
+      // A refused card offers both choices again, so a reload must not make one.
+      .filter(({ wish, sending }) => !(wish.decision && sending?.state === "refused"))
+      .map(({ wish, names }) => ({ ...wish, files: names.length ? [] : undefined }));
     if (this.#name) kept("sessionStorage", `unsent ${this.#name}`, JSON.stringify(wishes));
 
     const waits = [...feed.proposals.values()]
@@ -295,10 +313,10 @@ export class Chat extends EventTarget {
     const waiting = globalThis.document?.hidden ? [] : this.#runs;
     const next = this.#runs.find((run) => run.frames) ?? waiting.find((r) => r.id && !r.ended);
     if (next && !this.#followed) this.#follow(next);
-    const running = this.#active().filter((run) => !run.ended && run.sending?.state !== "waiting");
     const failed = this.#runs.some((run) => run.sending?.state === "refused");
     this.status = failed ? "error" : "ready";
-    if (running.length) this.status = this.#followed?.draft.writing ? "streaming" : "submitted";
+    if (this.#running().length)
+      this.status = this.#followed?.draft.writing ? "streaming" : "submitted";
     this.messages = [...this.#stored, ...this.#runs.flatMap((run) => this.#messagesOf(run))];
     this.dispatchEvent(new Event("change"));
   }

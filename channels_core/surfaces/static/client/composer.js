@@ -13,6 +13,18 @@ import { kept } from "./http.js";
  * @property {boolean} [attachments]
  */
 
+/** @type {Map<string, WeakRef<HTMLTextAreaElement>>} */
+const inputs = new Map();
+
+/** Put text before the draft of this name, whether or not its composer is drawn yet.
+ * @param {string} name @param {string} text */
+export function returnToDraft(name, text) {
+  const draft = `${text}\n${kept("sessionStorage", `draft ${name}`)}`.trim();
+  const input = inputs.get(name)?.deref();
+  kept("sessionStorage", `draft ${name}`, draft);
+  if (input) Object.assign(input, { value: draft }).dispatchEvent(new Event("input"));
+}
+
 /** Put its `element` where the chat's stylesheet applies. */
 export class Composer {
   #options;
@@ -39,6 +51,7 @@ export class Composer {
     });
     const words = { ariaLabel: texts.message, placeholder: texts.placeholder };
     this.input = el("textarea", "", { rows: 1, value, ...words });
+    inputs.set(name, new WeakRef(this.input));
     const row = el("div", "entry", {}, attach, this.input, this.#stop, this.#send);
     this.element = el("div", "composer", {}, this.#problem, this.#chips, row, picker);
 

@@ -41,6 +41,14 @@ export function drawForm({ id, form, submit, answer }, texts) {
 function control(field, value, required, texts) {
   const box = (/** @type {boolean} */ checked) => el("input", "", { type: "checkbox", checked });
   const mark = !required && el("span", "note", {}, ` ${texts.optional}`);
+  if (field.type === "boolean" && field.nullable) {
+    // A checkbox can't be left unanswered.
+    const input = select([]);
+    input.append(new Option(texts.yes, "true"), new Option(texts.no, "false"));
+    input.value = `${value ?? ""}`;
+    const read = () => (input.value ? input.value === "true" : null);
+    return { row: el("label", "", {}, field.title, mark, input), inputs: [input], read };
+  }
   if (field.type === "boolean") {
     const input = box(value === true);
     const row = el("label", "check", {}, input, field.title);

@@ -110,7 +110,10 @@ export function kept(where, key, value) {
 /** The connection to one bot's `chat_router`. */
 export class AgentClient {
   #getHeaders;
-  #visitor = "";
+  #token = "";
+  #expected = "";
+  #visit = new AbortController();
+  #changes = 0;
   /** @type {Promise<Settings> | undefined} */
   #settings;
 
@@ -120,33 +123,52 @@ export class AgentClient {
     this.#getHeaders = getHeaders;
   }
 
+  /** Aborts when the server finds that someone else has signed in. It is then the next visitor's. */
+  get visit() {
+    return this.#visit.signal;
+  }
+
   /** Throws a Refusal for an error's status.
    * @param {string} path @param {RequestInit} [init] @param {unknown} [json] A body to post. */
   async request(path, init = {}, json = undefined) {
+    const [visit, expected] = [this.#visit, path !== "/settings" && this.#expected];
     const headers = new Headers({ ...this.#identity(), ...(await this.#getHeaders?.()) });
+    if (expected) headers.set("agent-expected-visitor", expected);
     if (init.body) headers.set("x-requested-with", "fetch");
     if (json) headers.set("content-type", "application/json");
     const post = json ? { method: "POST", body: JSON.stringify(json) } : {};
-    return checked(
-      await fetch(this.url + path, { credentials: "include", headers, ...post, ...init }),
-    );
+    const options = { headers, ...post, ...init };
+    const response = await fetch(this.url + path, { credentials: "include", ...options });
+    if (response.status === 412 && expected && visit === this.#visit) {
+      this.#settings = undefined;
+      this.#visit = new AbortController();
+      this.#changes++;
+      visit.abort();
+    }
+    return checked(response);
   }
 
-  /** Asked once, and before all else, since its answer may bring the visitor's cookie. */
+  /** Asked once in a visit, and before all else, since its answer may bring the visitor's cookie. */
   settings() {
-    this.#settings ??= this.request("/settings").then(
-      (response) => response.json(),
-      (error) => {
-        this.#settings = undefined;
-        throw error;
-      },
-    );
+    this.#settings ??= this.#introduce().catch((error) => {
+      this.#settings = undefined;
+      throw error;
+    });
     return this.#settings;
+  }
+
+  /** @returns {Promise<Settings>} */
+  async #introduce() {
+    // A browser that keeps no cookie is someone else at every request.
+    if (this.#changes) await sleep(backoff(this.#changes - 1), this.visit);
+    const settings = await (await this.request("/settings")).json();
+    this.#expected = settings.visitor;
+    return settings;
   }
 
   /** Start a turn. Override this to send turns another way.
    * @param {ChatStreamRequest} request @returns {Promise<RunStream>} */
-  async openChatStream({ files, signal, ...fields }) {
+  async openChatStream({ files, signal, visitor: _, ...fields }) {
     const json = { ...fields, previews: true };
     if (!files.length) return runStream(await this.request("/chat?html=1", { signal }, json));
     const body = new FormData();
@@ -186,8 +208,8 @@ export class AgentClient {
     const here = globalThis.location;
     if (here && new URL(this.url, here.href).origin === here.origin) return {};
     const key = `visitor ${this.url}`;
-    this.#visitor ||= kept("localStorage", key) || kept("localStorage", key, randomHex(32));
-    return { "agent-visitor": this.#visitor };
+    this.#token ||= kept("localStorage", key) || kept("localStorage", key, randomHex(32));
+    return { "agent-visitor": this.#token };
   }
 }
 

@@ -95,6 +95,14 @@ export class Transcript {
     this.#settle();
   }
 
+  /** Have the next `show` draw this component anew, wherever it is. @param {string} name */
+  forget(name) {
+    for (const [key, { from }] of this.#drawn) {
+      const { component, componentVersions } = Object(from);
+      if (component === name || componentVersions?.[name]) this.#drawn.delete(key);
+    }
+  }
+
   /** Go to the latest message, and follow it. */
   toEnd() {
     this.#pinned = true;

@@ -107,6 +107,8 @@ export type Frame = { number?: number } & (
 
 export interface ChatStreamRequest {
   threadId: string;
+  /** Who wrote it. As the header `Agent-Expected-Visitor`, it keeps it from anyone else's thread. */
+  visitor: string;
   /** The same key starts a run only once. */
   key: string;
   message: string;
