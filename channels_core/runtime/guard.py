@@ -1,5 +1,6 @@
 """Having the app's `before_reply` hooks look at an answer before anyone else sees it."""
 
+import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -9,6 +10,9 @@ from channels_core.config import Hook
 from channels_core.output import Output
 from channels_core.output.held import HeldOutput
 from channels_core.text import parse_markdown, to_plain
+
+_INLINE = re.compile(r"[*_~`\\&<\[$]|[^\s\w!-~]")
+"""What may be markup within a line, or a character that isn't shown."""
 
 
 @asynccontextmanager
@@ -40,5 +44,5 @@ def _readings(markdown: str) -> Iterator[str]:
     """As written, and then as read if that differs: markup can break a phrase up."""
     if markdown:
         yield markdown
-        if (plain := to_plain(parse_markdown(markdown))).split() != markdown.split():
+        if _INLINE.search(markdown) and (plain := to_plain(parse_markdown(markdown))) != markdown:
             yield plain

@@ -9,7 +9,7 @@ from tests.helpers import make_bot, texts
 SIZES = ("Small", "Médium", "Large")
 
 
-def asking(question):
+def asking(question, **options):
     answers = []
 
     async def agent(turn):
@@ -18,7 +18,7 @@ def asking(question):
         answers.append(turn.answer)
         return f"Noted {turn.text}"
 
-    return make_bot(agent), answers
+    return make_bot(agent, **options), answers
 
 
 @pytest.mark.parametrize(

@@ -289,7 +289,7 @@ async def test_a_date_follows_the_persons_country_or_else_both_readings_are_name
 async def test_words_that_are_no_answer_go_to_the_hooks_and_the_agent(
     run, channel, question, words
 ):
-    bot, answers = asking(question)
+    bot, answers = asking(question, texts={"opt_out_words": ""})  # As an app with its own list.
     seen = collect(bot.before_turn)
     phone = (await run(bot))[channel]
     await phone.say("hi")

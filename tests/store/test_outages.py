@@ -114,7 +114,8 @@ async def test_a_full_disk_is_unhealthy(tmp_path):
 
     bot = make_bot(echo, worker=False)
     async with simulate(bot, database=f"sqlite:///{tmp_path}/bot.db") as sim:
-        await limit(100)
+        ((empty,),) = await bot.runtime.db.execute("PRAGMA page_count")
+        await limit(empty + 50)
         assert await health(sim) == 200
         with pytest.raises(AssertionError, match="503"):
             await fill()
