@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import count, islice, product
 from string import ascii_uppercase
 
@@ -11,6 +12,7 @@ COURTESY = "courtesy"
 _LONGEST = 80
 _DOUBT = re.compile(r"[?¿？؟❓❔‽⁉…]|\. ?\.|[:;]['’-]?\((?!\w)|\)['’-]?:\s*$")
 _TOKEN = re.compile(r"\w+(?:'\w+)?|[^\w\s.,;:!¡。…*\"'()-]")
+_DRAWN_OUT = re.compile(r"([^\W\d])(?:\1{2,}|\1\b)")
 _DECORATION = re.compile("[\ufe0e\ufe0f\u200b-\u200f\u20e3\U0001f3fb-\U0001f3ff]")
 
 
@@ -39,6 +41,8 @@ class Vocabulary:
             for tokens in map(_tokens, listed.split(","))
             if tokens
         }
+        # Each message is looked at for a verdict, an opt-out and a loop.
+        self._all_kinds = lru_cache(maxsize=64)(self._read)
         self._most = max(map(len, self._kinds), default=0)
         polite = (re.escape(" ".join(key)) for key, kind in self._kinds.items() if kind == COURTESY)
         self._ending = re.compile(rf"(?:[ ,.!]+(?:{'|'.join(polite)}))+$")
@@ -51,7 +55,7 @@ class Vocabulary:
         """Whether it is a "please" or a "thanks", and no more."""
         return self._all_kinds(message) == {COURTESY}
 
-    def _all_kinds(self, message: str) -> set[str]:
+    def _read(self, message: str) -> set[str]:
         if len(message) > _LONGEST or doubts(message):
             return set()
         tokens, found = _tokens(message), set()
@@ -71,7 +75,7 @@ class Vocabulary:
 
 def _tokens(text: str) -> tuple[str, ...]:
     # "siiim" and "yess" are drawn out, but "valle" is not "vale".
-    return tuple(_TOKEN.findall(re.sub(r"([^\W\d])(?:\1{2,}|\1\b)", r"\1", fold(text))))
+    return tuple(_TOKEN.findall(_DRAWN_OUT.sub(r"\1", fold(text))))
 
 
 def marks_for(labels: Sequence[str]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from channels_core.agents.turn import Turn
 from channels_core.history import Entry
@@ -50,6 +51,7 @@ def _noting(entry: Entry, *notes: str) -> Entry:
     return replace(entry, note="\n".join([*notes, entry.note]).rstrip())
 
 
+@lru_cache(maxsize=4096)  # Each turn tells the time of every message in its history.
 def _time(at: float, zone: tzinfo | None, silence: float) -> str:
     local = datetime.fromtimestamp(at, zone)
     hours, gap = round(silence / 3600), ""

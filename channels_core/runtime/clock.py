@@ -34,12 +34,12 @@ async def run(runtime: Runtime) -> None:
 
 
 async def has_work(db: Reader, serves: Callable[[str], bool]) -> bool:
-    """Whether a timer is due, or a campaign of these queues has someone left to begin with."""
+    """Whether a timer is due, or a campaign of these queues can move on."""
     if await timers.due(db, 1):
         return True
     for line, _, _, conversation in await campaigns.lines(db):
         known = await conversations.get(db, conversation)
-        if known and serves(known.queue) and await campaigns.first(db, line, 1):
+        if known and serves(known.queue) and await campaigns.can_move(db, line):
             return True
     return False
 

@@ -15,6 +15,8 @@ from channels_core.store.database import Database, Reader, Row, Session
 from channels_core.store.inbox import digest
 from channels_core.store.timers import Timer
 
+_DONE = """SELECT id FROM timers WHERE line = :line AND state = 'sent' AND NOT EXISTS
+    (SELECT 1 FROM outbox o WHERE o.timer = timers.id AND o.state = 'pending')"""
 _STUCK_SECONDS = 60
 """After this long, a recipient whose send is being retried no longer holds the line up."""
 _CANCELLED_AT_ONCE = 500
@@ -121,11 +123,7 @@ async def lines(db: Reader) -> Sequence[Row]:
 async def under_way(tx: Session, line: str, campaign: int) -> int:
     """Take those who are done out of a line, and count those who have begun and aren't."""
     if await tx.execute(
-        """UPDATE timers SET line = NULL WHERE id IN (
-            SELECT id FROM timers WHERE line = :line AND state = 'sent' AND NOT EXISTS
-                (SELECT 1 FROM outbox o WHERE o.timer = timers.id AND o.state = 'pending')
-            FOR UPDATE SKIP LOCKED)
-        RETURNING 1""",
+        f"UPDATE timers SET line = NULL WHERE id IN ({_DONE} FOR UPDATE SKIP LOCKED) RETURNING 1",
         line=line,
     ):
         await tx.execute("UPDATE campaigns SET at = :now WHERE id = :id", id=campaign)
@@ -135,6 +133,11 @@ async def under_way(tx: Session, line: str, campaign: int) -> int:
         line=line,
     )
     return int(rows[0][0])
+
+
+async def can_move(db: Reader, line: str) -> bool:
+    """Whether anyone has yet to begin, or is done and still in the line."""
+    return bool(await first(db, line, 1) or await db.execute(f"{_DONE} LIMIT 1", line=line))
 
 
 async def first(db: Reader, line: str, count: int) -> list[Row]:
