@@ -1,6 +1,7 @@
 """A pydantic-ai model that costs next to nothing."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart, UserPromptPart
@@ -8,7 +9,9 @@ from pydantic_ai.models.function import AgentInfo, FunctionModel
 from pydantic_ai.usage import RequestUsage
 
 from benchmarks.bots.work import answer
-from channels_core.agents.briefing import unbriefed
+
+_NOTE = re.compile(r"^\[(?:Time|File id): .*\]\n?", re.MULTILINE)
+"""What we tell a model besides. The peers use this module too, and can't import our code."""
 
 
 def stub_model(seconds: float = 0) -> FunctionModel:
@@ -33,5 +36,5 @@ def prompt(messages: Sequence[ModelMessage]) -> str:
     for message in reversed(messages):
         if said := [part.content for part in message.parts if isinstance(part, UserPromptPart)]:
             words = (each if isinstance(each, str) else str(each[0]) for each in said)
-            return unbriefed("\n".join(words))
+            return _NOTE.sub("", "\n".join(words))
     raise ValueError("Nobody has written.")
