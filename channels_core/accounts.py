@@ -1,6 +1,7 @@
 """The channels of the bot and of each tenant. The runtime finds each here, when it needs it."""
 
 import asyncio
+import gc
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 FRESH_SECONDS = 1.0
 """How long tenants are used before the database is asked whether any has changed."""
+_FREEZE_EVERY = 250
 _RETIRED_SECONDS = 600
 """How long replaced channels stay connected, for the work that was using them."""
 
@@ -41,6 +43,7 @@ class Accounts:
         self._tenants: dict[str, _Tenant] = {}
         self._retired: list[tuple[float, _Tenant]] = []
         self._connecting = asyncio.Lock()
+        self._freeze_at = _FREEZE_EVERY
         self._changes, self._fresh_until = 0, 0.0
 
     def __iter__(self) -> Iterator[Channel]:
@@ -135,6 +138,12 @@ class Accounts:
                 await stack.enter_async_context(channel.connect())
                 channels.append(channel)
             tenant.connections = stack.pop_all()
+        # Each full collection would walk every tenant's clients: 90 ms for 5,000. Only a new
+        # high is frozen, so what replaced tenants leave behind is bounded.
+        if len(self._tenants) >= self._freeze_at:
+            self._freeze_at = len(self._tenants) + _FREEZE_EVERY
+            gc.collect()
+            gc.freeze()
         return channels
 
     async def _disconnect_tenants(self) -> None:
