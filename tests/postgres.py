@@ -6,12 +6,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncpg
+
+from channels_core.testing.server import stop_listening
 
 
 def free_port():
@@ -141,7 +143,7 @@ class Network:
     def __init__(self, url):
         self.silent = False
         self._target = url
-        self._writers = []
+        self._links = set()
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
@@ -149,14 +151,19 @@ class Network:
         return self
 
     async def __aexit__(self, *_):
-        self._server.close()
-        for writer in self._writers:
-            writer.close()
+        await stop_listening(self._server)
+        await asyncio.sleep(0)  # The newest link has yet to start.
+        for link in self._links:
+            link.cancel()
+        await asyncio.gather(*self._links)
 
     async def _serve(self, reader, writer):
-        answers, onward = await asyncio.open_connection("127.0.0.1", urlsplit(self._target).port)
-        self._writers += [writer, onward]
-        await asyncio.gather(self._copy(reader, onward), self._copy(answers, writer))
+        self._links.add(asyncio.current_task())
+        port = urlsplit(self._target).port
+        with closing(writer), suppress(asyncio.CancelledError):
+            answers, onward = await asyncio.open_connection("127.0.0.1", port)
+            with closing(onward):
+                await asyncio.gather(self._copy(reader, onward), self._copy(answers, writer))
 
     async def _copy(self, reader, writer):
         with suppress(ConnectionError):

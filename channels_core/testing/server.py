@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -46,7 +46,7 @@ async def serve(app: ASGIApp, *, port: int = 0) -> AsyncIterator[str]:
     try:
         yield f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
     finally:
-        listener.close()
+        await stop_listening(listener)
         for connection in list(server.server_state.connections):
             connection.transport.abort()
         await asyncio.sleep(0)
@@ -55,6 +55,19 @@ async def serve(app: ASGIApp, *, port: int = 0) -> AsyncIterator[str]:
             for task in stuck:
                 task.cancel()
         await server.lifespan.shutdown()
+
+
+async def stop_listening(listener: asyncio.Server) -> None:
+    """Close it once each connection that it has accepted has reached its protocol.
+
+    That takes asyncio three turns of the loop, and closing sooner leaves the socket open for good.
+    """
+    with suppress(NotImplementedError):  # Windows' loop has no readers.
+        for each in listener.sockets:
+            asyncio.get_running_loop().remove_reader(each.fileno())
+    for _ in range(3):
+        await asyncio.sleep(0)
+    listener.close()
 
 
 def _not_a_cut_connection(record: logging.LogRecord) -> bool:
