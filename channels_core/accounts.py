@@ -5,13 +5,14 @@ import gc
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar, cast
 
 from channels_core import vault
 from channels_core.channel import Channel, Identifies
 from channels_core.config import Config
+from channels_core.errors import NotFound
 from channels_core.messages import Chat
 from channels_core.store import Database, tenants
 
@@ -65,6 +66,15 @@ class Accounts:
             return self._own.get(name)
         return await self._find(tenant, lambda each: each.name == name)
 
+    async def chat(self, address: str, tenant: str | None) -> Chat | None:
+        """The chat that an address such as "whatsapp:+15550100" names, if it names a channel.
+
+        Raises ValueError if the rest is no id on that channel.
+        """
+        name, _, id = address.partition(":")
+        channel = await self.named(name, tenant) if id and name != "staff" else None
+        return replace(channel.chat(id), tenant=tenant) if channel else None
+
     async def of(self, chat: Chat | None) -> Channel | None:
         """The channel that a chat is on. None if a tenant no longer has that account."""
         if not (chat and chat.tenant):
@@ -94,6 +104,11 @@ class Accounts:
         """None if there is no such tenant."""
         found = await self._tenant(tenant)
         return found.profile if found else None
+
+    async def require(self, tenant: str | None) -> None:
+        """Raise NotFound for a tenant that has been removed, or never was."""
+        if tenant and not await self.profile(tenant):
+            raise NotFound(f"There is no tenant {tenant!r}.")
 
     def forget(self, tenant: str) -> None:
         """Read the tenant afresh when it is next used."""

@@ -49,6 +49,13 @@ class Proposal:
     asked: str | None = None
     """Whose decision it is: a chat's address, "staff", or "staff:ID". None is the requester's."""
 
+    def bars(self, *ids: str | None) -> bool:
+        """Whether the person with these ids may not approve it, whatever any policy says.
+
+        A request that was put to someone else is never its requester's to approve.
+        """
+        return bool(self.asked) and self.actor.id in ids
+
     @property
     def timer_key(self) -> str:
         """That of the message which tells the requester if nobody decides in time."""

@@ -24,9 +24,7 @@ class Addresses:
         """The chat that an address such as "whatsapp:+15550100" names, if it names a channel."""
         if isinstance(address, Chat):
             return replace(address, tenant=self._tenant) if self._tenant else address
-        name, _, id = address.partition(":")
-        channel = await self._runtime.accounts.named(name, self._tenant) if id else None
-        return replace(channel.chat(id), tenant=self._tenant) if channel else None
+        return await self._runtime.accounts.chat(address, self._tenant)
 
     async def channel(self, chat: Chat) -> Channel:
         """Raises NotFound."""

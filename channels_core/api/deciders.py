@@ -3,17 +3,26 @@
 from contextlib import suppress
 
 from channels_core import phones
-from channels_core.messages import Actor
+from channels_core.messages import Actor, Chat
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
+from channels_core.store import conversations
 
 
 async def waits_for(runtime: Runtime, proposal: Proposal, by: Actor, address: str | None) -> bool:
     """Whether it was asked of them, or the action's `approvers` let them decide it."""
     if proposal.actor.tenant != by.tenant:
         return False
-    if proposal.asked and await _is_theirs(runtime, proposal.asked, by, address):
-        return True
+    if asked := proposal.asked:
+        home = await conversations.get(runtime.db, proposal.conversation)
+        origin = home.chat if home else None
+        if proposal.bars(by.id, address) or await _is_own(runtime, origin, by, address):
+            return False
+        if asked in ("staff", f"staff:{by.id}", by.id, address):
+            return True
+        with suppress(ValueError):  # It is no longer an address on that channel.
+            if await _is_own(runtime, await runtime.accounts.chat(asked, by.tenant), by, address):
+                return True
     return await is_approver(runtime, proposal, by)
 
 
@@ -24,16 +33,14 @@ async def is_approver(runtime: Runtime, proposal: Proposal, by: Actor) -> bool:
     return bool(policy and await runtime.call_hook(policy, by, proposal.actor))
 
 
-async def _is_theirs(runtime: Runtime, asked: str, by: Actor, address: str | None) -> bool:
-    name, _, id = asked.partition(":")
-    if asked in ("staff", f"staff:{by.id}", by.id, address):
-        return True
-    if not (channel := await runtime.accounts.named(name, by.tenant)):
+async def _is_own(runtime: Runtime, chat: Chat | None, by: Actor, address: str | None) -> bool:
+    """Whether it is the member's own direct chat, by their address or their number."""
+    if not chat or chat.group:
         return False
-    with suppress(ValueError):  # It is no address on that channel.
-        chat = channel.chat(id)
-        own = [address.partition(":")[2]] if address and address.startswith(f"{name}:") else []
-        numbers = [by.phone] if by.phone and chat.phone else []
-        forms = phones.forms(chat.phone) if chat.phone else (chat.id,)
-        return any(channel.chat(each).id in forms for each in (*own, *numbers))
+    ids = (chat.id, *(phones.forms(chat.phone) if chat.phone else ()))
+    for each in filter(None, (address, chat.phone and by.phone and f"{chat.channel}:{by.phone}")):
+        with suppress(ValueError):
+            own = await runtime.accounts.chat(each, by.tenant)
+            if own and own.channel == chat.channel and own.id in ids:
+                return True
     return False

@@ -1,5 +1,6 @@
 """Deciding proposals in code: as the app, which is trusted, or as a member of staff."""
 
+from channels_core.api.deciders import is_approver, waits_for
 from channels_core.errors import NotFound
 from channels_core.messages import Actor
 from channels_core.proposal import Proposal
@@ -27,34 +28,27 @@ class Proposals:
 
     async def approve(self, id: str, *, by: str = "app") -> bool:
         """False if it was no longer open. A worker runs the action and tells the person."""
-        return await self._decide(id, True, by)
+        return await self._record(await self.get(id), True, by, "app")
 
     async def reject(self, id: str, *, by: str = "app") -> bool:
         """False if it was no longer open. A worker tells the person."""
-        return await self._decide(id, False, by)
+        return await self._record(await self.get(id), False, by, "app")
 
     async def waiting_for(self, member: Actor, *, address: str | None = None) -> list[Proposal]:
         """The open ones that this member of staff may decide. `address` is their own chat."""
-        from channels_core.api.deciders import waits_for
-
         return [e for e in await self.open() if await waits_for(self._runtime, e, member, address)]
 
     async def decide(
         self, id: str, approved: bool, *, by: Actor, address: str | None = None
     ) -> bool:
         """As a member of staff. False if it was no longer open. NotFound unless it is theirs."""
-        from channels_core.api.deciders import is_approver, waits_for
-
         if not await waits_for(self._runtime, proposal := await self.get(id), by, address):
             raise NotFound(f"There is no proposal {id!r}.")
         # The worker asks `approvers` again about a person, and not about a name.
         who = by if await is_approver(self._runtime, proposal, by) else f"staff:{by.id}"
-        async with self._runtime.db.transaction() as tx:
-            return await decide_elsewhere(tx, proposal, approved, by=who, via="desk")
+        return await self._record(proposal, approved, who, "desk")
 
-    async def _decide(self, id: str, approved: bool, by: str) -> bool:
-        proposal = await self.get(id)
-        if (tenant := proposal.actor.tenant) and not await self._runtime.accounts.profile(tenant):
-            raise NotFound(f"There is no tenant {tenant!r}.")
+    async def _record(self, proposal: Proposal, approved: bool, by: Actor | str, via: str) -> bool:
+        await self._runtime.accounts.require(proposal.actor.tenant)
         async with self._runtime.db.transaction() as tx:
-            return await decide_elsewhere(tx, proposal, approved, by=by, via="app")
+            return await decide_elsewhere(tx, proposal, approved, by=by, via=via)

@@ -123,8 +123,7 @@ class Runs:
             values,
         )
         self._check(request, thread)
-        if actor.tenant and not await self._runtime.accounts.profile(actor.tenant):
-            raise NotFound(f"There is no tenant {actor.tenant!r}.")
+        await self._runtime.accounts.require(actor.tenant)
         trace = telemetry.current_trace()
         queue = self._runtime.queues.of_threads(self._share, actor.tenant)
         with self._runtime.slot() as slot:

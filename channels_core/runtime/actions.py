@@ -40,10 +40,10 @@ class Conclusion:
 async def may_approve(job: Job, proposal: Proposal, actor: Actor) -> bool:
     """Ask the action's policy. A worker that lacks the action can't know, and so waits."""
     approval = (await _action(job, proposal)).approval
-    if not (approval and approval.approvers):
-        return actor.id == proposal.actor.id and not proposal.asked
-    if proposal.asked and actor.id == proposal.actor.id:
+    if proposal.bars(actor.id):
         return False
+    if not (approval and approval.approvers):
+        return actor.id == proposal.actor.id
     return bool(await job.runtime.call_hook(approval.approvers, actor, proposal.actor))
 
 

@@ -31,7 +31,7 @@ async def checked(job: Job, address: object) -> str | None:
 
 async def is_asked(job: Job, proposal: Proposal, actor: Actor) -> bool:
     """Whether the actor writes in the chat that was asked, and isn't the one who asks."""
-    if not proposal.asked or actor.id == proposal.actor.id:
+    if not proposal.asked or proposal.bars(actor.id):
         return False
     return await _is_here(job, proposal.asked)
 
@@ -77,11 +77,8 @@ async def _expiry(job: Job, proposal: Proposal, output: Output) -> Timer:
 
 
 async def _chat(job: Job, address: str) -> Chat | None:
-    name, _, id = address.partition(":")
-    tenant = job.conversation.tenant
-    if id and (channel := await job.runtime.accounts.named(name, tenant)):
-        with suppress(ValueError):
-            return replace(channel.chat(id), tenant=tenant)
+    with suppress(ValueError):
+        return await job.runtime.accounts.chat(address, job.conversation.tenant)
     return None
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sys
 from dataclasses import dataclass
@@ -90,3 +91,9 @@ def cli(capsys, monkeypatch):
         return Ran(exit.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def command(cli):
+    """`cli`, for a test whose own event loop must go on serving meanwhile."""
+    return lambda *arguments: asyncio.to_thread(cli, *arguments)

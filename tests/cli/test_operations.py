@@ -36,11 +36,6 @@ async def telegram(app):
         yield telegram
 
 
-@pytest.fixture
-def command(cli):
-    return lambda *arguments: asyncio.to_thread(cli, *arguments)
-
-
 @asynccontextmanager
 async def process(*arguments):
     started = await asyncio.create_subprocess_exec(

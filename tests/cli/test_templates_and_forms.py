@@ -1,4 +1,3 @@
-import asyncio
 import os
 
 import pytest
@@ -51,11 +50,6 @@ async def whatsapp(app):
             WHATSAPP_PHONE_NUMBER_ID=simulator.number,
         )
         yield simulator
-
-
-@pytest.fixture
-def command(cli):
-    return lambda *arguments: asyncio.to_thread(cli, *arguments)
 
 
 async def test_templates_are_listed_with_their_state(whatsapp, command):

@@ -1,6 +1,5 @@
 """The commands that manage tenants, and those that take one."""
 
-import asyncio
 import json
 import os
 
@@ -19,11 +18,6 @@ async def agent(turn):
 
 bot = Bot(agent, burst_window=0)
 """
-
-
-@pytest.fixture
-def command(cli):
-    return lambda *arguments: asyncio.to_thread(cli, *arguments)
 
 
 @pytest.fixture

@@ -157,3 +157,26 @@ async def test_whoever_was_asked_decides(run, asked, member, address):
     assert bool(await bot.proposals.waiting_for(CAIO)) == (asked == "staff")
     assert await bot.proposals.decide("asked", True, by=member, address=address)
     assert texts(await sim.settle()) == ["Cancelled."]
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "address"),
+    [
+        ("telegram", Actor(TELEGRAM), None),
+        ("telegram", BEA, TELEGRAM),
+        ("whatsapp", BEA, WHATSAPP),
+        ("whatsapp", replace(BEA, phone=f"+{USER}"), None),
+    ],
+)
+async def test_no_member_approves_their_own_request(run, name, member, address):
+    sim = await run(bot := clinic())
+    await sim[name].say("refund")
+    (first,) = await bot.proposals.open()
+    async with bot.runtime.db.transaction() as tx:
+        await proposals.add(tx, replace(first, id="asked", asked="staff"))
+    manager = replace(member, roles=("manager",))
+
+    assert await bot.proposals.waiting_for(manager, address=address) == []
+    with pytest.raises(NotFound):
+        await bot.proposals.decide("asked", True, by=manager, address=address)
+    assert await bot.proposals.decide("asked", True, by=CAIO)
