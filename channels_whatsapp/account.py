@@ -1,16 +1,13 @@
 """Setting a Meta app up, and checking that it is."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from channels_core.channel import Finding, api_call
+from channels_core.channel.graph import REGISTER, expiry, failed_check
 from channels_core.errors import ConfigError, DeliveryError, RetryLater
 from channels_whatsapp.api import Api
-from channels_whatsapp.inbound import FIELDS
 
-_OBJECT = "whatsapp_business_account"
 _NUMBER_FIELDS = "display_phone_number,webhook_configuration"
-_REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 _NEW_TOKEN = "Set WHATSAPP_ACCESS_TOKEN to a system user's token that never expires."
 _NO_BUSINESS = "The token names no business account, so messages may never arrive."
 _ASSIGN = (
@@ -19,12 +16,10 @@ _ASSIGN = (
 )
 
 
-async def register(api: Api, number: str, url: str, verify_token: str) -> None:
+async def register(api: Api, number: str, url: str) -> None:
     """Point the app at `url`, and subscribe it to the business accounts. Messages need both."""
     token = await api.describe_token()
-    form = {"object": _OBJECT, "callback_url": url, "verify_token": verify_token}
-    form["fields"] = ",".join(FIELDS)
-    await api.call_as_app("POST", token["app_id"], "/subscriptions", data=form)
+    await api.point_webhook(token["app_id"], url)
     if not (businesses := await _businesses(api, token, number)):
         raise ConfigError(f"{_NO_BUSINESS} {_ASSIGN}")
     for business in businesses:
@@ -38,20 +33,15 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
     try:
         token = await api.describe_token()
         app = token["app_id"]
-        if expiry := token.get("expires_at"):
-            when = datetime.fromtimestamp(expiry, UTC)
-            findings.append(Finding(f"The token expires on {when:%Y-%m-%d}.", _NEW_TOKEN))
-        else:
-            findings.append(Finding("The token is valid and never expires."))
+        findings.append(expiry(token, _NEW_TOKEN))
 
         fix = "Set WHATSAPP_PHONE_NUMBER_ID to the number's id, which is not the number itself."
         phone = await api.call("GET", number, params={"fields": _NUMBER_FIELDS})
         findings.append(Finding(f"The default number is {phone['display_phone_number']}."))
 
         fix = "Set WHATSAPP_APP_SECRET from the app's basic settings."
-        subscriptions = (await api.call_as_app("GET", app, "/subscriptions"))["data"]
         diverted = phone.get("webhook_configuration", {}).get("phone_number")
-        findings.append(_webhook(subscriptions, diverted))
+        findings.append(await api.check_webhook(app, diverted))
 
         fix = "Give the token the permission whatsapp_business_management."
         if not (businesses := await _businesses(api, token, number)):
@@ -61,10 +51,9 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
             if any(each["whatsapp_business_api_data"]["id"] == app for each in apps):
                 findings.append(Finding(f"The app is subscribed to account {business}."))
             else:
-                findings.append(Finding(f"The app isn't subscribed to {business}.", _REGISTER))
+                findings.append(Finding(f"The app isn't subscribed to {business}.", REGISTER))
     except DeliveryError as error:
-        passing = type(error) is RetryLater
-        findings.append(Finding(str(error), "Check the network, then retry." if passing else fix))
+        findings.append(failed_check(error, fix))
     return findings
 
 
@@ -91,15 +80,6 @@ async def _all(api: Api, node: str, edge: str, fields: str) -> list[Any]:
             if "next" not in page.get("paging", ()):
                 return found
             params["after"] = page["paging"]["cursors"]["after"]
-
-
-def _webhook(subscriptions: list[Any], diverted: str | None) -> Finding:
-    for each in subscriptions:
-        if each["object"] == _OBJECT and each.get("active"):
-            if missing := set(FIELDS) - {field["name"] for field in each["fields"]}:
-                return Finding(f"The webhook lacks {', '.join(sorted(missing))}.", _REGISTER)
-            return Finding(f"Updates go to {diverted or each['callback_url']}.")
-    return Finding("No webhook is set.", _REGISTER)
 
 
 async def _businesses(api: Api, token: Any, number: str) -> list[str]:

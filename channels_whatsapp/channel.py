@@ -1,7 +1,6 @@
 """The WhatsApp Cloud API channel."""
 
 import copy
-import hmac
 import io
 import re
 from collections.abc import Mapping, Sequence
@@ -26,12 +25,11 @@ from channels_core.channel import (
     Webhook,
     api_call,
     check_size,
-    read_json,
     token_setting,
     url_setting,
-    verify,
 )
-from channels_core.errors import AccountError, RetryLater, Undeliverable, Unverified
+from channels_core.channel.graph import ORIGIN
+from channels_core.errors import AccountError, RetryLater, Undeliverable
 from channels_core.messages import Attachment, Chat, File, Inbound, Message, Part
 from channels_core.texts import Texts
 from channels_whatsapp import account, inbound, outbound, templates
@@ -40,7 +38,6 @@ from channels_whatsapp.client import phone_digits
 from channels_whatsapp.errors import NotListed
 from channels_whatsapp.flows import Flows
 
-_ORIGIN = "https://graph.facebook.com"
 _USER_ID = re.compile(r"[A-Z]{2}\.(ENT\.)?[A-Za-z0-9]+")
 _BASE64 = ConfigDict(val_json_bytes="base64")
 _PRODUCT = {"messaging_product": "whatsapp"}
@@ -49,8 +46,6 @@ _PRODUCT = {"messaging_product": "whatsapp"}
 @dataclass(frozen=True, slots=True, repr=False)
 class _Connection:
     api: Api
-    app_secret: bytes
-    verify_token: str
     flows: Flows
 
 
@@ -67,7 +62,7 @@ class WhatsApp(ApiChannel[_Connection]):
         "app_secret": Setting("WHATSAPP_APP_SECRET", shared=True),
         "verify_token": Setting("WHATSAPP_VERIFY_TOKEN", shared=True),
         "phone_number_id": Setting("WHATSAPP_PHONE_NUMBER_ID", token_setting),
-        "api_url": Setting("WHATSAPP_API_URL", partial(url_setting, default=_ORIGIN), shared=True),
+        "api_url": Setting("WHATSAPP_API_URL", partial(url_setting, default=ORIGIN), shared=True),
     }
     platform = "whatsapp"
     limits = outbound.LIMITS
@@ -120,16 +115,11 @@ class WhatsApp(ApiChannel[_Connection]):
 
     def handshake(self, query: Mapping[str, str]) -> str:
         """Answer Meta's check of the route with its challenge, if it has the verify token."""
-        verify(query.get("hub.verify_token"), self._live.verify_token)
-        if query.get("hub.mode") != "subscribe" or "hub.challenge" not in query:
-            raise Unverified("The request is not a subscription's handshake.")
-        return query["hub.challenge"]
+        return self._live.api.handshake(query)
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
         """Check the signature, and read every message, echo and status of the batch."""
-        digest = hmac.digest(self._live.app_secret, request.body, "sha256").hex()
-        verify(request.headers.get("x-hub-signature-256"), f"sha256={digest}")
-        return inbound.read(self.name, read_json(request.body))
+        return inbound.read(self.name, self._live.api.verified(request))
 
     def render(self, reply: Reply) -> list[Part]:
         """The Cloud API messages that say `reply`, within `limits`."""
@@ -195,11 +185,11 @@ class WhatsApp(ApiChannel[_Connection]):
 
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""
-        await account.register(self._live.api, self.account_id(), url, self._live.verify_token)
+        await account.register(self._live.api, self.account_id(), url)
 
     async def divert(self, url: str) -> None:
         """Set or clear the number's own callback, which Meta prefers to the app's."""
-        token = {"verify_token": self._live.verify_token} if url else {}
+        token = {"verify_token": self._live.api.verify_token} if url else {}
         body = {"webhook_configuration": {"override_callback_uri": url, **token}}
         await self._live.api.call("POST", self.account_id(), json=body)
 
@@ -216,8 +206,8 @@ class WhatsApp(ApiChannel[_Connection]):
         token, secret = self._setting("access_token"), self._setting("app_secret")
         verify_token = self._setting("verify_token")
         self.account_id()
-        api = Api(session, self._setting("api_url"), token, secret)
-        return _Connection(api, secret.encode(), verify_token, Flows(api))
+        api = Api(session, self._setting("api_url"), token, secret, verify_token)
+        return _Connection(api, Flows(api))
 
     async def _upload(self, to: Chat, file: File, kind: str) -> str:
         media_type = outbound.upload_type(file, kind)

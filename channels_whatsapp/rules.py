@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from channels_core.messages import File, Option
-from channels_core.testing import Refusal
+from channels_core.testing.graph import refusal
 from channels_core.text import utf16_length
 
 _MB = 1024 * 1024
@@ -16,13 +16,6 @@ _SIZES = {
     **dict.fromkeys(("application/vnd.ms-", "application/vnd.openxmlformats"), 100 * _MB),
 }
 _FIELDS = ("calls", "flows", "history", "messages", "smb_message_echoes", "user_preferences")
-
-
-def refusal(code: int, details: str, status: int = 400, subcode: int | None = None) -> Refusal:
-    """An error in the Graph API's shape."""
-    error = {"message": f"(#{code}) {details}", "type": "OAuthException", "code": code}
-    more = {"error_data": {"details": details}, "error_subcode": subcode, "fbtrace_id": "simulated"}
-    return Refusal(status, {"error": error | more})
 
 
 def require(condition: object, otherwise: str, code: int = 131009) -> None:

@@ -1,6 +1,5 @@
 """A stand-in for the Cloud API."""
 
-import hmac
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -10,17 +9,16 @@ from starlette.responses import JSONResponse, Response
 
 from channels_core.catalog import Template
 from channels_core.messages import File, Option, Part, Status
-from channels_core.testing import USER, Body, Call, Input, Refusal, Sent, Simulator, Written
+from channels_core.testing import USER, Body, Call, Input, Refusal, Sent, Written
+from channels_core.testing.graph import GraphSimulator, refusal
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
 from channels_whatsapp.preview import WhatsAppSent
-from channels_whatsapp.rules import refusal, require, sized
+from channels_whatsapp.rules import require, sized
 from channels_whatsapp.simulated_flows import Flows, entered
 from channels_whatsapp.simulated_templates import Library
 
-_TOKEN = "simulated-access-token"
-_SECRET = "simulated-app-secret"
-_APP, _BUSINESS, _NUMBER = "100000000000003", "100000000000002", "100000000000001"
+_BUSINESS, _NUMBER = "100000000000002", "100000000000001"
 _DISPLAY = "15550109999"
 _USER_ID = "ZZ."
 """A made-up user id is this and the user's digits."""
@@ -30,14 +28,10 @@ _CODES = {429: 130429, 500: 131000, "blocked": 131026, "window": 131047, "refuse
 _HOOKS = "webhook_configuration"
 
 
-class WhatsAppSimulator(Simulator):
+class WhatsAppSimulator(GraphSimulator):
     """The Cloud API of one Meta app, with its business account and its numbers."""
 
-    faults = (*Simulator.faults, "window")
-    app = _APP
     account = _NUMBER
-    verify_token = "simulated-verify-token"
-    secrets = (_TOKEN, _SECRET, verify_token)
 
     def __init__(self, channel: WhatsApp) -> None:
         super().__init__(channel.name)
@@ -52,7 +46,6 @@ class WhatsAppSimulator(Simulator):
         self.number_names_business = True
         """Whether the token may read the number's health, which names its business account."""
         self._channel = channel
-        self._subscriptions: list[Body] = []
         self._apps: list[Body] = []
         self._diverted = ""
         self._authors: dict[str, str] = {}
@@ -63,11 +56,8 @@ class WhatsAppSimulator(Simulator):
         """A copy of the channel, with made-up credentials, that talks to this app at `url`."""
         self.number = self.account
         return self._channel.copy_with(
-            access_token=_TOKEN,
-            app_secret=_SECRET,
-            verify_token=self.verify_token,
+            **self._settings(url),
             phone_number_id=self.account,
-            api_url=url,
             pace=pace and self._channel.pace,
             render_template=self._render_template,
         )
@@ -86,11 +76,6 @@ class WhatsAppSimulator(Simulator):
         choice = {"category": "marketing_messages", "value": "resume" if marketing else "stop"}
         item = {**ids, **choice, "timestamp": self._now()}
         return _webhook(self.number, "user_preferences", contacts=[ids], user_preferences=[item])
-
-    def sign(self, body: bytes) -> dict[str, str]:
-        """The headers with the signature of `body` under the made-up app secret."""
-        digest = hmac.digest(_SECRET.encode(), body, "sha256").hex()
-        return {"content-type": "application/json", "x-hub-signature-256": f"sha256={digest}"}
 
     def recognises(self, body: Body) -> bool:
         """Whether `body` is about a WhatsApp business account."""
@@ -211,12 +196,6 @@ class WhatsAppSimulator(Simulator):
             return Call(edge or "media_url", params, "download", account=node)
         return Call(edge or node, params, account=node)
 
-    def _authorize(self, request: Request) -> None:
-        as_app = request.scope["path"].endswith("/subscriptions")
-        token = f"{_APP}|{_SECRET}" if as_app else _TOKEN
-        if (given := request.headers.get("authorization", "")) != f"Bearer {token}":
-            raise refusal(190, f"Malformed access token {given.removeprefix('Bearer ')}", 401)
-
     def _refusal(self, call: Call, after: float | None) -> Refusal:
         code = _CODES.get(call.fault, call.fault)
         assert isinstance(code, int)
@@ -302,7 +281,7 @@ class WhatsAppSimulator(Simulator):
             case "GET", "debug_token":
                 targets = {"target_ids": [_BUSINESS]} if self.token_names_business else {}
                 scopes = [{"scope": "whatsapp_business_management", **targets}]
-                return {"data": {"app_id": _APP, "expires_at": 0, "granular_scopes": scopes}}
+                return {"data": {"app_id": self.app, "expires_at": 0, "granular_scopes": scopes}}
             case "GET", "message_templates":
                 return _page(self._templates.listed(), params)
             case "GET", "flows":
@@ -314,19 +293,16 @@ class WhatsAppSimulator(Simulator):
             case "GET", "subscriptions":
                 return {"data": self._subscriptions}
             case "POST", "subscriptions":
-                require(params["callback_url"].startswith("https://"), "Invalid callback URL", 100)
-                fields = [{"name": rules.field(each)} for each in params["fields"].split(",")]
-                hook = {key: params[key] for key in ("object", "callback_url")}
-                self._subscriptions = [{**hook, "fields": fields, "active": True}]
+                self._point_webhook(params, rules.field)
             case "GET", "subscribed_apps":
                 return {"data": self._apps}
             case "POST", "subscribed_apps":
-                self._apps = [{"whatsapp_business_api_data": {"id": _APP}}]
+                self._apps = [{"whatsapp_business_api_data": {"id": self.app}}]
             case "GET", node if (
                 node in (self.account, self.number) and params.get("fields") == "health_status"
             ):
                 require(self.number_names_business, "Permissions error", 200)
-                ids = {"PHONE_NUMBER": node, "WABA": _BUSINESS, "APP": _APP}
+                ids = {"PHONE_NUMBER": node, "WABA": _BUSINESS, "APP": self.app}
                 entities = [{"entity_type": kind, "id": id} for kind, id in ids.items()]
                 return {"id": node, "health_status": {"entities": entities}}
             case "GET", node if node == self.account:

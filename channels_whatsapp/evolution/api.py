@@ -11,7 +11,7 @@ import aiohttp
 from pydantic_core import from_json
 
 from channels_core.channel import api_call, check_size, read_at_most, redact
-from channels_whatsapp.client import Client
+from channels_core.channel.client import Client
 from channels_whatsapp.evolution.errors import classify
 
 _CHUNK = 12 * 65536
