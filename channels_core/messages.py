@@ -278,3 +278,5 @@ class Part:
     """Whether it is a template, which needs no open window."""
     marketing: bool = False
     """Whether it is a marketing template."""
+    url: str = field(default="", kw_only=True, repr=False)
+    """On a channel that `Links`: a public address of `file`, made for this attempt at sending."""

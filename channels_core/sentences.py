@@ -63,6 +63,16 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "A resposta completa está neste arquivo.",
         "La respuesta completa está en este archivo.",
     ),
+    "no_files": (
+        "I can't send the file {name} here.",
+        "Não consigo enviar o arquivo {name} por aqui.",
+        "No puedo enviar el archivo {name} en este chat.",
+    ),
+    "too_long": (
+        "(The rest is too long to send here.)",
+        "(O resto é longo demais para enviar aqui.)",
+        "(El resto es demasiado largo para este chat.)",
+    ),
     "part_missing": (
         "Part of this reply could not be sent.",
         "Não foi possível enviar parte desta resposta.",

@@ -13,8 +13,10 @@ from channels_core.channel.http import (
     redact,
 )
 from channels_core.channel.limits import Choice, Limits, Rate
+from channels_core.channel.plain import PlainMarkup
 from channels_core.channel.protocol import (
     Accepted,
+    Answered,
     Channel,
     Diagnoses,
     Downloads,
@@ -23,6 +25,7 @@ from channels_core.channel.protocol import (
     Forms,
     Handshakes,
     Identifies,
+    Links,
     Listed,
     Polls,
     Registers,
@@ -40,6 +43,7 @@ from channels_core.channel.settings import Setting, setting, token_setting, url_
 
 __all__ = [
     "Accepted",
+    "Answered",
     "ApiChannel",
     "Channel",
     "Choice",
@@ -52,8 +56,10 @@ __all__ = [
     "Identifies",
     "Ignored",
     "Limits",
+    "Links",
     "Listed",
     "Outgoing",
+    "PlainMarkup",
     "Polls",
     "Postponed",
     "Rate",

@@ -1,7 +1,8 @@
 """Laying a reply out as the fewest messages that a platform's limits allow."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar, assert_never
 
@@ -16,6 +17,7 @@ from channels_core.text import (
     Markup,
     Paragraph,
     Span,
+    Tape,
     parse_mrkdwn,
     text_length,
     to_plain,
@@ -25,10 +27,10 @@ from channels_core.texts import Texts
 from channels_core.words import marks_for
 
 T = TypeVar("T")
-FileKind = Literal["image", "audio", "video", "document"]
+FileKind = Literal["image", "audio", "video", "document", "link"]
 
 MOST_MESSAGES = 10
-"""Text that needs more messages than this goes as one document."""
+"""Text that needs more messages than this goes as one document, or failing that is cut."""
 
 _SHOWN: dict[str, FileKind] = {"image": "image", "audio": "audio", "video": "video"}
 _WEB_URL = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::(\d{1,5}))?(?:[/?#]\S*)?")
@@ -42,7 +44,7 @@ class Outgoing(Generic[T]):
     """The text, or the file's caption. Only a file can have none."""
     file: File | None = None
     kind: FileKind = "document"
-    """How to send the file."""
+    """How to send the file. For "link", the channel writes `Part.url` under the caption."""
     options: Sequence[Option] = ()
     opener: str = ""
     """If set, the options are a list, which a button with this label opens."""
@@ -60,11 +62,55 @@ def compose(
     reply: Reply, limits: Limits, markup: Markup[T], *, captions: Markup[T] | None = None
 ) -> list[Outgoing[T]]:
     """The messages that say `reply`. `captions` is for a platform that writes them differently."""
-    layout = _Layout(limits, markup, captions or markup, reply.texts)
-    for form in reply.forms:
-        layout.add(form)
-    layout.flush()
-    return layout.done
+
+    def laid_out(forms: Sequence[ReplyForm]) -> list[Outgoing[T]]:
+        layout = _Layout(limits, markup, captions or markup, reply.texts)
+        for form in forms:
+            layout.add(form)
+        layout.flush()
+        return layout.done
+
+    def fits(forms: Sequence[ReplyForm]) -> bool:
+        return sum(markup.cost(m.body) for m in laid_out(forms) if m.body is not None) <= most
+
+    if not (most := _most_cost(limits)):
+        return laid_out(reply.forms)
+    return laid_out(_cut_to_fit(reply, fits, longest=2 * most * limits.text))
+
+
+def _most_cost(limits: Limits) -> int:
+    """What a reply is cut to. 0 where long text goes as a file instead."""
+    return limits.segments or (MOST_MESSAGES if limits.other_files == "none" else 0)
+
+
+def _cut_to_fit(
+    reply: Reply, fits: Callable[[Sequence[ReplyForm]], bool], *, longest: int
+) -> Sequence[ReplyForm]:
+    """The reply with as much of its prose as fits. Files, links and choices are never cut."""
+    forms, notice = reply.forms, verbatim(reply.texts("too_long"))
+    prose = {n: Tape(form) for n, form in enumerate(forms) if isinstance(form, tuple) and form}
+    length = sum(map(len, prose.values()))
+    if not prose or (length <= longest and fits(forms)):
+        return forms
+
+    def cut(room: int) -> list[ReplyForm]:
+        kept: list[ReplyForm] = []
+        for n, form in enumerate(forms):
+            tape = prose.get(n)
+            if not tape or len(tape) <= room:
+                kept.append(form)
+            elif room >= 0:
+                end = room and tape.boundary(0, room, fill=0.8, limit=room)
+                kept.append(tape.between(0, end) + notice)
+            room -= len(tape or ())
+        return kept
+
+    # What comes last may be a question, so it stays whole if it can.
+    last = prose.pop(len(forms) - 1, None)
+    if last and (not prose or len(last) > longest or not fits(cut(0))):
+        prose[len(forms) - 1] = last
+    rooms = range(1, min(sum(map(len, prose.values())), longest))
+    return cut(bisect_left(rooms, True, key=lambda room: not fits(cut(room))))
 
 
 def verbatim(text: str) -> Document:
@@ -117,6 +163,9 @@ class _Layout(Generic[T]):
         match form:
             case tuple():
                 self.text += form
+            case File() if self.limits.other_files == "none" and not self._shows(form):
+                self.text += verbatim(form.caption)
+                self.text += verbatim(self.texts("no_files", name=form.name))
             case File():
                 self.flush()
                 self.file = form
@@ -144,18 +193,24 @@ class _Layout(Generic[T]):
         """The text as messages, or None if they would be too many."""
         if not text:
             return []
+        if _most_cost(self.limits):
+            return self.markup.split(text, limit=self.limits.text)
         if text_length(text) > 2 * MOST_MESSAGES * self.limits.text:
             return None  # Far too long to be worth splitting.
         pieces = self.markup.split(text, limit=self.limits.text)
         return pieces if len(pieces) <= MOST_MESSAGES else None
 
+    def _shows(self, file: File) -> bool:
+        return len(file.data) <= self.limits.media.get(file.media_type.partition(";")[0], 0)
+
     def _file(self, file: File, text: Document, pieces: list[T]) -> None:
         limits = self.limits
-        shown = len(file.data) <= limits.media.get(file.media_type.partition(";")[0], 0)
-        kind = _SHOWN.get(file.media_type.partition("/")[0], "document") if shown else "document"
+        kind: FileKind = "link" if limits.other_files == "link" else "document"
+        if self._shows(file):
+            kind = _SHOWN.get(file.media_type.partition("/")[0], "document")
         caption = verbatim(file.caption)
         bodies: list[T | None]
-        if kind == "audio" and not limits.audio_caption:
+        if not limits.caption or (kind == "audio" and not limits.audio_caption):
             bodies = [None, *self.markup.split(caption + text, limit=limits.text)]
         else:
             bodies = [*self._captioned(caption), *pieces]

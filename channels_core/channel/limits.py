@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +29,21 @@ class Limits:
     """What a platform takes in one message, and how fast. Core lays out and paces by these."""
 
     text: int
+    text_bytes: int | None = None
+    """Where a platform counts UTF-8: the most bytes in a message. `PlainMarkup` keeps to it."""
+    segments: int | None = None
+    """The most that one reply's text may cost, by `Markup.cost`. The rest is cut, and says so."""
     caption: int
+    """0 where a file can carry no text."""
     audio_caption: bool = True
     buttons: Choice | None = None
     menu: Choice | None = None
     link: Choice | None = None
     """For a link button; `value` is its URL."""
     media: Mapping[str, int] = field(default_factory=dict)
-    """The most bytes of each media type that is shown in place. Any other file is a document."""
+    """The most bytes of each media type that is shown in place."""
+    other_files: Literal["document", "link", "none"] = "document"
+    """How any other file goes. "link" is for a channel that `Links`; "none" says it can't go."""
     typing_seconds: float = 5
     window: float | None = None
     """Seconds after the person's last message in which free-form messages are allowed."""

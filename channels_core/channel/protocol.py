@@ -1,6 +1,6 @@
 """What a channel must do, and what it may."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -9,6 +9,7 @@ from channels_core.catalog.forms import ReplyForm
 from channels_core.catalog.sheet import Sheet
 from channels_core.catalog.template import Template
 from channels_core.channel.limits import Limits
+from channels_core.channel.reading import read_form, read_json
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
 from channels_core.text import Document
 from channels_core.texts import Texts
@@ -20,6 +21,37 @@ class Webhook:
 
     headers: Mapping[str, str]
     body: bytes
+    url: str = ""
+    """As the app saw it. Behind a proxy, the scheme and host may not be those that were called."""
+
+    @property
+    def is_form(self) -> bool:
+        """Whether the body says that it is a form, and not JSON."""
+        kind = self.headers.get("content-type", "")
+        return kind.lower().startswith("application/x-www-form-urlencoded")
+
+    def fields(self) -> list[tuple[str, str]]:
+        """The names and values of a form, in order and exactly as sent. Raises BadPayload."""
+        return read_form(self.body)
+
+    def data(self) -> dict[str, Any]:
+        """The JSON object, or the form's fields by name, fit to be stored. Raises BadPayload."""
+        if not self.is_form:
+            return read_json(self.body)
+        return {name: value.replace("\0", "\ufffd") for name, value in self.fields()}
+
+
+class Answered(list[Inbound]):
+    """What `receive` returns where the platform expects a body in the response.
+
+    That is sent only once the events are stored.
+    """
+
+    def __init__(
+        self, events: Iterable[Inbound] = (), *, body: str, media_type: str = "text/plain"
+    ) -> None:
+        super().__init__(events)
+        self.body, self.media_type = body, media_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +174,14 @@ class Downloads(Protocol):
 
     async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
         """Raises TooLarge as soon as there are more than `limit` bytes, or a DeliveryError."""
+
+
+@runtime_checkable
+class Links(Protocol):
+    """A channel whose platform fetches files from us. `send` finds the address in `Part.url`."""
+
+    async def public_url(self) -> str:
+        """The public address of the channel's webhook route. Raises a DeliveryError."""
 
 
 @runtime_checkable

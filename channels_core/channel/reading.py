@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -13,6 +14,8 @@ from channels_core.errors import BadPayload, Unverified, WebhookError
 
 T = TypeVar("T")
 log = logging.getLogger("channels_core.channel")
+
+MOST_FIELDS = 1000
 
 _HIGH, _LOW = rb"[dD][89abAB][0-9a-fA-F]{2}", rb"[dD][c-fC-F][0-9a-fA-F]{2}"
 _UNSTORABLE = re.compile(rb"\\u(?:0000|%b(?!\\u%b)|(?<!\\u%b\\u)%b)" % (_HIGH, _LOW, _HIGH, _LOW))
@@ -47,6 +50,14 @@ def read_json(body: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise BadPayload("The body is not a JSON object.")
     return value
+
+
+def read_form(body: bytes) -> list[tuple[str, str]]:
+    """The fields of a URL-encoded form."""
+    try:
+        return parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=MOST_FIELDS)
+    except ValueError:
+        raise BadPayload(f"The body is not a form of at most {MOST_FIELDS} fields.") from None
 
 
 def _storable(body: bytes) -> bytes:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from channels_core.background import Background
 from channels_core.calling import call
-from channels_core.channel import read_json
+from channels_core.channel import Webhook
 from channels_core.messages import Inbound
 from channels_core.recording.disguise import disguise
 
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 MOST_WAITING = 32 * 2**20
 """Bytes of bodies that may wait for a slow disk."""
 
-_Line = tuple[Path, bytes, Sequence[Inbound]]
+_Line = tuple[Path, Webhook, Sequence[Inbound]]
 
 
 class Recorder:
@@ -33,13 +33,13 @@ class Recorder:
         self._size = 0
         self._writer: asyncio.Task[None] | None = None
 
-    def add(self, file: Path, body: bytes, events: Sequence[Inbound]) -> None:
+    def add(self, file: Path, request: Webhook, events: Sequence[Inbound]) -> None:
         """Queue a body for the end of `file`. `events` are what the channel read in it."""
-        if self._size + len(body) > MOST_WAITING:
+        if self._size + len(request.body) > MOST_WAITING:
             logger.warning("A webhook was not recorded: %s is not keeping up", file)
             return
-        self._size += len(body)
-        self._waiting.append((file, body, events))
+        self._size += len(request.body)
+        self._waiting.append((file, request, events))
         if not self._writer or self._writer.done():
             self._writer = self._background.start(self._write())
 
@@ -50,9 +50,9 @@ class Recorder:
 
 
 def _append(batch: list[_Line]) -> None:
-    for file, body, events in batch:
+    for file, request, events in batch:
         try:
-            disguised = disguise(read_json(body), events, _key(file.parent))
+            disguised = disguise(request.data(), events, _key(file.parent))
             line = json.dumps(disguised, ensure_ascii=False)
             # One unbuffered append, so that the lines of several processes don't mix.
             with open(file, "ab", buffering=0, opener=_private) as out:

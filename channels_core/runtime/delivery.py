@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from channels_core import telemetry
-from channels_core.channel import Accepted, Channel, Reply, verbatim
+from channels_core.accounts import feature
+from channels_core.channel import Accepted, Channel, Links, Reply, verbatim
 from channels_core.errors import (
     AccountError,
     Blocked,
@@ -21,13 +22,22 @@ from channels_core.errors import (
     Undeliverable,
     WindowClosed,
 )
-from channels_core.messages import Actor, Chat, Receipt
+from channels_core.messages import Actor, Chat, Part, Receipt
 from channels_core.output import knock
 from channels_core.runtime.composing import Composer, restore
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.store import Session, conversations, dead_letters, jobs, outbox, paces, timers
+from channels_core.store import (
+    Session,
+    conversations,
+    dead_letters,
+    jobs,
+    links,
+    outbox,
+    paces,
+    timers,
+)
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Cause, Head, StoredPart
 from channels_core.text import parse_markdown
@@ -108,8 +118,8 @@ class _Send:
 
     async def _attempt(self, channel: Channel) -> Accepted | DeliveryError:
         try:
-            part = await outbox.whole(self.runtime.db, self.stored)
-        except Undeliverable as error:
+            part = await self._whole(channel)
+        except DeliveryError as error:
             return error
         result: Accepted | DeliveryError
         try:
@@ -125,6 +135,16 @@ class _Send:
             result = RetryLater(type(error).__name__, uncertain=True)
         telemetry.sends.add(1, {"channel": channel.name, "outcome": type(result).__name__})
         return result
+
+    async def _whole(self, channel: Channel) -> Part:
+        """The part with its file, and an address for that if the platform needs one."""
+        db, file = self.runtime.db, self.stored.attachment
+        part = await outbox.whole(db, self.stored)
+        if file and (linked := feature(channel, Links)):
+            if not (token := await links.issue(db, file)):
+                raise Undeliverable("Its file is no longer kept.")
+            return replace(part, url=f"{await linked.public_url()}?file={token}")
+        return part
 
     async def _record(self, accepted: Accepted, began: float, more: bool, tx: Session) -> None:
         chat = self.chat

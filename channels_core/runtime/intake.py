@@ -38,7 +38,9 @@ PLACEHOLDER_SECONDS = 5.0
 _EVENTS_PER_COMMIT = 100
 
 
-async def receive(runtime: Runtime, channel: Channel, tenant: str | None, request: Webhook) -> None:
+async def receive(
+    runtime: Runtime, channel: Channel, tenant: str | None, request: Webhook
+) -> Sequence[Inbound]:
     """Verify a webhook and store what it says. Once this returns, it may be acknowledged."""
     with telemetry.span("webhook", channel=channel.name):
         events = await channel.receive(request)
@@ -56,7 +58,8 @@ async def receive(runtime: Runtime, channel: Channel, tenant: str | None, reques
             raise unreadable
     if folder := runtime.config.record:
         file = folder / (tenant or "") / f"{channel.name}.jsonl"
-        runtime.recorder.add(file, request.body, events)
+        runtime.recorder.add(file, request, events)
+    return events
 
 
 async def _owned(

@@ -51,14 +51,14 @@ async def read_upload(
         await form.close()
 
 
-def download(file: File) -> Response:
+def download(file: File, media_type: str = "application/octet-stream") -> Response:
     """Whatever a file holds or calls itself, a browser saves it and never shows it as a page."""
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
         "content-security-policy": "sandbox",
         "x-content-type-options": "nosniff",
     }
-    return Response(file.data, media_type="application/octet-stream", headers=headers)
+    return Response(file.data, media_type=media_type, headers=headers)
 
 
 async def _attachment(file: UploadFile) -> Attachment:

@@ -5,6 +5,7 @@ from .server import serve as serve
 from .simulation import Phone as Phone
 from .simulation import Simulation as Simulation
 from .simulation import simulate as simulate
+from .simulator import PUBLIC_URL as PUBLIC_URL
 from .simulator import USER as USER
 from .simulator import Body as Body
 from .simulator import Call as Call

@@ -12,7 +12,7 @@ from logging.handlers import BufferingHandler
 from typing import Any, TypeVar
 
 from channels_core.catalog.forms import Buttons, LinkButton, Menu, ReplyForm
-from channels_core.channel import Channel, Downloads, Reply, Taps, Types, Webhook
+from channels_core.channel import Channel, Downloads, Links, Reply, Taps, Types
 from channels_core.errors import (
     BadPayload,
     Blocked,
@@ -24,7 +24,7 @@ from channels_core.errors import (
 )
 from channels_core.messages import File, Inbound, Message, Option
 from channels_core.testing.server import serve
-from channels_core.testing.simulator import USER, Body, Sent, Simulated, Simulator
+from channels_core.testing.simulator import PUBLIC_URL, USER, Body, Sent, Simulated, Simulator
 from channels_core.text import parse_markdown
 from channels_core.texts import Texts
 
@@ -40,8 +40,7 @@ class Line:
 
     async def receive(self, body: Body | bytes) -> Sequence[Inbound]:
         """Sign `body` as the platform would, and return the events that the channel reads in it."""
-        raw = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return await self.channel.receive(Webhook(self.sim.sign(raw), raw))
+        return await self.channel.receive(self.sim.signed(body))
 
     async def hear(self, body: Body) -> Message:
         """The one message in `body`."""
@@ -56,6 +55,8 @@ class Line:
         for part in self.channel.render(reply):
             # A part spends time in the outbox, as JSON.
             stored = replace(part, payload=json.loads(json.dumps(part.payload)))
+            if part.file and isinstance(self.channel, Links):
+                stored = replace(stored, url=self.sim.host(part.file))
             accepted = await self.channel.send(self.channel.chat(USER), stored)
             assert accepted.id == self.sim.sent[-1].id
         return self.sim.sent[before:]
@@ -113,15 +114,18 @@ class ChannelContract(ABC):
 
     @_check
     async def test_a_request_without_the_secret_is_refused(self, line: Line) -> None:
-        body = json.dumps(line.sim.message("hi")).encode()
-        await _raises(Unverified, line.channel.receive(Webhook({}, body)))
+        request = line.sim.signed(line.sim.message("hi"))
+        await _raises(Unverified, line.channel.receive(replace(request, headers={})))
         for wrong in ("", "wrong", "sécret ☃", "\udcff"):
-            headers = dict.fromkeys(line.sim.sign(body), wrong)
-            await _raises(Unverified, line.channel.receive(Webhook(headers, body)))
+            headers = dict.fromkeys(request.headers, wrong)
+            await _raises(Unverified, line.channel.receive(replace(request, headers=headers)))
 
     @_check
-    async def test_a_body_that_is_not_json_is_refused(self, line: Line) -> None:
-        for body in (b"", b"hello", b"\xff\xfe", b"[" * 100_000 + b"]" * 100_000):
+    async def test_a_body_that_cannot_be_parsed_is_refused(self, line: Line) -> None:
+        bodies = [b"", b"hello", b"[" * 100_000 + b"]" * 100_000]
+        if line.sim.signed(line.sim.message("hi")).is_form:
+            bodies = [b"a=1&" * 100_000]
+        for body in (*bodies, b"\xff\xfe"):
             await _raises(BadPayload, line.receive(body))
 
     @_check
@@ -146,11 +150,24 @@ class ChannelContract(ABC):
         assert quote.id == sent.id
 
     @_check
-    async def test_a_long_reply_loses_no_word(self, line: Line) -> None:
+    async def test_a_long_reply_loses_no_word_without_saying_so(self, line: Line) -> None:
         words = [f"word{n}" for n in range(line.channel.limits.text // 4)]
         sent = await line.say(" ".join(words))
-        assert len(sent) > 1
-        assert " ".join(each.text for each in sent).split() == words
+        said, notice = " ".join(each.text for each in sent), Texts()("too_long")
+        if line.channel.limits.segments and said.endswith(notice):
+            kept = said.removesuffix(notice).split()
+            assert kept
+            assert kept == words[: len(kept)]
+        else:
+            assert len(sent) > 1
+            assert said.split() == words
+
+    @_check
+    async def test_text_in_any_script_keeps_to_the_limits(self, line: Line) -> None:
+        sent = await line.say("日本語 😀 ação " * (line.channel.limits.text // 10))
+        assert sent
+        if most := line.channel.limits.text_bytes:
+            assert max(len(each.text.encode()) for each in sent) <= most
 
     @_check
     async def test_an_empty_reply_sends_nothing(self, line: Line) -> None:
@@ -158,12 +175,20 @@ class ChannelContract(ABC):
 
     @_check
     async def test_a_file_arrives_with_all_of_its_caption(self, line: Line) -> None:
-        caption = [f"[{n}](markdown)" for n in range(line.channel.limits.caption // 8)]
+        limits = line.channel.limits
+        caption = [f"[{n}](markdown)" for n in range(max(limits.caption // 8, 3))]
         for name in ("relatório.pdf", "rows.csv", "photo.jpg", "song.mp3"):
-            sent = await line.say(File(b"content", name, caption=" ".join(caption)))
-            assert sent[0].file is not None
-            assert sent[0].file.data == b"content"
-            assert " ".join(each.text for each in sent).split() == caption
+            sent = await line.say(file := File(b"content", name, caption=" ".join(caption)))
+            words = " ".join(each.text for each in sent).split()
+            if file.media_type in limits.media or limits.other_files == "document":
+                assert sent[0].file is not None
+                assert sent[0].file.data == b"content"
+                assert words == caption
+            elif limits.other_files == "link":
+                assert f"{PUBLIC_URL}?file=" in sent[0].text
+                assert [word for word in words if not word.startswith(PUBLIC_URL)] == caption
+            else:
+                assert words == [*caption, *Texts()("no_files", name=name).split()]
 
     @_check
     async def test_every_option_can_be_chosen(self, line: Line) -> None:

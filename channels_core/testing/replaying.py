@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from channels_core.bot import Bot
-from channels_core.channel import Channel, Webhook
+from channels_core.channel import Channel
 from channels_core.errors import NotFound, TooLarge
 from channels_core.messages import Chat, Inbound, Message
 from channels_core.output import OURS
@@ -31,11 +31,11 @@ class Replayer:
         self, platform: Simulator, channel: Channel, tenant: str | None, body: Body
     ) -> tuple[Body, list[str]]:
         """The body to post, and what it says, for the transcript."""
-        text = json.dumps(body)
-        if len(raw := text.encode()) > LARGEST_BODY:
+        text, request = json.dumps(body), platform.signed(body)
+        if len(request.body) > LARGEST_BODY:
             raise TooLarge(f"A body is over {LARGEST_BODY} bytes.")
         with _skipped_items() as skipped:
-            events = await channel.receive(Webhook(platform.sign(raw), raw))
+            events = await channel.receive(request)
         for event in events:
             if isinstance(event, Message) and (old := self._decided(event)):
                 if old not in self._successors:

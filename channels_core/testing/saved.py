@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from channels_core.agents import Turn
 from channels_core.bot import Bot
 from channels_core.catalog.sheet import Sheet
-from channels_core.channel import Channel, Forms, Webhook
+from channels_core.channel import Channel, Forms
 from channels_core.errors import ConfigError
 from channels_core.messages import Chat, File, Inbound, Message, Part
 from channels_core.output import OURS
@@ -118,8 +118,7 @@ class _Simulation(Protocol):
 
 async def read(platform: Simulator, channel: Channel, body: Body) -> Sequence[Inbound]:
     """What the channel makes of a body."""
-    raw = json.dumps(body).encode()
-    return await channel.receive(Webhook(platform.sign(raw), raw))
+    return await channel.receive(platform.signed(body))
 
 
 class Player:

@@ -1,7 +1,6 @@
 """A bot, running for real against simulated platforms on loopback."""
 
 import asyncio
-import json
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -50,6 +49,7 @@ class Phone:
         self.channel, self.tenant = channel, tenant
         """What stands in for the bot's channel, and whose it is."""
         platform.clock = lambda: simulation.now.timestamp()
+        platform.route = lambda: self.url
 
     async def say(self, text: str = "", **options: Any) -> list[Sent]:
         """Send a message, and return the answer. The options are those of `Simulator.message`."""
@@ -83,9 +83,8 @@ class Phone:
 
     async def post(self, body: Body) -> None:
         """Sign a webhook body, and post it to the bot's route."""
-        raw = json.dumps(body).encode()
-        headers = {"content-type": "application/json", **self.platform.sign(raw)}
-        async with self._simulation.http.post(self.url, data=raw, headers=headers) as response:
+        request, http = self.platform.signed(body), self._simulation.http
+        async with http.post(self.url, data=request.body, headers=request.headers) as response:
             if response.status != 200:
                 raise AssertionError(f"The webhook got {response.status}: {await response.text()}")
 

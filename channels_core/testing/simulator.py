@@ -7,21 +7,26 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
+import aiohttp
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from channels_core.channel import Channel
+from channels_core.channel import Channel, Webhook
 from channels_core.messages import File, Option, Status
 
 USER = "15550100001"
 """Who writes, unless a test says otherwise."""
+
+PUBLIC_URL = "https://bot.example/webhooks/simulated"
+"""The made-up public address of a simulated channel's route. Nothing ever connects to it."""
 
 Body = dict[str, Any]
 Fault = Literal["drop", "blocked", "markup", "window", "refused"] | int
@@ -135,7 +140,10 @@ class Simulator(ABC):
         self.clock: Callable[[], float] = time.time
         self.ids = count(1001)
         """Where the ids of messages, updates and files come from."""
+        self.route: Callable[[], str] | None = None
+        """Where `PUBLIC_URL` leads: the route of a running bot."""
         self._files: dict[str, File] = {}
+        self._hosted: dict[str, File] = {}
         self._plans: list[_Plan] = []
         self._odds: Mapping[Fault, float] = {}
         self._random = random.Random()
@@ -156,6 +164,20 @@ class Simulator(ABC):
     @abstractmethod
     def recognises(self, body: Body) -> bool:
         """Whether `body` has the shape of this platform's webhooks."""
+
+    def encode(self, body: Body) -> bytes:
+        """`body` as the platform posts it. Where that is a form, `sign` sets the content-type."""
+        return json.dumps(body).encode()
+
+    def signed(self, body: Body | bytes) -> Webhook:
+        """The signed request in which the platform would post `body`."""
+        raw = body if isinstance(body, bytes) else self.encode(body)
+        return Webhook({"content-type": "application/json", **self.sign(raw)}, raw, PUBLIC_URL)
+
+    def host(self, file: File) -> str:
+        """An address from which the platform can fetch `file`, where no bot runs to serve it."""
+        self._hosted[url := f"{PUBLIC_URL}?file={next(self.ids)}"] = file
+        return url
 
     def message(
         self,
@@ -302,6 +324,17 @@ class Simulator(ABC):
 
     def _tap(self, sent: Sent, option: Option, user: str) -> Body:
         raise NotImplementedError(f"{self.name} has no buttons.")
+
+    async def _fetch(self, url: str) -> File | None:
+        """The file at an address that was sent, as the platform would get it. None if it can't."""
+        address, _, query = url.partition("?")
+        if url in self._hosted or not (self.route and address == PUBLIC_URL):
+            return self._hosted.get(url)
+        with suppress(aiohttp.ClientError):
+            async with aiohttp.request("GET", f"{self.route()}?{query}") as response:
+                if response.ok and (named := response.content_disposition):
+                    return File(await response.read(), named.filename or "", response.content_type)
+        return None
 
     def _keep(self, file: File) -> str:
         """Hold a file for download, under a new id."""

@@ -15,6 +15,7 @@ from channels_core.text.reasoning import (
     writes_tool_call,
 )
 from channels_core.text.tables import fits_phone
+from channels_core.text.tape import Tape
 from channels_core.text.tree import (
     Align,
     Block,
@@ -49,6 +50,7 @@ __all__ = [
     "Span",
     "Spans",
     "Table",
+    "Tape",
     "adapt",
     "escape",
     "fits_phone",

@@ -36,6 +36,10 @@ class Markup(ABC, Generic[T]):
     def load(self, part: T, limit: int) -> float:
         """How full the message is, by its tightest limit: over 1 is too full, 0 is blank."""
 
+    def cost(self, part: T) -> int:
+        """How many segments the message is billed as."""
+        return 1
+
     def split(self, document: Document, *, limit: int, first: int | None = None) -> list[T]:
         """The document as messages of up to `limit`; the first one, a caption, up to `first`."""
         first = limit if first is None else min(first, limit)

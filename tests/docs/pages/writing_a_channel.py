@@ -35,4 +35,4 @@ async def the_pager_answers_through_an_outage(pager):
             await until(lambda: len(posts) == 2)
             await bot.send("pager:ana", "Bye")
             await until(lambda: len(posts) == 3)
-    assert posts == [("ana", {"text": text}) for text in ["You said *ours*"] * 2 + ["Bye"]]
+    assert posts == [("ana", {"text": text}) for text in ["You said ours"] * 2 + ["Bye"]]
