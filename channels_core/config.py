@@ -96,6 +96,7 @@ class Config:
     languages: Languages
     allow: AllowList | None
     burst_window: float
+    head_start: bool
     retention: float | None
     keep_files: float = 30 * 24 * 3600
     file_store: str | None = None

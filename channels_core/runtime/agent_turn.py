@@ -164,6 +164,7 @@ class AgentTurn:
         return self._job.journal.recall(step, kind)
 
     async def remember(self, step: str, value: Any) -> None:
+        await self._job.window.closed()  # A model's step is journaled before it is acted on.
         await self._job.journal.remember(step, value)
 
     async def emit_ui(self, component: Component) -> None:

@@ -149,6 +149,7 @@ class _Reader:
         return [each for each in said if not self._texts.vocabulary.is_courtesy(each)] or said
 
     async def _advance(self, sheet: Sheet, given: Json, said: Entry) -> Step:
+        await self._job.window.closed()  # The form's validators are the app's code.
         form: Form | None = await call(form_of, sheet)
         if not form:
             return _left(replace(sheet, values={**sheet.values, **given}), said)

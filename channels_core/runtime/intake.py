@@ -15,6 +15,7 @@ from channels_core.runtime.cues import command_in, opting_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.opting import is_choice
 from channels_core.runtime.runtime import Alert, Runtime
+from channels_core.runtime.window import has_head_start
 from channels_core.store import (
     Session,
     conversations,
@@ -160,6 +161,7 @@ class _Batch:
             trace=telemetry.current_trace(),
             quiet=quiet,
             most=max(quiet, config.bounds.burst_seconds) if quiet else 0,
+            early=has_head_start(config, known, message),
             take=self._slot.free,
         )
         if message.tap:

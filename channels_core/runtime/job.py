@@ -13,6 +13,7 @@ from channels_core.channel import Channel
 from channels_core.config import Config
 from channels_core.messages import Actor, File, Message
 from channels_core.runtime.runtime import Runtime
+from channels_core.runtime.window import Window
 from channels_core.store import Database, Session, codec, inbox, jobs
 from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.inbox import Cause, Due, Request, Waiting
@@ -135,6 +136,7 @@ class Job:
     """Whether other work waits behind this."""
     journal: Journal
     stop: Stop
+    window: Window
     began: float = field(default_factory=time.monotonic)
 
     @property

@@ -12,6 +12,7 @@ from channels_core.errors import ConfigError
 from channels_core.messages import Echo, Message
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
+from channels_core.store import Session, conversations, usage
 from channels_core.store.inbox import Handover, Request
 from channels_core.store.usage import Record
 from channels_core.usage import NOTHING, Usage, dollars
@@ -29,6 +30,19 @@ def record_of(job: Job, *, turn: bool, status: str, for_staff: bool, spoke: bool
     answered = asked and turn and spoke and not failed
     waited = max(time.time() + job.db.skew - first.at, 0) if answered else None
     return Record(used, turn or failed, failed, handoff, staff, waited)
+
+
+async def record_dropped(job: Job) -> None:
+    """A call that began on a wrong guess is paid for all the same."""
+    record = Record(job.journal.used)
+
+    async def store(tx: Session) -> None:
+        if known := await conversations.get(tx, job.conversation.id, lock=True):
+            await usage.add(tx, known, record)
+
+    if record.used != NOTHING:
+        await job.db.insist(store)
+        measure(job, record)
 
 
 def measure(job: Job, record: Record) -> None:
@@ -82,6 +96,7 @@ async def _hold_at_cap(job: Job) -> None:
         caps[tenant] = None if given is None else dollars(given)
     for whose, most in caps.items():
         if most is not None and await runtime.spending.today(job.db, whose, config.zone) >= most:
+            await job.window.closed()
             reason = f"The {'tenant' if whose else 'bot'} has reached its daily cap of ${most}."
             await runtime.alert(Alert("daily_cap", "", reason, tenant=whose, lasting=f"of {whose}"))
             raise Later("cap", reason)

@@ -26,7 +26,7 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
     """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
     actor, heard = received.actor, received.heard
     turn, finished, bounds = None, Finished(), job.config.bounds
-    async with output.presence(), AsyncExitStack() as files:
+    async with job.window.then(output.presence()), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
                 opened = (
@@ -80,14 +80,16 @@ async def _answer(job: Job, turn: AgentTurn, output: Output) -> None:
             await output.tell(instead)
             return
     if command := turn.command and job.config.commands.get(turn.command.name):
-        await _hear(command, turn, output)
+        await _hear(job, command, turn, output)
     else:
         async with metering.metered(job, turn):
-            await _hear(job.agent, turn, output)
+            await _hear(job, job.agent, turn, output)
 
 
-async def _hear(agent: Agent, turn: AgentTurn, output: Output) -> None:
-    if (answer := await call(agent, turn)) is None:
+async def _hear(job: Job, agent: Agent, turn: AgentTurn, output: Output) -> None:
+    answer = await call(agent, turn)
+    await job.window.closed()
+    if answer is None:
         return
     if isinstance(answer, AsyncIterable):
         with stray_cancellation():
@@ -107,6 +109,7 @@ def _text(answer: object) -> str:
 
 
 async def _fail(job: Job, turn: AgentTurn | None, output: Output, error: Exception) -> Finished:
+    await job.window.closed()
     output.abandon()
     output.speak(None)
     if job.stop.requested:

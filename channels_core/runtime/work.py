@@ -48,6 +48,8 @@ KEPT_OVER_BUDGET = 10
 async def work(job: Job) -> tuple[Outcome, list[Alert]]:
     """Deal with what a job has taken."""
     received = await incoming.read(job)
+    if job.more or job.taken[1:] or not isinstance(received.meaning, incoming.ForAgent):
+        await job.window.closed()  # Only the model's answer to a lone message is guessed at.
     output = await _output(job, received.actor)
     try:
         outcome = await handle(job, received, output)

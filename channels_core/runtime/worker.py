@@ -17,6 +17,7 @@ from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
 from channels_core.runtime.taking import discard_void, take
 from channels_core.runtime.watchdog import watching
+from channels_core.runtime.window import Overtaken
 from channels_core.store import inbox, jobs, nap, objects, upkeep
 from channels_core.store.inbox import Inbox
 
@@ -119,7 +120,10 @@ class _Taker:
         self._stops[id] = job.stop
         try:
             await work.run(job)
+        except Overtaken:
+            await metering.record_dropped(job)
         finally:
+            job.window.abandon()
             if self._stops.get(id) is job.stop:
                 del self._stops[id]
 

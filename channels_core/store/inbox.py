@@ -112,6 +112,8 @@ class Waiting:
     waited: float = 0
     told: bool = False
     """Whether the person has heard that it is delayed."""
+    age: float = 0
+    """Seconds since it came."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,7 @@ async def add(
     trace: str | None = None,
     quiet: float = 0,
     most: float = 0,
+    early: bool = False,
     take: bool = False,
 ) -> jobs.Taken[Inbox] | None:
     """Queue work for a turn, as `jobs.want_turn` times it. With `take`, the caller may get the job.
@@ -167,7 +170,10 @@ async def add(
         trace=trace,
     )
     # A job lasts as long as there is work, so a new one has only this.
-    if lease := await jobs.want_turn(tx, conversation.id, quiet=quiet, most=most, take=take):
+    lease = await jobs.want_turn(
+        tx, conversation.id, quiet=quiet, most=most, early=early, take=take
+    )
+    if lease:
         return lease, Inbox(conversation, [Waiting(id, work, author, False, trace, at)], {})
     return None
 
@@ -176,7 +182,7 @@ async def read(db: Database, conversation: str) -> Inbox | None:
     """The oldest work: as much as one turn could take, and one more."""
     rows = await db.execute(
         f"""SELECT i.id, body, author, stopped, trace, at, waits_for, due_at - :now,
-            coalesce(:now - waiting_since, 0), told, {conversations.COLUMNS},
+            coalesce(:now - waiting_since, 0), told, :now - at, {conversations.COLUMNS},
             EXISTS (SELECT 1 FROM journal WHERE conversation = :id) AS resumed
         FROM inbox i JOIN conversations c ON c.id = i.conversation
         WHERE i.conversation = :id ORDER BY i.id LIMIT {BURST_MESSAGES + 1}""",
@@ -184,7 +190,7 @@ async def read(db: Database, conversation: str) -> Inbox | None:
     )
     if not rows:
         return None
-    waiting = [Waiting(row[0], codec.load_tagged(row[1], Work), *row[2:10]) for row in rows]
+    waiting = [Waiting(row[0], codec.load_tagged(row[1], Work), *row[2:11]) for row in rows]
     journals: dict[int, dict[str, bytes]] = {}
     steps = "SELECT work, step, body FROM journal WHERE conversation = :id"
     for work, step, body in (

@@ -47,21 +47,31 @@ Taken = tuple[Lease, T]
 
 
 async def want_turn(
-    tx: Session, conversation: str, *, quiet: float = 0, most: float = 0, take: bool = False
+    tx: Session,
+    conversation: str,
+    *,
+    quiet: float = 0,
+    most: float = 0,
+    early: bool = False,
+    take: bool = False,
 ) -> Lease | None:
-    """Start a turn after `quiet` seconds without another call, or `most` after the first."""
+    """Start a turn after `quiet` seconds without another call, or `most` after the first.
+
+    If `early`, a new job is due at once, and its holder sees to the quiet.
+    """
     ready = "least(:now + :quiet, coalesce(jobs.latest_at, :now + :quiet))"
     update = f"""next_at = {ready},
         due_at = CASE WHEN jobs.lease IS NULL THEN {ready} ELSE jobs.due_at END,
         latest_at = least(:now + :most, coalesce(jobs.latest_at, :now + :most))"""
-    return await _want(tx, conversation, "turn", update, take and not quiet, quiet, most)
+    first = 0 if early else quiet
+    return await _want(tx, conversation, "turn", update, take and not first, first, quiet, most)
 
 
 async def want_send(
     tx: Session, conversation: str, *, after: float = 0, take: bool = False
 ) -> Lease | None:
     """Have the outbox sent, `after` so many seconds. A job that is backing off keeps its time."""
-    return await _want(tx, conversation, "send", "next_at = :now", take, after, after)
+    return await _want(tx, conversation, "send", "next_at = :now", take, after, after, after)
 
 
 async def _want(
@@ -70,12 +80,13 @@ async def _want(
     lane: LaneName,
     update: str,
     take: bool,
+    first: float,
     quiet: float,
     most: float,
 ) -> Lease | None:
     """With `take`, a new job is the caller's from the start, which saves the commit of a claim."""
     fence = secrets.randbits(63) if take else None
-    times = f":now + {LEASE_SECONDS}, NULL" if take else ":now + :quiet, :now + :most"
+    times = f":now + {LEASE_SECONDS}, NULL" if take else ":now + :first, :now + :most"
     ((holder, queue),) = await tx.execute(
         f"""INSERT INTO jobs (conversation, lane, lease, due_at, latest_at, queue)
         VALUES (:conversation, :lane, :lease, {times},
@@ -85,6 +96,7 @@ async def _want(
         conversation=conversation,
         lane=lane,
         lease=fence,
+        first=first,
         quiet=quiet,
         most=most,
     )
@@ -192,6 +204,24 @@ async def check(tx: Reader, lease: Lease) -> None:
     """Fence the transaction."""
     if not await tx.execute(f"SELECT 1 FROM jobs WHERE {_HELD} FOR UPDATE", **lease.values):
         raise LeaseLost
+
+
+async def undisturbed(db: Reader, lease: Lease) -> bool:
+    """Whether the job is still held, has had no new work, and staff haven't taken the chat."""
+    sql = f"""SELECT 1 FROM jobs JOIN conversations ON id = conversation
+        WHERE {_HELD} AND next_at IS NULL AND paused_until <= :now"""
+    return bool(await db.execute(sql, **lease.values))
+
+
+async def put_back(tx: Session, lease: Lease, *, most: float) -> None:
+    """Give up a turn that began early. It is due when its new work is, or in `most` seconds."""
+    await tx.execute(
+        f"""UPDATE jobs SET next_at = least(coalesce(next_at, :now), :now + :most),
+        latest_at = :now + :most WHERE {_HELD}""",
+        most=most,
+        **lease.values,
+    )
+    await release(tx, lease)
 
 
 async def suspect(tx: Session, lease: Lease) -> None:

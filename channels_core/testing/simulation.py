@@ -341,6 +341,7 @@ async def simulate(
                 **runtime.config.instead(agent),
                 channels=twins,
                 database=database or await compute(_new_database, Path(folder)),
+                head_start=False,  # Or a burst would use up a step of the model's script.
                 record=record,
                 stand_in=twin_of,
                 worker=True,
