@@ -47,7 +47,8 @@ class Proposal:
     decider: Actor | None = None
     """The person who decided it. None if the app did."""
     asked: str | None = None
-    """Whose decision it is: a chat's address, "staff", or "staff:ID". None is the requester's."""
+    """Whose decision it is: a chat's address, "staff", "staff:ID", or the action's "approvers".
+    None is the requester's."""
 
     def bars(self, *ids: str | None) -> bool:
         """Whether the person with these ids may not approve it, whatever any policy says.

@@ -1,6 +1,8 @@
+from .a2a import A2aAgent as A2aAgent
 from .ag_ui import AgUiAgent as AgUiAgent
 from .deprecations import retirement as retirement
 from .http import HttpAgent as HttpAgent
+from .openai_responses import ResponsesAgent as ResponsesAgent
 from .outages import outage as outage
 from .pydantic_agent import PydanticAgent as PydanticAgent
 from .resolve import resolve as resolve

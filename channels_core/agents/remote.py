@@ -160,12 +160,16 @@ class RemoteAgent(ABC):
                         return [call for call in calls.values() if call.name in turn.tools]
         raise AgentError("The remote agent's answer stopped before its last event.")
 
-    async def _post(self, request: Json) -> AsyncGenerator[Any]:
+    def _post(self, request: Json) -> AsyncGenerator[Any]:
+        return self._call("POST", self._url, request)
+
+    async def _call(self, method: str, url: str, body: Json | None) -> AsyncGenerator[Any]:
         accept = "text/event-stream, application/x-ndjson, application/json"
         try:
-            async with self._session.post(
-                self._url,
-                json=request,
+            async with self._session.request(
+                method,
+                url,
+                json=body,
                 headers={"accept": accept, **self._headers},
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(connect=10),  # The turn has its own time limit.

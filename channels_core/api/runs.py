@@ -28,7 +28,7 @@ from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations, inbox, nap, pages, proposals, runs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Reader
-from channels_core.store.inbox import ClientTool, Request
+from channels_core.store.inbox import Actions, ClientTool, Request
 
 LONGEST_MESSAGE = 100_000
 MOST_CLIENT_TOOLS = 128
@@ -96,13 +96,15 @@ class Runs:
         previews: bool = False,
         regenerate: bool = False,
         values: Mapping[str, Any] | None = None,
+        actions: Actions = "ask",
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
 
         A thread that a `private` run begins is never listed, and no browser can reach it.
         `client_key` is shown with the run and its messages. `previews` adds the partial `Shown`
         events of a tree. `regenerate` has the thread's last message answered anew. `values`
-        answer the thread's open form, in place of a message.
+        answer the thread's open form, in place of a message. Where the caller is a model, `actions`
+        is "refer", which puts them to staff, or "off".
         """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
@@ -121,6 +123,7 @@ class Runs:
             previews,
             regenerate,
             values,
+            actions,
         )
         self._check(request, thread)
         await self._runtime.accounts.require(actor.tenant)

@@ -95,7 +95,8 @@ class AgentTurn:
         self.instructions = text if isinstance(text, str) else await call(text, self.actor)
         borrowed = await toolsets.offered(self._job, self.actor) if config.toolsets else ()
         known = (*config.tools.values(), *borrowed)
-        offered = [each for each in known if await tools.may_use(each, self.actor)]
+        usable = [each for each in known if not (each.approval and self._job.actions == "off")]
+        offered = [each for each in usable if await tools.may_use(each, self.actor)]
         if config.ui_tools:
             drawable = self._catalog.negotiate(self._output.drawable(on_channels=config.channel_ui))
             offered += ui_tools(drawable, config.ui_tools, self.texts)

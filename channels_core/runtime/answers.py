@@ -81,6 +81,8 @@ class Answers:
         # After a crash the prompt may no longer be the last thing said, so verdicts are journaled.
         if earlier := job.journal.recall("verdicts", Verdict):
             return earlier
+        if job.actions != "ask":
+            return None
         if job.request and job.request.decisions:
             return Verdict(job.request.decisions)
         if job.request and job.request.again:  # A "yes" that decided nothing then must not now.

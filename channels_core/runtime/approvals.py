@@ -13,7 +13,7 @@ from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.catalog import Capabilities
 from channels_core.channel import Taps
-from channels_core.errors import ToolError
+from channels_core.errors import Denied, ToolError
 from channels_core.history import Prompt
 from channels_core.messages import Actor
 from channels_core.output import Output
@@ -43,6 +43,8 @@ async def propose(
     approval = tool.approval
     assert approval
     assert context.conversation
+    if job.actions == "off":  # An agent's own actions aren't among the tools that it is offered.
+        raise Denied(tools.NOT_POSSIBLE)
     with telemetry.span("approval.propose", tool=tool.name):
         values = tool.validate(given)
         await tools.preflight(approval, context, values)
@@ -51,6 +53,9 @@ async def propose(
         identity = json.dumps([tool.name, context.actor.id, subject], sort_keys=True)
         ask = approval.ask
         address = await tools.call_with(ask, context, values) if callable(ask) else ask
+        asked = await referrals.checked(job, address)
+        if not asked and job.actions == "refer":
+            asked = "approvers" if approval.approvers else "staff"
         return Proposal(
             id="".join(secrets.choice(_ID_LETTERS) for _ in range(8)),
             conversation=context.conversation,
@@ -63,7 +68,7 @@ async def propose(
             call_id=call_id,
             lender=tool.lender,
             capabilities=capabilities,
-            asked=await referrals.checked(job, address),
+            asked=asked,
         )
 
 

@@ -191,6 +191,11 @@ class Job:
         return Actor(id, sender.name, sender.language, sender.phone, tenant=known.tenant)
 
     @property
+    def actions(self) -> inbox.Actions:
+        """What becomes of a call to an action."""
+        return self.request.actions if self.request else "ask"
+
+    @property
     def waited(self) -> float:
         """Seconds since the first attempt at this work began."""
         return max(each.waited for each in self.taken) + time.monotonic() - self.began

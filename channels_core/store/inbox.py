@@ -13,6 +13,9 @@ from channels_core.store.database import LARGE, Database, Reader, Session
 
 BURST_MESSAGES = 50
 
+Actions = Literal["ask", "refer", "off"]
+"""Whether a caller is asked about an action, someone else is, or none is on offer."""
+
 
 @dataclass(frozen=True, slots=True)
 class ClientTool:
@@ -44,6 +47,8 @@ class Request:
     """Whether the message is an earlier one, to be answered anew."""
     values: Mapping[str, Any] | None = None
     """The open form's, all at once."""
+    actions: Actions = "ask"
+    """Nothing that a caller writes is a verdict, unless they are asked."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,8 +63,13 @@ def download(file: File, media_type: str = "application/octet-stream") -> Respon
 
 async def _attachment(file: UploadFile) -> Attachment:
     name = (file.filename or "").replace("%22", '"')  # As browsers write a quote in a form.
-    media_type = file.content_type or "application/octet-stream"
-    if not (data := await file.read()):
+    return attachment(await file.read(), file.content_type or "", name)
+
+
+def attachment(data: bytes, media_type: str, name: str) -> Attachment:
+    """A file that came with a request. Raises BadRequest."""
+    media_type = media_type or "application/octet-stream"
+    if not data:
         raise BadRequest("A file is empty.")
     if max(len(name), len(media_type)) > _LONGEST_NAME:
         raise BadRequest(f"A file's name or type is over {_LONGEST_NAME} characters.")

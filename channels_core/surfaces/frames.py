@@ -9,6 +9,8 @@ from channels_core.calling import call
 from channels_core.catalog import Presentation
 from channels_core.messages import File
 from channels_core.proposal import Proposal
+from channels_core.text import parse_mrkdwn
+from channels_core.text.commonmark import to_markdown
 from channels_core.tools import Question
 from channels_core.views import component_html, text_html
 
@@ -98,6 +100,14 @@ def question(asked: Question) -> Json:
 
 def format_of(said: events.Said) -> Literal["markdown", "mrkdwn"]:
     return "mrkdwn" if said.of in ("component", "proposal") else "markdown"
+
+
+def markdown(said: events.Said) -> str:
+    """For a client that reads nothing else. A text in mrkdwn is always whole."""
+    if format_of(said) == "markdown":
+        return said.text
+    gap = "\n\n" if said.text.startswith("\n") else ""
+    return gap + to_markdown(parse_mrkdwn(said.text))
 
 
 def proposal(proposal: Proposal) -> Json:

@@ -1,12 +1,31 @@
 """The routers that need an extra. Their SDKs are imported when they are asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 
 from fastapi import APIRouter
 
 from channels_core.errors import ConfigError
 from channels_core.surfaces.routing import ActorDependency, Served
+
+
+def a2a_router(
+    bot: Served,
+    *,
+    actor: ActorDependency,
+    actions: bool = False,
+    card: Mapping[str, object] | None = None,
+) -> APIRouter:
+    """A2A 1.0 at `/agent/a2a`, with a public card at `/.well-known/agent-card.json`.
+
+    Args:
+        actions: Offer actions too. Each waits for a person, on the desk or in the app.
+        card: Fields of the card as JSON, such as `name`, `description` and `skills`.
+    """
+    _require("a2a", extra="a2a")
+    from channels_core.surfaces.a2a.router import router
+
+    return router(bot, actor, "refer" if actions else "off", card or {})
 
 
 def ag_ui_router(bot: Served, *, actor: ActorDependency) -> APIRouter:

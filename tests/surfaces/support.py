@@ -9,7 +9,7 @@ import aiohttp
 from fastapi import FastAPI, Header
 
 from channels_core import Actor, Component, Context, DataTable, Denied
-from channels_core.surfaces import ag_ui_router, chat_router, mcp_router
+from channels_core.surfaces import ag_ui_router, ai_sdk_router, chat_router, mcp_router
 from tests.helpers import make_bot
 
 CARD = {"components": [{"name": "OrderSummary", "version": 1}]}
@@ -82,6 +82,7 @@ def app_of(bot, actor=by_header, **mcp):
     app.include_router(bot.router)
     app.include_router(chat_router(bot, actor=actor))
     app.include_router(ag_ui_router(bot, actor=actor))
+    app.include_router(ai_sdk_router(bot, actor=actor))
     app.include_router(mcp_router(bot, actor=actor, **mcp))
     return app
 

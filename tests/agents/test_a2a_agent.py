@@ -1,0 +1,122 @@
+"""A2aAgent against the SDK's server."""
+
+from contextlib import AsyncExitStack
+
+import pytest
+from a2a import types as a2a
+from a2a.helpers import new_data_part, new_task_from_user_message, new_text_message
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
+from fastapi import FastAPI
+
+from channels_core import Attachment
+from channels_core.agents import A2aAgent
+from channels_core.errors import AgentError
+from channels_core.testing import serve
+from tests.helpers import ANA, PNG, Recorder, collect, make_bot, texts
+from tests.surfaces.clients import app_with_a2a
+
+
+class Travel(AgentExecutor):
+    def __init__(self):
+        self.heard = []
+
+    async def execute(self, context, event_queue):
+        self.heard.append(context)
+        words = context.message.parts[-1].text
+        if words == "Hi":
+            await event_queue.enqueue_event(new_text_message("Hello.", context_id="c"))
+            return
+        if not context.current_task:
+            await event_queue.enqueue_event(new_task_from_user_message(context.message))
+        task = TaskUpdater(event_queue, context.task_id, context.context_id)
+        if words == "Book":
+            await task.requires_input(task.new_agent_message([a2a.Part(text="Where to?")]))
+        elif words == "Fail":
+            await task.failed(task.new_agent_message([a2a.Part(text="No seats")]))
+        elif not words:
+            copy = a2a.Part(raw=context.message.parts[-1].raw, filename="copy.png")
+            await task.add_artifact([new_data_part({"seat": "4A"}), copy])
+            await task.complete()
+        else:
+            await task.add_artifact([a2a.Part(text="A draft.")], "a")
+            await task.add_artifact([a2a.Part(text="Booked: ")], "a")
+            await task.add_artifact([a2a.Part(text=words)], "a", append=True)
+            await task.complete(task.new_agent_message([a2a.Part(text="Done")]))
+
+    async def cancel(self, context, event_queue):
+        await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+
+
+@pytest.fixture
+async def travel():
+    agent, app, store = Travel(), FastAPI(), InMemoryTaskStore()
+    async with AsyncExitStack() as stack:
+        agent.url = await stack.enter_async_context(serve(app))
+        interface = {"protocol_binding": "JSONRPC", "protocol_version": "1.0"}
+        agent.card = a2a.AgentCard(supported_interfaces=[{"url": f"{agent.url}/rpc", **interface}])
+        agent.handler = DefaultRequestHandler(agent, store, agent.card)
+        stack.push_async_callback(agent.handler.aclose)
+        app.routes.extend(create_agent_card_routes(agent.card))
+        app.routes.extend(create_jsonrpc_routes(agent.handler, "/rpc"))
+        yield agent
+
+
+async def test_a_chat_keeps_its_context_and_an_answer_goes_to_the_task_that_asked(run, travel):
+    phone = (await run(make_bot(A2aAgent(travel.url), instructions="Sell.")))["telegram"]
+    assert texts(await phone.say("Book")) == ["Where to?"]
+    assert texts(await phone.say("Lisbon")) == ["Booked: Lisbon"]
+    assert texts(await phone.say("Porto")) == ["Booked: Porto"]
+    await phone.say("/new")
+    await phone.say("Faro")
+
+    book, lisbon, porto, faro = travel.heard
+    assert book.get_user_input().endswith("Sell.\nBook")
+    assert lisbon.get_user_input() == "Lisbon"
+    assert book.task_id == lisbon.task_id != porto.task_id
+    assert book.context_id == porto.context_id != faro.context_id
+
+
+async def test_an_answer_to_a_task_that_has_ended_begins_another(run, travel):
+    await run(bot := make_bot(A2aAgent(travel.url)))
+    await bot.ask("Book", actor=ANA, thread="t")
+    (book,) = travel.heard
+    await travel.handler.on_cancel_task(a2a.CancelTaskRequest(id=book.task_id), book.call_context)
+    assert (await bot.ask("Lisbon", actor=ANA, thread="t")).text == "Booked: Lisbon"
+    assert travel.heard[-1].context_id == book.context_id
+
+
+async def test_messages_files_data_and_failures(run, travel):
+    errors = collect((bot := make_bot(A2aAgent(travel.url))).on_error)
+    site = await run(bot)
+    assert (await bot.ask("Hi", actor=ANA)).text == "Hello."
+
+    picture = Attachment("image", "image/png", data=PNG.data)
+    answer = await bot.runs.answer(await bot.runs.start(actor=ANA, attachments=[picture]))
+    assert answer.text.strip() == '```json\n{\n  "seat": "4A"\n}\n```'
+    assert answer.files[0].data == PNG.data
+
+    with pytest.raises(AgentError):
+        await bot.ask("Fail", actor=ANA)
+    await site.settle()
+    assert "TASK_STATE_FAILED No seats" in str(errors[0])
+
+
+async def test_nothing_goes_to_another_origin_that_a_card_names(run, travel):
+    travel.card.supported_interfaces[0].url = travel.url.replace("127.0.0.1", "localhost") + "/rpc"
+    errors = collect((bot := make_bot(A2aAgent(travel.url))).on_error)
+    await (await run(bot))["telegram"].say("Hi")
+    assert "at its origin" in str(errors[0])
+    assert travel.heard == []
+
+
+async def test_one_bot_is_the_agent_of_another(run, tmp_path):
+    inner = make_bot(agent := Recorder(), channels=[], database=f"sqlite:///{tmp_path}/inner.db")
+    async with serve(app_with_a2a(inner)) as url:
+        await run(outer := make_bot(A2aAgent(f"{url}/agent/a2a", headers={"x-user": "shop"})))
+        assert (await outer.ask("A", actor=ANA, thread="t")).text == "You said A"
+        assert (await outer.ask("B", actor=ANA, thread="t")).text == "You said B"
+        await outer.ask("A", actor=ANA, thread="other")
+    assert [len(turn.history) for turn in agent.turns] == [0, 2, 0]
