@@ -7,16 +7,27 @@ is up to the machine.
 import argparse
 import asyncio
 import random
+import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import uvloop
 
-from benchmarks.harness import CHANNELS, DATABASES, new_store, print_table, progress, until, user
+from benchmarks.harness import (
+    CHANNELS,
+    DATABASES,
+    INSTALLED,
+    new_store,
+    print_table,
+    progress,
+    until,
+    user,
+)
 from benchmarks.stage import Stage, stage_for
 from benchmarks.verdict import DELAYED, UNKNOWN, Chat
 from channels_core import Template
@@ -49,6 +60,7 @@ class Plan:
     """Seconds for which the model refuses every call."""
     work_seconds: float = 0.3
     lease: float | None = None
+    channels: Sequence[str] = CHANNELS
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +91,7 @@ def ledger(stage: Stage, *events: str) -> list[Note]:
 class _Run:
     def __init__(self, stage: Stage, plan: Plan) -> None:
         self._stage, self._plan = stage, plan
-        self._chats = [(CHANNELS[n % 2], user(n)) for n in range(plan.chats)]
+        self._chats = [*zip(cycle(plan.channels), map(user, range(plan.chats)))]
         self._wrote: dict[str, list[str]] = {person: [] for _, person in self._chats}
         self._killed: dict[int, float] = {}
         self._cards: set[str] = set()
@@ -151,10 +163,14 @@ class _Run:
             await self._deliver(channel, body, dice)
 
     def _approve(self, call: Call) -> None:
-        if (card := call.sent) and card.options and card.text not in self._cards:
+        if not (card := call.sent) or card.text in self._cards:
+            return
+        platform = self._stage.platforms[card.channel]
+        typed = () if card.options else re.findall(r"yes #\w{8}", card.text)
+        answers = [platform.message(each, user=card.chat) for each in typed]
+        for answer in [platform.tap(card, "Approve")] if card.options else answers:
             self._cards.add(card.text)
-            tap = self._stage.platforms[card.channel].tap(card, "Approve")
-            delivery = self._deliver(card.channel, tap, self._dice(card.text))
+            delivery = self._deliver(card.channel, answer, self._dice(card.text))
             self._posts.add(asyncio.create_task(delivery))
 
     async def _deliver(self, channel: str, body: Body, dice: random.Random) -> None:
@@ -217,7 +233,8 @@ class _Run:
 
 async def run(database: str, plan: Plan) -> Result:
     lease = {"lease": plan.lease} if plan.lease else {}
-    async with stage_for("chaotic", database, work_seconds=plan.work_seconds, **lease) as stage:
+    options = {"channels": plan.channels, "work_seconds": plan.work_seconds, **lease}
+    async with stage_for("chaotic", database, **options) as stage:
         await (chaos := _Run(stage, plan)).play()
         result = await chaos.judge()
         # A guarantee can hold over a crash or an unhandled error, but either is a fault.
@@ -230,6 +247,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=DATABASES, action="append", help="default: both")
     plan = Plan()
+    parser.add_argument("--channels", choices=INSTALLED.names, nargs="+", default=plan.channels)
     for name in ("seed", "messages", "chats", "seconds", "kills", "campaigns", "outage"):
         parser.add_argument(f"--{name}", type=int, default=getattr(plan, name))
     options = vars(parser.parse_args())

@@ -12,9 +12,9 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from channels_core.testing.whatsapp import WhatsAppSent
 from channels_telegram.markup import to_telegram
 from channels_whatsapp.markup import to_whatsapp
-from channels_whatsapp.preview import WhatsAppSent
 
 CUT = "\0"
 """Stands where other text may come between two pieces, as a converted formula does."""

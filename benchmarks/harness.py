@@ -11,18 +11,19 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Self
 
 import psutil
 
+from channels_core.channel import ApiChannel
 from channels_core.testing import Simulator
-from channels_telegram import Telegram
-from channels_whatsapp import WhatsApp
 from tests.postgres import Postgres, free_port
 
 ROOT = Path(__file__).parent.parent
 CHANNELS = ("telegram", "whatsapp")
+INSTALLED = entry_points(group="agent_channels.channels")
 DATABASES = ("sqlite", "postgresql")
 _ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "",  # Or each start would compile every library again.
@@ -33,28 +34,27 @@ _ENVIRONMENT = {
 }
 
 
-def simulators() -> dict[str, Simulator]:
-    return {"telegram": Telegram().simulator(), "whatsapp": WhatsApp().simulator()}
+def simulators(names: Iterable[str] = CHANNELS) -> dict[str, Simulator]:
+    return {name: INSTALLED[name].load()().simulator() for name in names}
 
 
 def platform_settings(telegram_url: str, whatsapp_url: str) -> dict[str, str]:
     """The environment that gives a bot the simulators' credentials, and points it at these URLs."""
-    telegram, whatsapp = Telegram().simulator().channel_at(telegram_url), WhatsApp().simulator()
-    token, secret, verify_token = whatsapp.secrets
+    urls = zip(simulators().values(), (telegram_url, whatsapp_url), strict=True)
+    return settings_of(*(platform.channel_at(url) for platform, url in urls))
+
+
+def settings_of(*channels: ApiChannel) -> dict[str, str]:
+    """The environment in which channels with no arguments have the settings of these."""
     return {
-        "TELEGRAM_API_URL": telegram_url,
-        "TELEGRAM_BOT_TOKEN": str(telegram.token),
-        "TELEGRAM_WEBHOOK_SECRET": str(telegram.webhook_secret),
-        "WHATSAPP_API_URL": whatsapp_url,
-        "WHATSAPP_ACCESS_TOKEN": token,
-        "WHATSAPP_APP_SECRET": secret,
-        "WHATSAPP_VERIFY_TOKEN": verify_token,
-        "WHATSAPP_PHONE_NUMBER_ID": whatsapp.number,
+        setting.variable: getattr(channel, name) or ""
+        for channel in channels
+        for name, setting in channel.SETTINGS.items()
     }
 
 
 def user(number: int) -> str:
-    """An id that both platforms take for a person."""
+    """An id that every platform takes for a person."""
     return str(15550000000 + number)
 
 

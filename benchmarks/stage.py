@@ -1,15 +1,14 @@
 """Processes of one bot on one database, with simulated platforms that redeliver as real ones do."""
 
 import asyncio
-import json
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
 
-from benchmarks.harness import Server, platform_settings, scratch, simulators
+from benchmarks.harness import CHANNELS, Server, scratch, settings_of, simulators
 from channels_core import Bot
 from channels_core.testing import Body, Sent, serve
 
@@ -23,9 +22,11 @@ class Stage:
     observer: Bot
     """Shares the database, and does no work."""
 
-    def __init__(self, bot: str, folder: Path, http: aiohttp.ClientSession) -> None:
+    def __init__(
+        self, bot: str, folder: Path, http: aiohttp.ClientSession, channels: Sequence[str]
+    ) -> None:
         self.folder, self.http = folder, http
-        self.platforms = simulators()
+        self.platforms = simulators(channels)
         self.settings = {"FOLDER": str(folder)}
         self.servers: list[Server] = []
         self.redeliveries = 0
@@ -47,8 +48,8 @@ class Stage:
 
     async def deliver(self, channel: str, body: Body) -> None:
         """Post a webhook to any process, again and again until one answers 200."""
-        raw = json.dumps(body).encode()
-        headers = self.platforms[channel].sign(raw)
+        request = self.platforms[channel].signed(body)
+        raw, headers = request.body, request.headers
         async with asyncio.timeout(PATIENCE):
             while True:
                 if ready := self.ready:
@@ -71,17 +72,21 @@ class Stage:
 
 
 @asynccontextmanager
-async def stage_for(bot: str, database: str, **settings: object) -> AsyncIterator[Stage]:
+async def stage_for(
+    bot: str, database: str, *, channels: Sequence[str] = CHANNELS, **settings: object
+) -> AsyncIterator[Stage]:
     """No process runs until one is started, and the database isn't touched."""
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(scratch())
-        stage = Stage(bot, folder, await stack.enter_async_context(aiohttp.ClientSession()))
+        http = await stack.enter_async_context(aiohttp.ClientSession())
+        stage = Stage(bot, folder, http, channels)
         urls = {
             each: await stack.enter_async_context(serve(each)) for each in stage.platforms.values()
         }
-        channels = [platform.channel_at(url) for platform, url in urls.items()]
-        stage.observer = Bot("test", channels=channels, database=database, worker=False)
-        stage.settings |= platform_settings(*urls.values()) | {"DATABASE": database}
+        twins = [platform.channel_at(url) for platform, url in urls.items()]
+        stage.observer = Bot("test", channels=twins, database=database, worker=False)
+        stage.settings |= settings_of(*twins)
+        stage.settings |= {"DATABASE": database, "CHANNELS": " ".join(channels)}
         stage.settings |= {name.upper(): str(value) for name, value in settings.items()}
         try:
             yield stage

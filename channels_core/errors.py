@@ -151,5 +151,9 @@ class OptedOut(Undeliverable):
     """The person has turned marketing messages off, in the platform's own app."""
 
 
+class Unsubscribed(OptedOut):
+    """The person wrote STOP, and the platform blocks all our messages until they take it back."""
+
+
 class WindowClosed(Undeliverable):
     """The person last wrote too long ago for the platform to take free-form messages."""

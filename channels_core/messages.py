@@ -153,6 +153,9 @@ class Message:
     edited: bool = False
     reaction: str = ""
     """An emoji that was put on the message in `quote`. No agent is given one."""
+    subscribes: bool | None = None
+    """False for a STOP on which the platform itself blocks our messages, and tells the person so.
+    True for a word on which it would lift such a block."""
 
     @property
     def empty(self) -> bool:
@@ -183,6 +186,8 @@ class Receipt:
     opted_out: bool = False
     """Whether it failed because the person has turned marketing messages off."""
     pricing: Pricing | None = None
+    unsubscribed: bool = False
+    """Whether it failed because the platform blocks all our messages since the person's STOP."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,16 @@ def refuse_decimal(typed: str) -> None:
         raise ValueError("The phone number was saved as a decimal. Keep it as text.")
 
 
+def digits_in(typed: str) -> str:
+    """A number such as +55 (11) 98765-4321, in digits alone. Raises ValueError."""
+    refuse_decimal(typed)
+    digits = re.sub(r"\(0\)|[\s().+\-\u2010-\u2015\u200e\u200f\u202a-\u202e]", "", typed)
+    digits = digits.removeprefix("00")
+    if not re.fullmatch(r"[1-9][0-9]{5,14}", digits):
+        raise ValueError("A phone number needs its country code, as in +1 555 010 0001.")
+    return digits
+
+
 def forms(digits: str) -> tuple[str, ...]:
     """The number as it was given, then its other form if it has one."""
     for pattern, prefix in _FORMS:

@@ -34,7 +34,6 @@ from channels_core.messages import Attachment, Chat, File, Inbound, Message, Par
 from channels_core.texts import Texts
 from channels_whatsapp import account, inbound, outbound, templates
 from channels_whatsapp.api import Api
-from channels_whatsapp.client import phone_digits
 from channels_whatsapp.errors import NotListed
 from channels_whatsapp.flows import Flows
 
@@ -110,7 +109,7 @@ class WhatsApp(ApiChannel[_Connection]):
         """The chat with this phone number or user id, on the default number."""
         if _USER_ID.fullmatch(id):
             return Chat(self.name, self.account_id(), id)
-        phone = phone_digits(id)
+        phone = phones.digits_in(id)
         return Chat(self.name, self.account_id(), phone, phone)
 
     def handshake(self, query: Mapping[str, str]) -> str:

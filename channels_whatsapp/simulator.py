@@ -11,9 +11,9 @@ from channels_core.catalog import Template
 from channels_core.messages import File, Option, Part, Status
 from channels_core.testing import USER, Body, Call, Input, Refusal, Sent, Written
 from channels_core.testing.graph import GraphSimulator, refusal
+from channels_core.testing.whatsapp import WhatsAppSent
 from channels_whatsapp import rules
 from channels_whatsapp.channel import WhatsApp
-from channels_whatsapp.preview import WhatsAppSent
 from channels_whatsapp.rules import require, sized
 from channels_whatsapp.simulated_flows import Flows, entered
 from channels_whatsapp.simulated_templates import Library

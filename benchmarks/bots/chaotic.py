@@ -7,7 +7,9 @@ import asyncio
 import os
 import signal
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -26,12 +28,19 @@ from benchmarks.verdict import DELAYED, UNKNOWN, requests
 from channels_core import Bot, Bounds, Context, Turn
 from channels_core.runtime import lane
 from channels_core.store import jobs
-from channels_telegram import Telegram
-from channels_whatsapp import WhatsApp
 
 FOLDER = Path(os.environ["FOLDER"])
 WORK_SECONDS = float(os.environ.get("WORK_SECONDS", 0))
 """How long a model call and an action take, which is when a kill does most harm."""
+
+CHANNELS = [
+    entry_points(group="agent_channels.channels")[name].load()(pace=False)
+    for name in os.environ["CHANNELS"].split()
+]
+for channel in CHANNELS:
+    channel.limits = replace(channel.limits, segments=None)  # A cut would count as a loss.
+FILLER = "and so on, " * (min(each.limits.text for each in CHANNELS) // 9)
+"""Enough to need a second message."""
 
 if "LEASE" in os.environ:
     jobs.LEASE_SECONDS = float(os.environ["LEASE"])
@@ -76,7 +85,7 @@ async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
     ):
         return response(*reads)
     paragraphs = [
-        f"Got {name}. {'and so on, ' * 450} End {name}." if verb == "long" else f"Got {name}."
+        f"Got {name}. {FILLER} End {name}." if verb == "long" else f"Got {name}."
         for verb, name in asked
     ]
     return response(TextPart("\n\n".join(paragraphs)), *calls("refund"))
@@ -84,7 +93,7 @@ async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
 
 bot = Bot(
     FunctionModel(respond),
-    channels=[Telegram(pace=False), WhatsApp(pace=False)],
+    channels=CHANNELS,
     database=os.environ["DATABASE"],
     burst_window=0,
     texts={"outcome_unknown": UNKNOWN, "delayed": DELAYED},

@@ -115,8 +115,12 @@ async def download(
     *,
     trusted: Callable[[URL], bool],
     headers: Mapping[str, str] | None = None,
+    forward: bool = True,
 ) -> bytes:
-    """Fetch a file. Nothing is asked of a host that isn't `trusted`, even after a redirect."""
+    """Fetch a file. Nothing is asked of a host that isn't `trusted`, even after a redirect.
+
+    Without `forward`, the `headers` go with the first request alone.
+    """
     with api_call("The file's host"):
         target = URL(url)
         for _ in range(_REDIRECTS):
@@ -131,6 +135,7 @@ async def download(
                 if response.status >= 400 or "location" not in response.headers:
                     raise Undeliverable(reason)
                 target = target.join(URL(response.headers["location"]))
+                headers = headers if forward else None
         raise Undeliverable("The download was redirected too often.")
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Protocol, runtime_checkable
 
 from channels_core.catalog.forms import ReplyForm
@@ -23,6 +24,8 @@ class Webhook:
     body: bytes
     url: str = ""
     """As the app saw it. Behind a proxy, the scheme and host may not be those that were called."""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When it arrived, by the bot's clock: for a platform that doesn't date its messages."""
 
     @property
     def is_form(self) -> bool:

@@ -24,6 +24,8 @@ def command_in(config: Config, message: Message) -> Command | None:
 
 def opting_in(texts: Texts, message: Message) -> bool | None:
     """False for a typed STOP and nothing else, in a private chat. True for the way back."""
+    if message.subscribes is not None:
+        return message.subscribes
     if message.chat.group or message.tap or message.forwarded or message.attachments:
         return None
     kinds = texts.opting.kinds(_SIGNS.sub(" ", message.text))

@@ -20,6 +20,7 @@ from channels_core.errors import (
     OptedOut,
     RetryLater,
     Undeliverable,
+    Unsubscribed,
     WindowClosed,
 )
 from channels_core.messages import Actor, Chat, Part, Receipt
@@ -34,6 +35,7 @@ from channels_core.store import (
     dead_letters,
     jobs,
     links,
+    opt_outs,
     outbox,
     paces,
     timers,
@@ -242,6 +244,7 @@ async def failed_late(job: Job, receipt: Receipt) -> list[Alert]:
             await outbox.mark(tx, stored.id, "pending")  # The person has written since.
             return []
         cause = OptedOut if receipt.opted_out else DeliveryError
+        cause = Unsubscribed if receipt.unsubscribed else cause
         error = (WindowClosed if receipt.window_closed else cause)(receipt.reason)
         return await _give_up(tx, job.runtime, job.channel, conversation, stored, error)
 
@@ -286,7 +289,9 @@ async def _give_up(
         return []
     if isinstance(error, OptedOut):
         await _stop(tx, stored, "opted_out")
-        await timers.opt_out(tx, conversation, "marketing")
+        if everything := isinstance(error, Unsubscribed):
+            await opt_outs.block(tx, conversation)
+        await timers.opt_out(tx, conversation, "all" if everything else "marketing")
         return []
     alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
     if campaign := await timers.campaign_of(tx, stored.timer):

@@ -146,6 +146,8 @@ class _Batch:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
         known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
+        if message.subscribes and not await opt_outs.unblock(tx, known):
+            message = replace(message, subscribes=None)  # With no block to lift, "yes" is a yes.
         if stops := opting_in(config.languages[known.language], message) is False:
             await self._opt_out(known, message)
         if (command := command_in(config, message)) and command.name == "stop":
@@ -172,6 +174,10 @@ class _Batch:
     async def _opt_out(self, known: conversations.Conversation, message: Message) -> None:
         """A STOP holds from now, however long its turn must wait."""
         tx, config = self._tx, self._runtime.config
+        if message.subscribes is False:
+            await opt_outs.block(tx, known)
+            await timers.opt_out(tx, known, "all")
+            return
         past = await Histories().recent(tx, known.id, config.bounds.history, None)
         if not is_choice(config.languages[known.language], message.text, past.entries):
             await timers.opt_out(tx, known, "all", at=opt_outs.UNCONFIRMED)

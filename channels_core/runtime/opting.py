@@ -29,13 +29,15 @@ class Opting:
 
     out: bool
     changes: bool = True
-    """False for a second STOP, which gets no second confirmation."""
+    """False for a second STOP, or one that the platform handled: neither gets a confirmation."""
 
 
 async def read(job: Job, texts: Texts, history: Sequence[Entry]) -> Opting | None:
     """None for any other message, a choice that we offered included."""
     if len(job.messages) != 1 or (wants := opting_in(texts, job.messages[0])) is None:
         return None
+    if job.messages[0].subscribes is not None:
+        return Opting(out=not wants, changes=False)
     state = await opt_outs.state(job.db, job.conversation)
     if state == "unconfirmed":  # It was judged as it came, by what they had seen by then.
         return None if wants else Opting(out=True)

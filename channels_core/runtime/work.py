@@ -210,7 +210,7 @@ async def _opt(job: Job, received: incoming.Incoming, opts: Opting, output: Outp
         received.heard,
         admitted=admitted,
         counts=True,
-        opts_out=opts.out,
+        opts_out=opts.out if opts.changes else None,
         for_staff=_handover(job, received) if admitted and job.conversation.paused else None,
     )
 

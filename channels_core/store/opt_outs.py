@@ -19,6 +19,8 @@ STOPS: dict[Scope | None, tuple[Purpose, ...]] = {
     "marketing": ("marketing",),
     "all": ("service", "marketing"),
 }
+_Kept = Scope | Literal["blocked"]
+"""With "blocked", the platform enforces the opt-out, and only the person can lift that."""
 UNCONFIRMED = -1.0
 """The time of a STOP that holds already, though its turn has yet to come."""
 
@@ -54,6 +56,18 @@ async def state(db: Reader, known: Conversation) -> Literal["unconfirmed", "conf
     return None if at is None else "unconfirmed" if at == UNCONFIRMED else "confirmed"
 
 
+async def block(tx: Session, known: Conversation) -> None:
+    """Note that the platform takes no more messages for the person."""
+    await add(tx, known.tenant, names_of(known), "blocked", 0)
+
+
+async def unblock(tx: Session, known: Conversation) -> bool:
+    """Lift the platform's block, and every opt-out with it. False if there was no block."""
+    if blocked := await _said_at(tx, known.tenant, names_of(known), "blocked") is not None:
+        await lift(tx, known, "blocked", "all", "marketing")
+    return blocked
+
+
 async def carry(tx: Session, known: Conversation, *chats: Chat) -> None:
     """These chats are one person's, so an opt-out under any of their ids holds under all."""
     platform = known.person.partition(":")[0]
@@ -64,7 +78,7 @@ async def carry(tx: Session, known: Conversation, *chats: Chat) -> None:
 
 
 async def add(
-    tx: Session, tenant: str | None, names: Iterable[str], scope: Scope, at: float
+    tx: Session, tenant: str | None, names: Iterable[str], scope: _Kept, at: float
 ) -> None:
     """The scopes are kept apart, so that lifting one leaves the other. See `lift` for `at`."""
     await tx.execute_many(
@@ -77,18 +91,18 @@ async def add(
     )
 
 
-async def lift(tx: Session, known: Conversation, *scopes: Scope, at: float = FOREVER) -> None:
+async def lift(tx: Session, known: Conversation, *scopes: _Kept, at: float = FOREVER) -> None:
     """`at` is a platform's time, since its news of a change can overtake that of the one before."""
     keys = [{"key": key, "at": at} for key in _keys(known.tenant, names_of(known), *scopes)]
     await tx.execute_many("DELETE FROM opt_outs WHERE key = :key AND said_at <= :at", keys)
 
 
-async def _said_at(db: Reader, tenant: str | None, names: set[str], scope: Scope) -> float | None:
+async def _said_at(db: Reader, tenant: str | None, names: set[str], scope: _Kept) -> float | None:
     keys = {f"key{n}": key for n, key in enumerate(_keys(tenant, names, scope))}
     sql = f"SELECT max(said_at) FROM opt_outs WHERE key IN (:{', :'.join(keys)})"
     at: float | None = (await db.execute(sql, **keys))[0][0]
     return at
 
 
-def _keys(tenant: str | None, names: Iterable[str], *scopes: Scope) -> list[str]:
+def _keys(tenant: str | None, names: Iterable[str], *scopes: _Kept) -> list[str]:
     return sorted(digest(scope, scoped(tenant, name)) for name in names for scope in scopes)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -89,7 +90,8 @@ async def _answer(runtime: Runtime, request: Request, name: str, tenant: str | N
             shakes = feature(channel, Handshakes)
             return PlainTextResponse(shakes.handshake(query)) if shakes else Response(None, 405)
         async with received(request, LARGEST_BODY) as body:
-            webhook = Webhook(request.headers, body, str(request.url))
+            now = datetime.now(UTC) + timedelta(seconds=runtime.db.skew)
+            webhook = Webhook(request.headers, body, str(request.url), now)
             events = await intake.receive(runtime, channel, tenant, webhook)
     except WebhookError as error:
         logger.warning("Refused a request to %s: %s", request.url.path, error)

@@ -91,6 +91,8 @@ class ChannelContract(ABC):
     @_check
     async def test_a_message_arrives_as_it_was_written(self, line: Line) -> None:
         when = datetime(2026, 5, 4, 3, 2, 1, tzinfo=UTC)
+        if "times" in line.sim.lacks:
+            line.sim.clock = when.timestamp
         body = line.sim.message("Olá 👋 <b>&", sent_at=when)
         message = await line.hear(body)
         assert line.sim.recognises(body)
@@ -144,6 +146,8 @@ class ChannelContract(ABC):
 
     @_check
     async def test_a_quote_has_the_id_that_the_send_returned(self, line: Line) -> None:
+        if "quotes" in line.sim.lacks:
+            return
         (sent,) = await line.say("Order A-1001")
         quote = (await line.hear(line.sim.message("this one", quote=sent))).quote
         assert quote is not None
@@ -245,7 +249,8 @@ class ChannelContract(ABC):
             file = File(bytes(range(256)) * 1000, "scan.pdf")
             message = await line.hear(line.sim.message("Look", file=file))
             (found,) = message.attachments
-            assert (message.text, found.kind, found.name) == ("Look", "document", "scan.pdf")
+            name = None if "file names" in line.sim.lacks else "scan.pdf"
+            assert (message.text, found.kind, found.name) == ("Look", "document", name)
             assert await line.channel.download(message.chat, found, len(file.data)) == file.data
             unsized = replace(found, size=None)
             await _raises(

@@ -6,10 +6,10 @@ import random
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import count
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
@@ -127,6 +127,8 @@ class Simulator(ABC):
 
     faults: ClassVar[tuple[Fault, ...]] = (429, 500, "drop", "blocked", "refused")
     """The named faults that this platform has. Any other number is the platform's own code."""
+    lacks: Collection[Literal["times", "quotes", "file names"]] = ()
+    """What the platform's webhooks don't tell, and the contract therefore doesn't ask for."""
     secrets: ClassVar[tuple[str, ...]]
     """The made-up credentials, which no log or error may show."""
 
@@ -172,7 +174,8 @@ class Simulator(ABC):
     def signed(self, body: Body | bytes) -> Webhook:
         """The signed request in which the platform would post `body`."""
         raw = body if isinstance(body, bytes) else self.encode(body)
-        return Webhook({"content-type": "application/json", **self.sign(raw)}, raw, PUBLIC_URL)
+        headers = {"content-type": "application/json", **self.sign(raw)}
+        return Webhook(headers, raw, PUBLIC_URL, datetime.fromtimestamp(self.clock(), UTC))
 
     def host(self, file: File) -> str:
         """An address from which the platform can fetch `file`, where no bot runs to serve it."""

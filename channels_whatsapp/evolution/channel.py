@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import aiohttp
 from yarl import URL
 
+from channels_core import phones
 from channels_core.channel import (
     Accepted,
     ApiChannel,
@@ -35,7 +36,6 @@ from channels_core.channel import (
 from channels_core.errors import DeliveryError
 from channels_core.messages import Attachment, Chat, Inbound, Message, Part
 from channels_whatsapp import outbound
-from channels_whatsapp.client import phone_digits
 from channels_whatsapp.evolution import account
 from channels_whatsapp.evolution.api import Api
 from channels_whatsapp.evolution.inbound import EVENTS, PHONE, Reader
@@ -121,7 +121,7 @@ class Evolution(ApiChannel[_Connection]):
     def chat(self, id: str) -> Chat:
         """The chat with this phone number or whole WhatsApp id, on the default instance."""
         known = id.endswith((PHONE, "@lid", "@g.us"))
-        return self._reader(self.account_id()).chat(id if known else phone_digits(id) + PHONE)
+        return self._reader(self.account_id()).chat(id if known else phones.digits_in(id) + PHONE)
 
     async def receive(self, request: Webhook) -> Sequence[Inbound]:
         """Check the secret header, and read a message, an edit or a status."""

@@ -9,8 +9,8 @@ from starlette.responses import JSONResponse, Response
 
 from channels_core.messages import File, Status
 from channels_core.testing import USER, Body, Call, CallKind, Refusal, Sent, Simulator, Written
+from channels_core.testing.whatsapp import WhatsAppSent
 from channels_whatsapp.evolution.channel import Evolution
-from channels_whatsapp.preview import WhatsAppSent
 
 _KEY, _SECRET, _INSTANCE = "simulated-api-key", "simulated-webhook-secret", "simulated"
 _ME, _MY_LID = "15550109999@s.whatsapp.net", "900000000000001@lid"

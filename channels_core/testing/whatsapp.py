@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 
-from channels_core.testing import Sent
+from channels_core.testing.simulator import Sent
 
 _TAGS = {"*": "b", "_": "i", "~": "s"}
 _LITERAL = (
