@@ -116,6 +116,16 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         "Isso precisa da aprovação da nossa equipe. Aviso assim que decidirem.",
         "Esto necesita la aprobación de nuestro equipo. Te aviso en cuanto decidan.",
     ),
+    "with_staff": (
+        "This needs approval from our team, who have been asked. It hasn't been done yet.",
+        "Isso precisa da aprovação da nossa equipe, que já foi consultada. Ainda não foi feito.",
+        "Esto necesita la aprobación de nuestro equipo, que ya fue consultado. Aún no se ha hecho.",
+    ),
+    "cannot_ask": (
+        "This needs your approval, and this app can't ask for it. Nothing was done.",
+        "Isso precisa da sua aprovação, e este aplicativo não consegue pedi-la. Nada foi feito.",
+        "Esto necesita tu aprobación, y esta aplicación no puede pedirla. No se hizo nada.",
+    ),
     "withdraw": ("Withdraw", "Desistir", "Retirar"),
     "type_withdrawal": (
         'To withdraw it, reply "no #{id}".',

@@ -19,17 +19,31 @@ from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Request
 
 
-class BrowserRuns(Runs):
-    """For one request. `address` is the client's, where anyone can become a new actor at will.
-
-    A tool's arguments and output are left out, unless the tool is `public`.
-    """
+class LimitedRuns(Runs):
+    """For one request. `address` is the client's, where anyone can become a new actor at will."""
 
     _share = "web"
 
     def __init__(self, runtime: Runtime, address: str | None = None) -> None:
         super().__init__(runtime)
         self._address = address
+
+    async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
+        # Deciding an open card has an allowance of its own, so that talking never uses it up.
+        cards = {each.id for each in await proposals.open_in(tx, home.id)}
+        kind = "decisions" if request.decisions and cards.issuperset(request.decisions) else "turns"
+        bounds = self._runtime.config.bounds
+        limits = {f"{kind} of {request.actor.id}": bounds.turns_per_hour}
+        if self._address:
+            limits[f"{kind} from {self._address}"] = bounds.turns_per_address
+        for key, per_hour in limits.items():
+            pace = conversations.scoped(home.tenant, key)
+            if wait := await paces.reserve(tx, pace, Rate(3600 / per_hour, per_hour)):
+                raise RateLimited(wait)
+
+
+class BrowserRuns(LimitedRuns):
+    """A tool's arguments and output are left out, unless the tool is `public`."""
 
     async def follow(self, run: Run, *, after: int = 0) -> AsyncGenerator[tuple[int, Event]]:
         async with aclosing(super().follow(run, after=after)) as events:
@@ -51,17 +65,7 @@ class BrowserRuns(Runs):
 
     async def _admit(self, tx: Session, home: Conversation, request: Request) -> None:
         _refuse_private(home)
-        # Deciding an open card has an allowance of its own, so that talking never uses it up.
-        cards = {each.id for each in await proposals.open_in(tx, home.id)}
-        kind = "decisions" if request.decisions and cards.issuperset(request.decisions) else "turns"
-        bounds = self._runtime.config.bounds
-        limits = {f"{kind} of {request.actor.id}": bounds.turns_per_hour}
-        if self._address:
-            limits[f"{kind} from {self._address}"] = bounds.turns_per_address
-        for key, per_hour in limits.items():
-            pace = conversations.scoped(home.tenant, key)
-            if wait := await paces.reserve(tx, pace, Rate(3600 / per_hour, per_hour)):
-                raise RateLimited(wait)
+        await super()._admit(tx, home, request)
 
     def _shown(self, page: Page) -> Page:
         _refuse_private(super()._shown(page).conversation)

@@ -21,7 +21,7 @@ from channels_core.events import (
     Said,
     Shown,
 )
-from channels_core.history import Entry
+from channels_core.history import Entry, ToolCall
 from channels_core.messages import Actor, Attachment, File
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
@@ -97,6 +97,7 @@ class Runs:
         regenerate: bool = False,
         values: Mapping[str, Any] | None = None,
         actions: Actions = "ask",
+        call: ToolCall | None = None,
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
 
@@ -104,7 +105,7 @@ class Runs:
         `client_key` is shown with the run and its messages. `previews` adds the partial `Shown`
         events of a tree. `regenerate` has the thread's last message answered anew. `values`
         answer the thread's open form, in place of a message. Where the caller is a model, `actions`
-        is "refer", which puts them to staff, or "off".
+        is "refer", which puts them to staff, or "off". A `call` proposes an action, with no agent.
         """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
@@ -124,6 +125,7 @@ class Runs:
             regenerate,
             values,
             actions,
+            call,
         )
         self._check(request, thread)
         await self._runtime.accounts.require(actor.tenant)
@@ -207,13 +209,18 @@ class Runs:
         db = self._runtime.db
         return await runs.is_over(db, run.id) and await runs.length(db, run.id) <= after
 
-    async def answer(self, run: Run) -> Answer:
-        """Wait for the run's end. Raises AgentError if it failed."""
+    async def events(self, run: Run) -> list[Event]:
+        """Wait for the run's end, and give those of its events that hold."""
         events: list[Event] = []
         async for _, event in self.follow(run):
             if isinstance(event, Restarted):
                 events.clear()
             events.append(event)
+        return events
+
+    async def answer(self, run: Run) -> Answer:
+        """Wait for the run's end. Raises AgentError if it failed."""
+        events = await self.events(run)
         if events and isinstance(end := events[-1], Finished) and end.status == "failed":
             raise AgentError(f"The turn failed; the log has why. The person was told: {end.error}")
         return Answer(
@@ -311,7 +318,9 @@ class Runs:
             return
         if new and request.again:
             raise BadRequest("A request to regenerate has no message of its own.")
-        if not (new or request.again):
+        if request.call and len(repr(request.call.arguments)) > LONGEST_MESSAGE:
+            raise BadRequest(f"The arguments are over {LONGEST_MESSAGE} characters.")
+        if not (new or request.again or request.call):
             raise BadRequest("The message is empty.")
         if len(request.text) > LONGEST_MESSAGE:
             raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from channels_core.errors import ToolError
+from channels_core.events import ToolReturned
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.output import Output
@@ -79,6 +80,8 @@ async def conclude(
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
     output.entries.append(Entry("user", note=note))
+    if end.state == "done" and job.request and job.request.call:  # Its caller waits for this.
+        output.emit(ToolReturned(proposal.call_id, proposal.tool, end.output or end.message))
     output.orders += end.orders
     for effect in end.effects:
         await output.apply(effect, proposal.call_id)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from channels_core.agents import Command
-from channels_core.history import Entry
+from channels_core.history import Entry, ToolCall
 from channels_core.messages import Actor, Deleted, Echo, Message, Receipt
 from channels_core.runtime import forms, media, opting
 from channels_core.runtime.answers import (
@@ -86,6 +86,7 @@ Notice = Decided | Late | Receipt | Echo | Handover | Due | Referred
 
 Meaning = (
     ForAgent
+    | ToolCall
     | Control
     | Opting
     | Verdict
@@ -125,6 +126,9 @@ async def read(job: Job) -> Incoming:
     if (actor := await _identify(job)) is None:
         opts = await opting.read(job, job.texts(job.sender), ())  # The app may write to anyone.
         return Incoming(Passing() if reacts else opts or Stranger(), job.sender)
+
+    if isinstance(work, Request) and work.call and not work.decisions:
+        return Incoming(work.call, actor)
 
     config, conversation = job.config, job.conversation
     viewer = conversation.speaker(actor.id)

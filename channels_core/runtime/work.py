@@ -12,13 +12,14 @@ from typing import Literal, assert_never
 from channels_core import telemetry
 from channels_core.errors import StoreUnavailable
 from channels_core.events import Finished
-from channels_core.history import BY_STAFF, Entry
+from channels_core.history import BY_STAFF, Entry, ToolCall
 from channels_core.messages import Actor, Echo, Message, Receipt
 from channels_core.output import ChannelOutput, Followed, Output, StreamOutput
 from channels_core.runtime import (
     actions,
     answers,
     approvals,
+    calls,
     delivery,
     firing,
     forms,
@@ -64,6 +65,9 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
     match meaning := received.meaning:
         case incoming.ForAgent():
             return await turn.run(job, received, meaning, output)
+        case ToolCall():
+            await calls.propose(job, actor, meaning, output)
+            return Outcome(actor, counts=True)
         case answers.Verdict():
             return await _decide(job, received, meaning, output)
         case answers.WhichProposal(prompt):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from channels_core.catalog import Capabilities
+from channels_core.history import ToolCall
 from channels_core.messages import Actor, Attachment, Deleted, Echo, Message, Receipt
 from channels_core.store import attachments, codec, conversations, jobs
 from channels_core.store.conversations import Conversation
@@ -49,6 +50,8 @@ class Request:
     """The open form's, all at once."""
     actions: Actions = "ask"
     """Nothing that a caller writes is a verdict, unless they are asked."""
+    call: ToolCall | None = None
+    """An action to propose, in place of a message. With `decisions`, the one that they decide."""
 
 
 @dataclass(frozen=True, slots=True)

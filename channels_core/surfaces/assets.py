@@ -28,6 +28,11 @@ def asset(request: Request, name: str) -> Response:
     return Response(plain, media_type=kind, headers=headers)
 
 
+def joined(*names: str) -> str:
+    """These files as one text, for a page that must hold all that it needs."""
+    return "".join(_contents(name)[0].decode() for name in names)
+
+
 @cache
 def _names() -> set[str]:
     return {path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.*")}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
+from typing import Literal
 
 from fastapi import APIRouter
 
@@ -40,17 +41,20 @@ def mcp_router(
     bot: Served,
     *,
     actor: ActorDependency,
-    actions: bool = False,
+    actions: bool | Literal["ask"] = False,
     apps: bool = False,
     origins: Iterable[str] = (),
 ) -> APIRouter:
     """The bot's tools at `/agent/mcp`, over streamable HTTP.
 
     Args:
-        actions: Offer actions too. They run at once: asking the person is up to the client.
+        actions: Offer actions too. With "ask", each runs only after the person's yes, and at most
+            once. With True it runs at once: asking the person is up to the client.
         apps: Show the components of presenting tools in hosts that support MCP Apps.
         origins: The web pages that may call it. Clients outside a browser send no origin.
     """
+    if actions not in (False, True, "ask"):
+        raise ConfigError(f'`actions` is False, True or "ask", not {actions!r}.')
     _require("mcp", extra="mcp")
     from channels_core.surfaces.mcp.router import router
     from channels_core.surfaces.mcp.server import Tools

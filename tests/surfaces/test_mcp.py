@@ -114,5 +114,7 @@ async def test_presenting_tools_link_one_static_view(web):
         assert "io.modelcontextprotocol/ui" in client.server_capabilities.extensions
     linked = {name: tool.meta["ui"]["resourceUri"] for name, tool in tools.items() if tool.meta}
     assert linked == {"order": view.uri, "orders": view.uri}
+    assert tools["order"].meta["openai/outputTemplate"] == view.uri
+    assert view.meta["openai/widgetCSP"] == {"connect_domains": [], "resource_domains": []}
     assert (view.uri[:5], view.mime_type) == ("ui://", "text/html;profile=mcp-app")
     assert [json.loads(each.text) for each in result.content] == [ORDER]

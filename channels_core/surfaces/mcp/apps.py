@@ -1,28 +1,48 @@
-"""MCP Apps: one static view, which draws the document that comes with a tool's result."""
+"""MCP Apps: one static view, made of the web chat's own code, which draws a result's `_meta`.
+
+Each `openai/…` key is ChatGPT's older name for the standard one beside it.
+"""
 
 import hashlib
-import json
+import re
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass
 from functools import cache
-from importlib.resources import files
 from typing import Any, get_args
 
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
+from pydantic_core import to_json
 
-from channels_core.catalog import Catalog, Component, DataWidget, Presentation
-from channels_core.text import Block, parse_mrkdwn
-from channels_core.tools import Tool
+from channels_core.catalog import Component, DataWidget, Presentation
+from channels_core.labels import LABELS
+from channels_core.proposal import Proposal
+from channels_core.surfaces import assets, frames
+from channels_core.texts import Texts
+from channels_core.tools import Effect, Tool
+from channels_core.views import text_html
+
+DECIDE = "agent_channels_decide"
+"""The tool that a card's buttons call."""
+
+_LABELS = (*LABELS, "approve", "reject", "outcome_unknown")
+_IMPORT = re.compile(r"^import .*;$", re.MULTILINE)
+_PAGE = """<!doctype html><meta charset="utf-8"><title>Result</title>
+<style>{}</style><main class="root themed"></main><script type="module">{}</script>"""
 
 
 @cache
 def _view() -> types.TextResourceContents:
-    html = files(__package__).joinpath("view.html").read_text("utf-8")
+    # A view may fetch nothing, so its modules are joined into one.
+    script = assets.joined("client/dom.js", "client/parts.js", "mcp/view.js")
+    html = _PAGE.format(assets.joined("client/chat.css", "mcp/view.css"), _IMPORT.sub("", script))
     # Hosts keep and review a view by its URI, so other HTML must have another.
     uri = f"ui://agent-channels/{hashlib.sha256(html.encode()).hexdigest()[:12]}"
-    meta = {"ui": {"csp": {"connectDomains": []}, "prefersBorder": True}}
+    meta = {
+        "ui": {"csp": {"connectDomains": [], "resourceDomains": []}, "prefersBorder": False},
+        "openai/widgetCSP": {"connect_domains": [], "resource_domains": []},
+        "openai/widgetPrefersBorder": False,
+    }
     return types.TextResourceContents(uri=uri, mime_type=APP_MIME_TYPE, text=html, _meta=meta)
 
 
@@ -50,29 +70,40 @@ def presents(tool: Tool) -> bool:
 
 
 def tool_meta() -> dict[str, Any]:
-    # The view calls no tool, and a host needn't ask the person before one that a view calls.
-    return {"ui": {"resourceUri": _view().uri, "visibility": ["model"]}}
+    # The view never calls these, and a host needn't ask the person before one that a view calls.
+    uri = _view().uri
+    return {"ui": {"resourceUri": uri, "visibility": ["model"]}, "openai/outputTemplate": uri}
 
 
-def result_meta(shown: Iterable[Presentation], catalog: Catalog) -> dict[str, Any]:
-    """A result's `_meta` reaches the view, and not the model."""
-    blocks: list[Block] = []
-    for each in shown:
-        if component := catalog.restore(each):
-            blocks += [block for part in component.walk() for block in part.document()]
-        else:
-            blocks += parse_mrkdwn(each.fallback_text)
+def decide_tool() -> types.Tool:
+    """Hosts hide it from the model, which also never reads the id that it takes."""
+    fields = {"proposal": {"type": "string"}, "approved": {"type": "boolean"}}
+    return types.Tool(
+        name=DECIDE,
+        description="Passes on the person's press of a button on an approval card.",
+        input_schema={"type": "object", "properties": fields, "required": [*fields]},
+        annotations=types.ToolAnnotations(destructive_hint=True, idempotent_hint=True),
+        _meta={
+            "ui": {"visibility": ["app"]},
+            "openai/visibility": "private",
+            "openai/widgetAccessible": True,
+        },
+    )
+
+
+def result_meta(
+    effects: Iterable[Effect], texts: Texts, card: Proposal | None = None, said: str = ""
+) -> dict[str, Any]:
+    """The parts of a message in the web chat. `_meta` reaches the view, and not the model."""
+    shown = (each for each in effects if isinstance(each, Presentation))
+    parts = [{"type": "ui", **frames.component(each, html=True)} for each in shown]
+    labels = {}
+    if card:
+        words = {"text": card.text, "html": text_html(card.text, "mrkdwn")}
+        parts.insert(0, {"type": "proposal", "proposalId": card.id, "state": card.state, **words})
+        labels = {key.removeprefix("web_"): texts(key) for key in _LABELS}
+    if said:
+        parts.append({"type": "text", "text": said, "html": text_html(said)})
     # As one string: the SDK walks a result several times, on the event loop.
-    return {"agent-channels/document": json.dumps(_tagged(blocks), separators=(",", ":"))}
-
-
-def _tagged(node: Any) -> Any:
-    if isinstance(node, list | tuple):
-        return [_tagged(each) for each in node]
-    if not is_dataclass(node):
-        return node
-    tagged = {"type": type(node).__name__}
-    for each in fields(node):
-        if (value := getattr(node, each.name)) != each.default:
-            tagged[each.name] = _tagged(value)
-    return tagged
+    view = {"parts": parts, "texts": labels, "language": texts.language}
+    return {"agent-channels/view": to_json(view).decode()}
