@@ -205,7 +205,7 @@ async def test_components_go_out_as_a2ui_on_request(surfaces):
     )
     assert {each["component"] for each in drawn[0]} == {"Card", "Column", "Row", "Text", "Image"}
     assert [each["text"] for each in drawn[1] if "text" in each][-2:] == ["A1", "shipped"]
-    assert drawn[7][1]["text"] == "Shop (https://example.com)"
+    assert drawn[7][2]["action"]["functionCall"]["args"] == {"url": "https://example.com"}
 
 
 async def test_a_prop_is_never_markup_in_a2ui(surfaces):

@@ -1,6 +1,6 @@
 """Our runs as one AG-UI run."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import aclosing
 from functools import partial
 
@@ -9,11 +9,9 @@ from ag_ui.encoder import EventEncoder
 
 from channels_core import events
 from channels_core.api.runs import Run, Runs
-from channels_core.catalog import Catalog
 from channels_core.proposal import Proposal
 from channels_core.runtime.tools import as_text
 from channels_core.surfaces import frames
-from channels_core.surfaces.ag_ui import a2ui
 from channels_core.surfaces.bodies import Spool
 from channels_core.text import parse_mrkdwn, to_plain
 
@@ -27,8 +25,10 @@ _ANSWER = {
 class Translator:
     """Writes the bot's events as one AG-UI run, in answer to one input."""
 
-    def __init__(self, given: ag.RunAgentInput, surfaces: Catalog | None) -> None:
-        """With `surfaces`, components go out as A2UI."""
+    def __init__(
+        self, given: ag.RunAgentInput, surfaces: Callable[[events.Shown], ag.BaseEvent] | None
+    ) -> None:
+        """With `surfaces`, components go out as the A2UI that it makes of them."""
         self._given, self._surfaces = given.model_copy(update={"messages": []}), surfaces
         self._beginning = Spool()  # It holds the client's files, and a run may wait for long.
         self._beginning.add(_sse(ag.MessagesSnapshotEvent(messages=given.messages)))
@@ -71,7 +71,7 @@ class Translator:
         if isinstance(event, events.Said):
             return [*self._text(id, event.text)]
         if isinstance(event, events.Shown) and self._surfaces:
-            return [*self._end_text(), a2ui.activity(event, self._surfaces)]
+            return [*self._end_text(), self._surfaces(event)]
         return [*self._end_text(), *self._other(id, event)]
 
     def _text(self, id: str, text: str) -> Iterator[ag.BaseEvent]:

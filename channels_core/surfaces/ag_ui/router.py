@@ -1,5 +1,6 @@
 """The AG-UI route."""
 
+from functools import partial
 from typing import Annotated
 
 from ag_ui.core import RunAgentInput
@@ -27,9 +28,10 @@ def router(bot: Served, actor: ActorDependency) -> APIRouter:
     @router.post("/ag-ui")
     async def run_agent(request: Request, caller: Annotated[Caller, who]) -> Response:
         given = await read_json(request, RunAgentInput, LARGEST_BODY)
-        surfaces = a2ui.requested(forwarded(given))
+        version = a2ui.requested(forwarded(given))
         runs = await start(bot, given, caller)
-        translator = Translator(given, bot.runtime.config.catalog if surfaces else None)
+        draw = partial(a2ui.activity, version, bot.runtime.config.catalog) if version else None
+        translator = Translator(given, draw)
         return caller.stream(runs[-1], translator.follow(caller.runs, runs))
 
     return router

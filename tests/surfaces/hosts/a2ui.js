@@ -8,7 +8,7 @@ import { render } from "lit";
 setMarkdownRenderer(renderMarkdown);
 const processor = new MessageProcessor([basicCatalog]);
 
-window.capabilities = () => processor.getRendererCapabilities({ versions: ["v1.0"] });
+window.capabilities = () => processor.getRendererCapabilities({ versions: ["1.0"] });
 
 /** Each surface gets a `section`, as wide as a phone. */
 window.draw = (messages) => {
