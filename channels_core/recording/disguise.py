@@ -19,14 +19,15 @@ _SECRET = re.compile(
 _STRUCTURE = re.compile(
     r"object|field|event|status|(.*_|mime|message)?[tT]ype|messaging_product|addressingMode"
     r"|.*[tT]imestamp(Ms)?|date_time|language(_code)?|currency|emoji|item_price|quantity"
+    r"|(Sms|Message)Status|(Message|OptOut)Type|MediaContentType\d|ErrorCode|NumMedia|Forwarded"
 )
-_SAID = {"text", "body", "caption", "conversation", "question", "callback_data"}
+_SAID = {"text", "body", "Body", "caption", "conversation", "question", "callback_data"}
 _IDENTIFIES = re.compile(r"(ids?|phone|number)$|^(from|to)$", re.I)
 _COUNTERS = {"update_id", "message_id", "message_thread_id"}
 _PLACE = re.compile(r"latitude|longitude", re.I)
 
 _KIND_OF_ID = re.compile(
-    r"(wamid\.|[A-Z]{2}\.(?:ENT\.)?)?(.*?)(@lid|@g\.us|@s\.whatsapp\.net)?", re.S
+    r"((?:whatsapp:)?(?:wamid\.|[A-Z]{2}\.(?:ENT\.)?)?)(.*?)(@lid|@g\.us|@s\.whatsapp\.net)?", re.S
 )
 _WORD = re.compile(r"[^\W_]+")
 _PHONE = r"\+\d[\d ().-]{6,20}\d|\d{10,}"

@@ -18,7 +18,12 @@ export function clock(seconds) {
   return new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short", hourCycle: "h23" });
 }
 
-const TITLES = { telegram: "Telegram", whatsapp: "WhatsApp", evolution: "Evolution API" };
+const TITLES = {
+  telegram: "Telegram",
+  whatsapp: "WhatsApp",
+  evolution: "Evolution API",
+  twilio: "Twilio",
+};
 
 export const title = (name) => TITLES[name] ?? name;
 

@@ -2,7 +2,7 @@ import { clock, follow, h, icon } from "./dom.js";
 import { drawFlow } from "./flow.js";
 import { linked } from "./links.js";
 
-const IDLE = { telegram: "bot", whatsapp: "Business account" };
+const IDLE = { telegram: "bot", whatsapp: "Business account", sms: "Text message" };
 /** How long Telegram shows a draft that nothing follows. */
 const DRAFT_SECONDS = 30;
 const PICTURE = /^image\/(png|jpeg|webp|gif)$/;
