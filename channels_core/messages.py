@@ -199,6 +199,10 @@ class Echo:
     text: str
     sent_at: datetime | None = None
     """None is now."""
+    id: str | None = None
+    """Its `Accepted.id`, on a platform that echoes our own sends too. Core then drops those."""
+    file: bool = False
+    """Whether it is a file with no text, so that `text` only describes it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,5 +287,7 @@ class Part:
     """Whether it is a template, which needs no open window."""
     marketing: bool = False
     """Whether it is a marketing template."""
+    by_staff: bool = field(default=False, kw_only=True)
+    """Whether a member of staff wrote it. Core fills this in."""
     url: str = field(default="", kw_only=True, repr=False)
     """On a channel that `Links`: a public address of `file`, made for this attempt at sending."""

@@ -38,7 +38,7 @@ class Addresses:
         if not (chat := await self.chat(address)):
             known = await conversations.get(db, str(address))
             return known if known and self._tenant in (None, known.tenant) else None
-        if isinstance(address, Chat) or chat.tenant or not chat.phone:
+        if isinstance(address, Chat) or not _on_any_account(chat):
             return await conversations.find(db, chat)
         found = await conversations.of_number(db, chat)
         return next((each for each in found if self.reaches(each, chat)), None)
@@ -47,7 +47,7 @@ class Addresses:
         """A number that wrote to another of the bot's own accounts is reached there."""
         if known.chat and known.chat.account == chat.account:
             return True
-        return bool(chat.phone and not chat.tenant and self._runtime.queues.serves(known.queue))
+        return _on_any_account(chat) and self._runtime.queues.serves(known.queue)
 
     async def resolve(self, address: Address) -> Conversation | Chat:
         """Its conversation, or else the chat in which one can begin. Raises NotFound."""
@@ -72,6 +72,11 @@ class Addresses:
         if not (conversation := await conversations.get(tx, found.id, lock=True)):
             raise NotFound("There is no such conversation.")
         return conversation
+
+
+def _on_any_account(chat: Chat) -> bool:
+    """A number may have written to any. So may anyone, if the channel wasn't told its account."""
+    return not chat.tenant and bool(chat.phone or not chat.account)
 
 
 def actor_of(known: Conversation) -> Actor:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar, assert_never
 
 from channels_core.catalog.forms import Buttons, LinkButton, Menu, ReplyForm
@@ -48,6 +48,8 @@ class Outgoing(Generic[T]):
     options: Sequence[Option] = ()
     opener: str = ""
     """If set, the options are a list, which a button with this label opens."""
+    shortcuts: bool = field(default=False, kw_only=True)
+    """Whether the options are `Limits.shortcuts`, and the text says how to answer without them."""
     link: Option | None = None
     """A button that opens its `value`."""
 
@@ -247,6 +249,9 @@ class _Layout(Generic[T]):
                 marks = marks_shown(form, self.limits, self.texts)
                 how = self.texts("type_number" if marks[0] == "1" else "type_letter", mark=marks[0])
                 self.text += (marked_lines([*map(_line, options)], marks), *verbatim(how))
+            if self.limits.shortcuts and _fit(bare := _bare(options), self.limits.shortcuts):
+                self.flush()
+                self.done[-1] = replace(self.done[-1], options=bare, shortcuts=True)
 
     def _link(self, form: LinkButton) -> None:
         body, room = _document(form.text), self.limits.link

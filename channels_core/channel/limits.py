@@ -40,6 +40,8 @@ class Limits:
     menu: Choice | None = None
     link: Choice | None = None
     """For a link button; `value` is its URL."""
+    shortcuts: Choice | None = None
+    """For suggested answers that may not show, or not stay. They go with a choice's lines."""
     media: Mapping[str, int] = field(default_factory=dict)
     """The most bytes of each media type that is shown in place."""
     other_files: Literal["document", "link", "none"] = "document"
@@ -47,11 +49,17 @@ class Limits:
     typing_seconds: float = 5
     window: float | None = None
     """Seconds after the person's last message in which free-form messages are allowed."""
+    staff_window: float | None = None
+    """The same for what staff write, where that is longer."""
     media_lag: float = 0
     """Seconds to wait for a file's receipt, where later text could overtake it."""
     chat_rate: Rate | None = None
     group_rate: Rate | None = None
     account_rate: Rate | None = None
+
+    def window_for(self, *, staff: bool) -> float | None:
+        """The window that applies to staff, or to the bot."""
+        return (staff and self.staff_window) or self.window
 
     def unpaced(self) -> "Limits":
         """The same, with no rates to keep to."""

@@ -245,8 +245,11 @@ class Forms(Protocol):
 class Registers(Protocol):
     """A channel that can set its own webhook, for `webhook set`."""
 
-    async def register_webhook(self, url: str) -> None:
-        """Have the platform deliver to `url`, the route's whole public address."""
+    async def register_webhook(self, url: str) -> str | None:
+        """Have the platform deliver to `url`, the route's whole public address.
+
+        Returns what the operator must still do by hand, if anything.
+        """
 
 
 @runtime_checkable
@@ -255,6 +258,11 @@ class SharesWebhook(Protocol):
 
     def shares_webhook(self, other: Channel) -> bool:
         """Whether both are accounts of one app."""
+
+
+@runtime_checkable
+class Diverts(Protocol):
+    """A channel that shares a webhook, but whose account can also have one of its own."""
 
     async def divert(self, url: str) -> None:
         """Have this account alone deliver to `url`; or, if that is empty, where the app does."""

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from channels_core.channel import Channel, Polls, Registers, SharesWebhook
+from channels_core.channel import Channel, Diverts, Polls, Registers
 from channels_core.cli.project import Project
 from channels_core.errors import ChannelsError, ConfigError
 
@@ -27,13 +27,15 @@ async def _point(project: Project, urls: list[tuple[Channel, str]]) -> None:
             tried = True
             try:
                 async with channel.connect():
-                    await channel.register_webhook(url)
-                    if project.tenant and isinstance(channel, SharesWebhook):
+                    left = await channel.register_webhook(url)
+                    if project.tenant and isinstance(channel, Diverts):
                         await channel.divert("" if project.shared_with(channel.name) else url)
             except ChannelsError as error:
                 failures.append(f"{channel.name}: {error}")
             else:
                 print(f"{channel.name}: {url or 'the webhook is removed'}")
+                if left:
+                    print(f"  One step is left. {left}")
     if failures or not tried:
         raise ConfigError("; ".join(failures) or "There is no channel that this applies to.")
 

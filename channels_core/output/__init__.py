@@ -1,7 +1,7 @@
 """Where an answer goes: one interface, with a channel's and a stream's implementation."""
 
 from channels_core.messages import OURS
-from channels_core.output.channel import PICK, ChannelOutput, knock, picked
+from channels_core.output.channel import PICK, ChannelOutput, has_templates, knock, picked
 from channels_core.output.output import VERDICT, Output
 from channels_core.output.stream import Followed, StreamOutput
 
@@ -13,6 +13,7 @@ __all__ = [
     "Followed",
     "Output",
     "StreamOutput",
+    "has_templates",
     "knock",
     "picked",
 ]

@@ -122,15 +122,12 @@ class ChannelOutput(Output):
     ) -> jobs.Taken[Head] | None:
         if not self.parts:
             return None
-        window = self._channel.limits.window
+        window = self._channel.limits.window_for(staff=self.parts[0].by_staff)
         closed = bool(self._hold) and window is not None and conversation.silence >= window
         # A template among the parts goes at once, and asks the person to write for the rest.
         reopens = any(part.template for part in self.parts)
         if closed and not (reopens or await knock(tx, self._channel, conversation.id, self.timer)):
-            raise WindowClosed(
-                f"The person hasn't written in the last {(window or 0) / 3600:g} hours, so only a "
-                f"template can reach them. Send one, or give {self._channel.name} a template=."
-            )
+            raise WindowClosed(_why_closed(self._channel, window or 0))
         stored: list[outbox.StoredPart] = []
         for held, parts in groupby(self.parts, lambda part: closed and not part.template):
             stored += await outbox.add(
@@ -248,6 +245,18 @@ async def knock(tx: Session, channel: Channel | None, conversation: str, timer: 
     if await conversations.claim_template(tx, conversation, channel.limits.window or 0):
         await outbox.add(tx, conversation, [template], kind="template", timer=timer)
     return True
+
+
+def has_templates(channel: Channel | None) -> bool:
+    """Whether anything could reach a person after the window."""
+    return bool(feature(channel, Templates) or feature(channel, Reopens))
+
+
+def _why_closed(channel: Channel, window: float) -> str:
+    silent = f"The person hasn't written in the last {window / 3600:g} hours, so"
+    if not has_templates(channel):
+        return f"{silent} {channel.name} can't reach them until they do."
+    return f"{silent} only a template can reach them. Send one, or give {channel.name} a template=."
 
 
 async def _compute(size: int, function: Callable[[Any], T], argument: object) -> T:

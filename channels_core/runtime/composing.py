@@ -11,7 +11,7 @@ from channels_core.catalog import Buttons, Component, LinkButton, ReplyForm, Tem
 from channels_core.channel import Channel
 from channels_core.errors import BadRequest
 from channels_core.messages import File
-from channels_core.output import ChannelOutput, Output, StreamOutput
+from channels_core.output import ChannelOutput, Output, StreamOutput, has_templates
 from channels_core.runtime.runtime import Runtime
 from channels_core.store.conversations import Conversation
 from channels_core.store.opt_outs import Purpose
@@ -58,9 +58,10 @@ class Composer:
             raise BadRequest("`expires` must be later than `at`.")
         if not isinstance(rules.template, Template | None):
             raise BadRequest(f"`template` is a Template, not {type(rules.template).__name__}.")
-        has_window = self.channel and self.channel.limits.window is not None
+        windowed = self.channel and self.channel.limits.window is not None
+        stands_in = windowed and has_templates(self.channel)
         return Timer(
-            template=await self._draft(rules.template) if rules.template and has_window else None,
+            template=await self._draft(rules.template) if rules.template and stands_in else None,
             at=at,
             expires=expires,
             unless_reply=bool(rules.unless_reply),
@@ -125,15 +126,15 @@ def purpose_of(draft: Draft | None, otherwise: Purpose) -> Purpose:
     return "marketing" if draft and any(part.marketing for part in draft.parts) else otherwise
 
 
-def is_closed(channel: Channel | None, known: Conversation) -> bool:
-    """Whether only a template can reach the person now."""
-    window = channel.limits.window if channel else None
+def is_closed(channel: Channel | None, known: Conversation, timer: Timer) -> bool:
+    """Whether the window has closed for what the timer says."""
+    window = channel.limits.window_for(staff=timer.purpose == "staff") if channel else None
     return window is not None and known.silence >= window
 
 
 def chosen(timer: Timer, channel: Channel | None, known: Conversation) -> Draft | None:
     """What a timer says now. None is for the agent to say."""
-    return timer.template if timer.template and is_closed(channel, known) else timer.draft
+    return timer.template if timer.template and is_closed(channel, known, timer) else timer.draft
 
 
 def restore(output: Output, draft: Draft) -> None:

@@ -50,7 +50,7 @@ async def fire(job: Job, due: Due, output: Output) -> Outcome:
     purpose = composing.purpose_of(draft, timer.purpose)
     if purpose != timer.purpose and await opt_outs.stops(job.db, known, purpose):
         return stopped("opted_out")
-    if composing.is_closed(job.channel, known) and not _can_reach(job, timer, draft):
+    if composing.is_closed(job.channel, known, timer) and not _can_reach(job, timer, draft):
         return await failed(job, due, _CLOSED)
     output.timer, ending = due.timer, Ending(due.timer, "sent", purpose, timer.template)
     if draft:

@@ -17,6 +17,7 @@ from channels_core.runtime.opting import is_choice
 from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.runtime.window import has_head_start
 from channels_core.store import (
+    Database,
     Session,
     conversations,
     inbox,
@@ -46,7 +47,7 @@ async def receive(
     with telemetry.span("webhook", channel=channel.name):
         events = await channel.receive(request)
         by_owner: dict[int, tuple[Channel, list[Inbound]]] = {}
-        unreadable = None
+        unreadable, echoed = None, 0
         for event in events:
             try:
                 if owned := await _owned(runtime, channel, tenant, event):
@@ -54,10 +55,11 @@ async def receive(
             except Unreadable as error:  # The others' events needn't wait for the body's return.
                 unreadable = error
         for owner, theirs in by_owner.values():
-            await accept(runtime, owner, theirs)
+            echoed += len(theirs) - await accept(runtime, owner, theirs)
         if unreadable:
             raise unreadable
-    if folder := runtime.config.record:
+    # In a replay our sends have other ids, so their recorded echoes would pass for staff.
+    if (folder := runtime.config.record) and not 0 < echoed == len(events):
         file = folder / (tenant or "") / f"{channel.name}.jsonl"
         runtime.recorder.add(file, request, events)
     return events
@@ -81,8 +83,9 @@ async def _owned(
     return owner, replace(event, chat=theirs(chat))
 
 
-async def accept(runtime: Runtime, channel: Channel, events: Sequence[Inbound]) -> None:
-    """Store events, each once however often it comes."""
+async def accept(runtime: Runtime, channel: Channel, events: Sequence[Inbound]) -> int:
+    """Store events, each once however often it comes. Returns how many weren't our own echoes."""
+    events = [each for each in events if not await _is_own_echo(runtime.db, each)]
     # Two batches that locked their chats in opposite orders would deadlock.
     if events[1:] and not any(isinstance(event, Moved) for event in events):
         events = sorted(events, key=attrgetter("chat.id"))
@@ -94,6 +97,7 @@ async def accept(runtime: Runtime, channel: Channel, events: Sequence[Inbound]) 
                 for event in events[start : start + _EVENTS_PER_COMMIT]:
                     await batch.store(event)
         batch.acknowledge()
+    return len(events)
 
 
 class _Batch:
@@ -250,6 +254,13 @@ class _Batch:
 
 def _account(chat: Chat) -> tuple[str, str]:
     return conversations.scoped(chat.tenant, chat.channel), chat.account
+
+
+async def _is_own_echo(db: Database, event: Inbound) -> bool:
+    if not (isinstance(event, Echo) and event.id):
+        return False
+    known = await conversations.find(db, event.chat)
+    return known is not None and await outbox.is_ours(db, known.id, event)
 
 
 async def _is_new(tx: Session, event: Message | Echo) -> bool:

@@ -189,6 +189,7 @@ async def write(
     if output.handoff or (outcome.by_staff and now.paused):
         await conversations.pause(tx, now.id, config.bounds.handoff_seconds)
     if outcome.by_staff:
+        output.parts = [replace(part, by_staff=True) for part in output.parts]
         await usage.add(tx, now, usage.Record(staff=True))
     if by_staff := any(entry.role == "staff" for entry in entries):
         await timers.drop_follow_ups(tx, now.id)

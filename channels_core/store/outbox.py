@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from channels_core.errors import Undeliverable
-from channels_core.messages import File, Part, Status
+from channels_core.messages import Echo, File, Part, Status
 from channels_core.store import attachments, codec, conversations, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Database, Reader, Row, Session
@@ -18,6 +18,8 @@ State = Literal["pending", "held", "sent", "dead"] | Cause
 
 _RANKS: tuple[Status, ...] = get_args(Status)
 _Label = tuple[str, str]
+_ECHO_SECONDS = 120
+"""How long after our last attempt at a part the platform may date its echo."""
 
 _COLUMNS = """o.id AS part, coalesce(o.place, o.id) AS place, o.kind,
     CASE WHEN o.state = 'held' AND o.expires_at <= :now THEN 'expired'
@@ -150,6 +152,30 @@ async def sent_as(db: Reader, conversation: str, platform_id: str) -> StoredPart
         platform_id=platform_id,
     )
     return next(map(_stored, rows), None)
+
+
+async def is_ours(db: Reader, conversation: str, echo: Echo) -> bool:
+    """Whether an echo is of one of our own parts, and not of what staff wrote.
+
+    Its id doesn't always tell: it may overtake the answer to the send, and a crash or a broken
+    connection may lose that answer. So a part that may just have gone is known by its content.
+    """
+    rows = await db.execute(
+        f"""SELECT {_COLUMNS} FROM outbox o WHERE conversation = :conversation
+        AND (platform_id = :id OR state = 'pending'
+            OR at > coalesce(:at, :now) - {_ECHO_SECONDS})""",
+        conversation=conversation,
+        id=echo.id,
+        at=echo.sent_at.timestamp() if echo.sent_at else None,
+    )
+    return any(each.platform_id == echo.id or _resembles(each, echo) for each in map(_stored, rows))
+
+
+def _resembles(stored: StoredPart, echo: Echo) -> bool:
+    if echo.file:  # All files look alike, so one whose only copy has another id doesn't count.
+        return bool(stored.file and (stored.state == "pending" or stored.unconfirmed))
+    linked = bool(stored.attachment and stored.attachment in echo.text)
+    return linked or stored.part.text.split() == echo.text.split()
 
 
 async def last_said(db: Reader, conversation: str) -> StoredPart | None:

@@ -209,7 +209,8 @@ class ChannelContract(ABC):
                 assert message.text == str(count)
                 continue
             assert (message.tap.value, message.tap.label) == (options[-1].value, options[-1].label)
-            assert message.tap.message_id == sent.id
+            tapped = None if "tapped messages" in line.sim.lacks else sent.id
+            assert message.tap.message_id == tapped
             if isinstance(line.channel, Taps):
                 await line.channel.acknowledge(message)
                 await line.channel.retire_buttons(message)

@@ -127,7 +127,7 @@ class Simulator(ABC):
 
     faults: ClassVar[tuple[Fault, ...]] = (429, 500, "drop", "blocked", "refused")
     """The named faults that this platform has. Any other number is the platform's own code."""
-    lacks: Collection[Literal["times", "quotes", "file names"]] = ()
+    lacks: Collection[Literal["times", "quotes", "file names", "tapped messages"]] = ()
     """What the platform's webhooks don't tell, and the contract therefore doesn't ask for."""
     secrets: ClassVar[tuple[str, ...]]
     """The made-up credentials, which no log or error may show."""

@@ -14,6 +14,7 @@ from channels_core.catalog import Template
 from channels_core.channel import Listed
 from channels_core.errors import BadRequest, NotFound
 from channels_core.messages import File
+from channels_core.output import has_templates
 from channels_core.store import attachments, progress
 from channels_core.store.pages import END
 from channels_core.surfaces.desk import shown
@@ -147,7 +148,7 @@ async def _screen(seat: Seat, id: str, before: int) -> shown.Screen:
     page = await read_page(runtime, known.id, PAGE, before=before)
     start = page.exchanges[0].position if page.exchanges else 0
     channel = await runtime.accounts.of(known.chat) if known.chat else None
-    window = channel.limits.window if channel else None
+    window = channel.limits.window_for(staff=True) if channel else None
     return shown.Screen(
         await calls.summary(known.id),
         page.exchanges,
@@ -157,6 +158,7 @@ async def _screen(seat: Seat, id: str, before: int) -> shown.Screen:
         await calls.notes(known.id),
         closed=window is not None and known.silence >= window,
         closing=window is not None and 0 < window - known.silence < 3600,
+        templates=has_templates(channel),
     )
 
 

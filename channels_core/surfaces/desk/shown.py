@@ -36,6 +36,8 @@ class Screen:
     """Whether the platform's window has closed."""
     closing: bool
     """Whether it closes within the hour."""
+    templates: bool
+    """Whether a template can still reach the person then."""
 
 
 def summary(line: Summary) -> Json:
@@ -74,6 +76,7 @@ def conversation(screen: Screen) -> Json:
         "notes": screen.notes,
         "closed": screen.closed,
         "closing": screen.closing,
+        "templates": screen.templates,
     }
 
 

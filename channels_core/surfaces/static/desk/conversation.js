@@ -137,7 +137,7 @@ export class Conversation {
 
     const barred = !this.#noting && (other || closed);
     redraw(this.#barrier, barred ? [barred] : [], () =>
-      other ? this.#theirs(other) : this.#closed(),
+      other ? this.#theirs(other) : this.#closed(screen),
     );
     this.#reply.element.hidden = this.#noting || !!barred;
     this.#note.element.hidden = !this.#noting;
@@ -163,17 +163,18 @@ export class Conversation {
   }
 
   /** @param {Screen} screen @param {string} other */
-  #drawState({ summary: { waitingSince, reason, takenBy, paused }, closing }, other) {
+  #drawState({ summary: { waitingSince, reason, takenBy, paused }, closing, templates }, other) {
     const silent = "The bot is silent until you hand back.";
     const holder = other ? `${other} is answering.` : takenBy && `You are answering. ${silent}`;
     const bot = paused
       ? "The bot is silent here."
       : "The bot is answering. If you reply, you take over.";
     const wait = waitingSince && `Waiting ${waited(waitingSince)}${reason ? `: ${reason}` : ""}`;
+    const left = templates ? "only a template" : "nothing";
     const lines = [
       ["warning", wait],
       [holder ? "info" : "neutral", holder || (!(wait && paused) && bot)],
-      ["danger", closing && "Within the hour, only a template will reach this person."],
+      ["danger", closing && `Within the hour, ${left} will reach this person.`],
     ];
     redraw(
       this.#state,
@@ -205,14 +206,17 @@ export class Conversation {
     return el("div", "info", {}, text, act("", `Take over from ${other}`, take));
   }
 
-  #closed() {
+  /** @param {Screen} screen */
+  #closed({ templates }) {
     const send = async () => {
       const chosen = await chooseTemplate((await get(`${this.#path}/templates`)).templates);
       if (chosen) this.#outgoing.send({ kind: "replies", ...chosen });
     };
-    const why = " They haven't written in 24 hours, so only an approved template can reach them.";
+    const why = templates
+      ? " They haven't written in 24 hours, so only an approved template can reach them."
+      : " Nothing can reach them until they write again.";
     const text = el("p", "", {}, el("b", "", {}, "The window has closed."), why);
-    return el("div", "warning", {}, text, act("primary", "Send a template", send));
+    return el("div", "warning", {}, text, templates && act("primary", "Send a template", send));
   }
 }
 

@@ -62,6 +62,7 @@ export interface Screen extends Page {
   notes: { id: number; kind: string; by: string; text: string; at: string }[];
   closed: boolean;
   closing: boolean;
+  templates: boolean;
 }
 
 export interface Template {
