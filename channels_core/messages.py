@@ -56,13 +56,18 @@ class Chat:
     account: str
     """Our side: the bot's id, or the business number's."""
     id: str
-    """Their side, by the most lasting id that the platform gave."""
+    """Their side, by the most lasting id that the platform gave.
+
+    In a direct chat that is the person's own id, which is their `Sender.id` in a group too.
+    """
     phone: str | None = None
     """The number, in digits, where the platform gave one. It may also be the `id`."""
     topic: str | None = None
     group: bool = False
     tenant: str | None = None
     """Whose account it is. The runtime fills this in, not the channel."""
+    room: str | None = field(default=None, compare=False, kw_only=True)
+    """A direct chat's own id, where that isn't the person's. None until they have written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,11 +153,13 @@ class Message:
     tap: Tap | None = None
     album: str | None = None
     overheard: bool = False
-    """An album item in a group with no mention. It counts only if an earlier item had one."""
+    """In a group, with no mention. It counts only if its album, or else its topic, had one."""
     forwarded: bool = False
     edited: bool = False
     reaction: str = ""
     """An emoji that was put on the message in `quote`. No agent is given one."""
+    thread: str | None = field(default=None, kw_only=True)
+    """Where in the chat its answer belongs. Unlike a topic, it is no conversation of its own."""
     subscribes: bool | None = None
     """False for a STOP on which the platform itself blocks our messages, and tells the person so.
     True for a word on which it would lift such a block."""
@@ -287,6 +294,10 @@ class Part:
     """Whether it is a template, which needs no open window."""
     marketing: bool = False
     """Whether it is a marketing template."""
+    thread: str | None = field(default=None, kw_only=True)
+    """The `thread` of the message that it answers."""
+    replaces: str | None = field(default=None, kw_only=True)
+    """On a channel that `Streams`: the message that shows it unfinished."""
     by_staff: bool = field(default=False, kw_only=True)
     """Whether a member of staff wrote it. Core fills this in."""
     url: str = field(default="", kw_only=True, repr=False)

@@ -24,6 +24,8 @@ Renderer = Callable[[Any], Any]
 
 _AT_HOME_IN_TEXT = frozenset(BUILTINS) - {DataTable, Chart, Image}
 
+_MOST_ROWS = 99
+"""Even a channel that draws tables gets a longer one as files, where there are pictures."""
 _LONG = 4000
 """From this many characters of text, the work on a component leaves the event loop."""
 
@@ -64,21 +66,22 @@ class Renderers:
             raise ConfigError(f"{component.component_name} already has a renderer for {channel}.")
         self._renderers[key] = function
 
-    def drawable(self, channel_names: Sequence[str]) -> Capabilities:
-        """What this channel shows as it is meant to be seen."""
+    def drawable(self, channel_names: Sequence[str], *, tables: bool = False) -> Capabilities:
+        """What this channel shows as it is meant to be seen. With `tables`, it draws those."""
         return Capabilities.of(
             *(
                 each
                 for each in self._catalog
                 if each in _AT_HOME_IN_TEXT
                 or self._renderer(each, channel_names)
+                or (tables and each is DataTable)
                 or (self._photos and each is Image)
                 or (self._pictures and self._pictures.draws(each))
             )
         )
 
     async def render(
-        self, presentation: Presentation, channel_names: Sequence[str]
+        self, presentation: Presentation, channel_names: Sequence[str], *, tables: bool = False
     ) -> list[ReplyForm]:
         """Never raises: after any failure, or drift, the stored text goes."""
         stored = presentation.fallback_text
@@ -86,19 +89,24 @@ class Renderers:
         try:
             component = await run(self._catalog.restore, presentation)
             if component and not self._has_only_fallback(component, channel_names):
-                return _joined(await self._forms(component, channel_names, run))
+                return _joined(await self._forms(component, channel_names, run, tables))
         except Exception:
             logger.exception("Rendering %s failed; sending its text", presentation.name)
         return _joined([await run(parse_mrkdwn, stored)])
 
-    async def illustrate(self, document: Document) -> list[ReplyForm]:
+    async def illustrate(self, document: Document, *, tables: bool = False) -> list[ReplyForm]:
         """Prose, the files that it embeds, and a picture for each table too wide for a phone."""
         pictures = self._pictures if self._pictures and self._pictures.draws(DataTable) else None
         forms: list[ReplyForm] = []
         for each in with_files(document):
             if isinstance(each, File):
                 forms.append(each)
-            elif pictures and isinstance(each, Table) and each.rows and not fits_phone(each):
+            elif (
+                pictures
+                and isinstance(each, Table)
+                and _needs_picture(each, tables)
+                and not fits_phone(each)
+            ):
                 forms += await self._picture(pictures, each, (each,))
             else:
                 forms.append((each,))
@@ -118,20 +126,20 @@ class Renderers:
         )
 
     async def _forms(
-        self, component: Component, names: Sequence[str], run: Callable[..., Any]
+        self, component: Component, names: Sequence[str], run: Callable[..., Any], tables: bool
     ) -> list[ReplyForm]:
         if renderer := self._renderer(type(component), names):
             return _read(await call(renderer, component))
         if isinstance(component, Image) and (photo := await self._photo(component)):
             return [photo]
-        empty = isinstance(component, DataTable) and not component.rows
-        if self._pictures and self._pictures.draws(type(component)) and not empty:
+        as_text = isinstance(component, DataTable) and not _needs_picture(component, tables)
+        if self._pictures and self._pictures.draws(type(component)) and not as_text:
             return await self._picture(self._pictures, component, await run(_text, component))
         if isinstance(component, Link):
             return [LinkButton((), component.text, component.url)]
         forms: list[ReplyForm] = [await run(component.document)]
         for child in component.children if isinstance(component, Container) else ():
-            forms += await self._forms(child, names, run)
+            forms += await self._forms(child, names, run, tables)
         return forms
 
     async def _photo(self, image: Image) -> File | None:
@@ -151,6 +159,10 @@ class Renderers:
             name, trace = type(subject).__name__, not isinstance(error, ConfigError)
             logger.error("Drawing a %s failed; sending its text. %s", name, error, exc_info=trace)
             return [text]
+
+
+def _needs_picture(table: Table | DataTable, drawn_by_channel: bool) -> bool:
+    return len(table.rows) > (_MOST_ROWS if drawn_by_channel else 0)
 
 
 async def _at_once(function: Callable[..., Any], /, *args: Any) -> Any:

@@ -46,6 +46,8 @@ class Limits:
     """The most bytes of each media type that is shown in place."""
     other_files: Literal["document", "link", "none"] = "document"
     """How any other file goes. "link" is for a channel that `Links`; "none" says it can't go."""
+    tables: bool = False
+    """Whether it draws a table itself, so that none need go as a picture."""
     typing_seconds: float = 5
     window: float | None = None
     """Seconds after the person's last message in which free-form messages are allowed."""

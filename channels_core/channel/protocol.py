@@ -199,6 +199,20 @@ class Drafts(Protocol):
 
 
 @runtime_checkable
+class Streams(Protocol):
+    """A channel on which an answer grows in a real message, which its first part `replaces`."""
+
+    def draft_interval(self, chat: Chat) -> float | None:
+        """Seconds between edits, or None if this chat gets none."""
+
+    async def stream(self, message: Message, document: Document, id: str | None) -> str | None:
+        """Show the unfinished answer in the message `id`, or in a new one. Returns its id."""
+
+    async def discard(self, chat: Chat, id: str) -> None:
+        """Delete such a message, when no part is to take its place."""
+
+
+@runtime_checkable
 class Polls(Protocol):
     """A channel that can fetch its updates, and does so if `polling` is set."""
 

@@ -3,6 +3,7 @@
 from channels_core.messages import OURS
 from channels_core.output.channel import PICK, ChannelOutput, has_templates, knock, picked
 from channels_core.output.output import VERDICT, Output
+from channels_core.output.presence import Streamed
 from channels_core.output.stream import Followed, StreamOutput
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Followed",
     "Output",
     "StreamOutput",
+    "Streamed",
     "has_templates",
     "knock",
     "picked",

@@ -26,6 +26,7 @@ from channels_core.channel import (
     Forms,
     Reopens,
     Reply,
+    Streams,
     Templates,
     marked_lines,
     marks_shown,
@@ -35,7 +36,7 @@ from channels_core.errors import WindowClosed
 from channels_core.events import Event, Finished
 from channels_core.messages import OURS, File, Message, Option, Part
 from channels_core.output.output import Output
-from channels_core.output.presence import Presence
+from channels_core.output.presence import Presence, Streamed
 from channels_core.proposal import Proposal
 from channels_core.store import Session, conversations, jobs, outbox
 from channels_core.store.conversations import Conversation
@@ -72,11 +73,12 @@ class ChannelOutput(Output):
         *,
         answers: Message | None = None,
         hold: float | None = None,
+        streamed: Streamed | None = None,
     ) -> None:
         super().__init__(texts)
         self.capabilities, self.streaming = Capabilities(), False
         self._channel, self._renderers, self._background = channel, renderers, background
-        self._answers, self._hold = answers, hold
+        self._answers, self._hold, self._streamed = answers, hold, streamed
         self._names = (channel.name, channel.platform)
         self._forms: list[ReplyForm | Part] = []
         self._voice: Voice | None = None
@@ -84,12 +86,18 @@ class ChannelOutput(Output):
         """Those of the forms that are prose."""
 
     def drawable(self, *, on_channels: bool) -> Capabilities | None:
-        return self._renderers.drawable(self._names) if on_channels else self.capabilities
+        return (
+            self._renderers.drawable(self._names, tables=self._channel.limits.tables)
+            if on_channels
+            else self.capabilities
+        )
 
     def presence(self) -> AbstractAsyncContextManager[None]:
         if not self._answers:
             return nullcontext()
-        presence = Presence(self._channel, self._answers, self._background, self._draft)
+        presence = Presence(
+            self._channel, self._answers, self._background, self._draft, self._streamed
+        )
         self.streaming = bool(presence.draft_interval)
         return presence
 
@@ -120,6 +128,8 @@ class ChannelOutput(Output):
         speaker: str | None,
         take: bool,
     ) -> jobs.Taken[Head] | None:
+        if self._answers:
+            self._place(self._answers, waits=finished is None)
         if not self.parts:
             return None
         window = self._channel.limits.window_for(staff=self.parts[0].by_staff)
@@ -143,6 +153,18 @@ class ChannelOutput(Output):
         lease = await jobs.want_send(tx, conversation.id, take=take and not closed)
         return (lease, Head(conversation, stored[0], more=bool(stored[1:]))) if lease else None
 
+    def _place(self, answers: Message, *, waits: bool) -> None:
+        """Put the parts in the thread that they answer, and the first over what was streamed."""
+        if answers.thread:
+            self.parts = [replace(each, thread=answers.thread) for each in self.parts]
+        if not (id := self._streamed and self._streamed.id):
+            return
+        # An edit notifies nobody, so an answer that comes after a wait is a message of its own.
+        if self.parts and not (waits or self.parts[0].file):
+            self.parts = [replace(self.parts[0], replaces=id), *self.parts[1:]]
+        elif streams := feature(self._channel, Streams):
+            self._background.start(streams.discard(answers.chat, id))
+
     async def _draft(self) -> Document:
         text = "" if self._voice else "".join(self._unfinished)
         return await _compute(len(text), parse_markdown, text)
@@ -150,12 +172,15 @@ class ChannelOutput(Output):
     async def _prose(self, markdown: str) -> bool:
         document = await _compute(len(markdown), parse_markdown, markdown)
         if document:
-            self._forms += (forms := await self._renderers.illustrate(document))
+            tables = self._channel.limits.tables
+            self._forms += (forms := await self._renderers.illustrate(document, tables=tables))
             self._passages += [each for each in forms if isinstance(each, tuple)]
         return bool(document)
 
     async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
-        forms = await self._renderers.render(component, self._names)
+        forms = await self._renderers.render(
+            component, self._names, tables=self._channel.limits.tables
+        )
         for form in forms:
             self._form(form, component.fallback_text)
         return " and ".join(dict.fromkeys(map(_described, forms))) or "nothing"

@@ -2,17 +2,27 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
 from typing import Any
 
 from channels_core.accounts import feature
 from channels_core.background import Background
-from channels_core.channel import Channel, Drafts, Types
+from channels_core.channel import Channel, Drafts, Streams, Types
 from channels_core.errors import RetryLater
 from channels_core.messages import Message
 from channels_core.text import Document
 
 OVERTAKE_SECONDS = 0.5
 """How long a reply waits for a call still in flight, which would otherwise show after it."""
+
+
+@dataclass(slots=True)
+class Streamed:
+    """The message in which an answer grows, on a channel that `Streams`."""
+
+    id: str | None
+    remember: Callable[[str], Awaitable[None]]
+    """Stores the id, so that a turn which is resumed goes on in the same message."""
 
 
 class Presence:
@@ -24,15 +34,17 @@ class Presence:
         message: Message,
         background: Background,
         unfinished: Callable[[], Awaitable[Document]],
+        streamed: Streamed | None,
     ) -> None:
         self._channel, self._message, self._background = channel, message, background
-        self._unfinished = unfinished
+        self._unfinished, self._streamed = unfinished, streamed
         self._loop = asyncio.get_running_loop()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._calls: dict[str, asyncio.Task[None]] = {}
         self._drafted: Document = ()
         self._last_call = 0.0
-        drafts = feature(channel, Drafts)
+        self._streams = feature(channel, Streams) if streamed else None
+        drafts = self._streams or feature(channel, Drafts)
         self.draft_interval = drafts and drafts.draft_interval(message.chat)
 
     async def __aenter__(self) -> None:
@@ -40,12 +52,14 @@ class Presence:
         if types := feature(channel, Types):
             every = channel.limits.typing_seconds * 0.8
             self._repeat("typing", lambda: types.typing(self._message), every)
-        if self.draft_interval and (drafts := feature(channel, Drafts)):
-            self._repeat("draft", lambda: self._draft(drafts), self.draft_interval)
+        if self.draft_interval:
+            self._repeat("draft", self._draft, self.draft_interval)
 
     async def __aexit__(self, *_: object) -> None:
         for timer in self._timers.values():
             timer.cancel()
+        if self._streams and (edit := self._calls.get("draft")):
+            await asyncio.wait([edit])  # A late one would write over the finished answer.
         patience = self._last_call + OVERTAKE_SECONDS - self._loop.time()
         if patience > 0 and (busy := [call for call in self._calls.values() if not call.done()]):
             await asyncio.wait(busy, timeout=patience)
@@ -58,10 +72,19 @@ class Presence:
             self._last_call = self._loop.time()
         self._timers[name] = self._loop.call_later(every, self._repeat, name, call, every)
 
-    async def _draft(self, drafts: Drafts) -> None:
+    async def _draft(self) -> None:
         if (document := await self._unfinished()) and document != self._drafted:
             self._drafted = document
             try:
-                await drafts.draft(self._message, document)
+                await self._show(document)
             except RetryLater:  # Leave what is left of the rate limit to the answer itself.
                 self._timers["draft"].cancel()
+
+    async def _show(self, document: Document) -> None:
+        if self._streams and (streamed := self._streamed):
+            id = await self._streams.stream(self._message, document, streamed.id)
+            if id and id != streamed.id:
+                streamed.id = id
+                await streamed.remember(id)
+        elif drafts := feature(self._channel, Drafts):
+            await drafts.draft(self._message, document)

@@ -17,8 +17,9 @@ _SECRET = re.compile(
     r"api_?key|token|secret|password|.key$|key.+hash|sha256|thumbnail|base64|sidecar|waveform", re.I
 )
 _STRUCTURE = re.compile(
-    r"object|field|event|status|(.*_|mime|message)?[tT]ype|messaging_product|addressingMode"
+    r"object|field|event|status|(.*_|mime|message|sub)?[tT]ype|messaging_product|addressingMode"
     r"|.*[tT]imestamp(Ms)?|date_time|language(_code)?|currency|emoji|item_price|quantity"
+    r"|(.*_)?ts|action_id|command|unicode"
     r"|(Sms|Message)Status|(Message|OptOut)Type|MediaContentType\d|ErrorCode|NumMedia|Forwarded"
 )
 _SAID = {"text", "body", "Body", "caption", "conversation", "question", "callback_data"}
@@ -27,10 +28,13 @@ _COUNTERS = {"update_id", "message_id", "message_thread_id"}
 _PLACE = re.compile(r"latitude|longitude", re.I)
 
 _KIND_OF_ID = re.compile(
-    r"((?:whatsapp:)?(?:wamid\.|[A-Z]{2}\.(?:ENT\.)?)?)(.*?)(@lid|@g\.us|@s\.whatsapp\.net)?", re.S
+    r"((?:whatsapp:)?(?:wamid\.|[A-Z]{2}\.(?:ENT\.)?|[CDGUW](?=[A-Z0-9]{8,12}$))?)"
+    r"(.*?)(@lid|@g\.us|@s\.whatsapp\.net)?",
+    re.S,
 )
 _WORD = re.compile(r"[^\W_]+")
 _PHONE = r"\+\d[\d ().-]{6,20}\d|\d{10,}"
+_MENTIONED = r"(?<=<[@#])[A-Z0-9]+"
 _ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
 
 
@@ -49,7 +53,7 @@ class _Disguise:
 
     def value(self, value: Any, name: str, within: str = "") -> Any:
         match value:
-            case {"is_bot": True}:  # A group calls the bot by its real name.
+            case {"is_bot": True, "username": _}:  # A group calls the bot by its real name.
                 return value
             case dict():
                 kept = (key for key in value if not _SECRET.search(key))
@@ -62,7 +66,8 @@ class _Disguise:
                 return 0.0
             case int() if _IDENTIFIES.search(name) and name not in _COUNTERS:
                 return int(self._identity(str(value)))
-            case str() if name.endswith(("_json", "Json")):  # A form's answers, with its token.
+            # A form's answers, with its token; or a whole event, posted as a form's one field.
+            case str() if name.endswith(("_json", "Json")) or (name, within) == ("payload", ""):
                 with suppress(ValueError):
                     return json.dumps(self.value(json.loads(value), ""), ensure_ascii=False)
                 return self._identity(value)
@@ -74,6 +79,7 @@ class _Disguise:
 
     def _said(self, text: str) -> str:
         """Each replacement is as long as the original, since formatting is given by offsets."""
+        text = re.sub(_MENTIONED, lambda found: self._identity(found[0]), text)
         text = re.sub(_ADDRESS, lambda found: self._words(found[0]), text)
         text = re.sub(_PHONE, lambda found: self._phone(found[0]), text)
         return re.sub(r"\w+", lambda m: self._words(m[0]) if m[0] in self._names else m[0], text)

@@ -273,7 +273,7 @@ async def _is_new(tx: Session, event: Message | Echo) -> bool:
 async def _is_for_us(tx: Session, message: Message) -> bool:
     chat = message.chat
     if not (chat.group and message.album):
-        return True
+        return not message.overheard or await conversations.find(tx, chat) is not None
     album = (*_account(chat), "album", chat.id, message.album)
     if message.overheard:
         return await inbox.has_seen(tx, *album)

@@ -80,7 +80,7 @@ def _begun(found: Inbox, first: int) -> list[Waiting]:
 def _burst(config: Config, texts: Texts, ready: list[Waiting]) -> list[Waiting]:
     """One person's run of ordinary messages is one turn. Anything else is handled alone."""
     burst: list[Waiting] = []
-    size = 0
+    size, thread = 0, getattr(ready[0].work, "thread", None)
     for each in ready[: inbox.BURST_MESSAGES] if ready[1:] else ():
         if not isinstance(message := each.work, Message) or each.author != ready[0].author:
             break
@@ -90,7 +90,7 @@ def _burst(config: Config, texts: Texts, ready: list[Waiting]) -> list[Waiting]:
             break
         if named_proposal(message.text, texts) or command_in(config, message):
             break
-        if opting_in(texts, message) is not None:
+        if opting_in(texts, message) is not None or message.thread != thread:
             break
         burst.append(each)
     return burst or ready[:1]

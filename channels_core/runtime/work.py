@@ -7,6 +7,7 @@ import logging
 import random
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Literal, assert_never
 
 from channels_core import telemetry
@@ -14,7 +15,7 @@ from channels_core.errors import StoreUnavailable
 from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry, ToolCall
 from channels_core.messages import Actor, Echo, Message, Receipt
-from channels_core.output import ChannelOutput, Followed, Output, StreamOutput
+from channels_core.output import ChannelOutput, Followed, Output, Streamed, StreamOutput
 from channels_core.runtime import (
     actions,
     answers,
@@ -44,6 +45,7 @@ logger = logging.getLogger(__name__)
 MOST_CRASHES = jobs.SUSPECT + 3
 LONGEST_PAUSE = 30
 KEPT_OVER_BUDGET = 10
+_STREAMED = "streamed"
 
 
 async def work(job: Job) -> tuple[Outcome, list[Alert]]:
@@ -185,7 +187,12 @@ async def _output(job: Job, actor: Actor) -> Output:
     if job.channel:
         last = job.messages[-1] if job.messages else None
         background = job.runtime.background
-        return ChannelOutput(job.channel, config.renderers, background, texts, answers=last)
+        streamed = Streamed(
+            job.journal.recall(_STREAMED, str), partial(job.journal.remember, _STREAMED)
+        )
+        return ChannelOutput(
+            job.channel, config.renderers, background, texts, answers=last, streamed=streamed
+        )
     if request := job.request:
         stored = await runs.length(job.db, request.run)
         return StreamOutput(texts, Followed(job.db, job.lease, request, stored, job.told))

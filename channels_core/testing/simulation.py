@@ -229,13 +229,16 @@ class Simulation:
         await self._server.aclose()
 
     def record(self, call: Call) -> None:
-        """Note a platform's API call in `sent` and the transcript, if it sent something."""
-        if sent := call.sent:
-            self.sent.append(sent)
-            file = f"({sent.file.name}) " if sent.file else ""
-            buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
-            buttons += f" [{sent.form}]" if sent.form else ""
-            self.log.append(f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    "))
+        """Note a platform's API call in `sent` and the transcript, if it changed a chat."""
+        if call.sent:
+            self.sent.append(call.sent)
+            self.log.append(_line(call.sent))
+        elif call.was:
+            at, now = self.sent.index(call.was), [call.edited] if call.edited else []
+            self.sent[at : at + 1] = now
+            self._returned -= at < self._returned and not now
+            at = len(self.log) - 1 - self.log[::-1].index(_line(call.was))
+            self.log[at : at + 1] = map(_line, now)
 
     def _steps(self, file: Path, bodies: list[Body]) -> list[saved.Step]:
         try:
@@ -291,6 +294,13 @@ class _Twins:
         if tenant or not self._main:
             simulation.phones[name] = Phone(simulation, platform, twin, tenant)
         return twin
+
+
+def _line(sent: Sent) -> str:
+    file = f"({sent.file.name}) " if sent.file else ""
+    buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
+    buttons += f" [{sent.form}]" if sent.form else ""
+    return f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    ")
 
 
 def _new_database(folder: Path) -> str:

@@ -85,6 +85,10 @@ class Call:
     sent: Sent | None = None
     draft: Sent | None = None
     """An unfinished answer, which the app shows until the next draft or message."""
+    edited: Sent | None = None
+    """What an earlier message with the same id now shows."""
+    was: Sent | None = None
+    """The message that was `edited`, or else deleted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +112,8 @@ class Written:
 class Refusal(Exception):
     """The API's answer to a request that it doesn't take."""
 
-    def __init__(self, status: int, body: Body) -> None:
-        self.status, self.body = status, body
+    def __init__(self, status: int, body: Body, headers: Mapping[str, str] | None = None) -> None:
+        self.status, self.body, self.headers = status, body, headers
 
 
 @dataclass(slots=True)
@@ -292,11 +296,14 @@ class Simulator(ABC):
                 raise self._refusal(call, after)
             response = await self._answer(request, call)
         except Refusal as refusal:
-            response = JSONResponse(refusal.body, refusal.status)
+            response = JSONResponse(refusal.body, refusal.status, refusal.headers)
         call.status = response.status_code
         self.requests.append(call)
         if call.sent:
             self.sent.append(call.sent)
+        elif call.was:
+            at = self.sent.index(call.was)
+            self.sent[at : at + 1] = [call.edited] if call.edited else []
         for listener in tuple(self._listeners):
             listener(call)
         if call.fault == "drop":
