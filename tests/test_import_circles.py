@@ -7,7 +7,14 @@ from pathlib import Path
 import grimp
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("channels_core", "channels_meta", "channels_telegram", "channels_whatsapp", "renderers")
+PACKAGES = (
+    "channels_core",
+    "channels_meta",
+    "channels_slack",
+    "channels_telegram",
+    "channels_whatsapp",
+    "renderers",
+)
 
 
 def test_no_module_leads_back_to_a_package_that_imports_it():
