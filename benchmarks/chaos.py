@@ -32,6 +32,7 @@ from benchmarks.stage import Stage, stage_for
 from benchmarks.verdict import DELAYED, UNKNOWN, Chat
 from channels_core import Template
 from channels_core.errors import NotFound
+from channels_core.output import has_templates
 from channels_core.testing import Body, Call, Fault
 
 WORKERS = 3
@@ -55,7 +56,7 @@ class Plan:
     """Over which the messages are written and the workers killed."""
     kills: int = 15
     campaigns: int = 10
-    """Each goes to every chat, and is begun twice."""
+    """Each goes to every chat that it can reach, and is begun twice."""
     outage: int = 30
     """Seconds for which the model refuses every call."""
     work_seconds: float = 0.3
@@ -93,6 +94,8 @@ class _Run:
         self._stage, self._plan = stage, plan
         self._chats = [*zip(cycle(plan.channels), map(user, range(plan.chats)))]
         self._wrote: dict[str, list[str]] = {person: [] for _, person in self._chats}
+        self._heard: set[str] = set()
+        self._offered: dict[int, list[tuple[str, str]]] = {}
         self._killed: dict[int, float] = {}
         self._cards: set[str] = set()
         self._twice = 0
@@ -104,6 +107,8 @@ class _Run:
         for name, platform in stage.platforms.items():
             platform.chaos(FAULTS, seed=self._dice(name).getrandbits(32))
             platform.subscribe(self._approve)
+            if hasattr(platform, "echo_of"):
+                platform.subscribe(self._echo)
         writers = map(self._write, range(plan.chats))
         await asyncio.gather(self._kill(), self._fail_model(), self._broadcast(), *writers)
         with suppress(TimeoutError):  # The checks will say what is missing.
@@ -161,6 +166,14 @@ class _Run:
             self._wrote[person].append(text := f"{verb} m{number}")
             body = self._stage.platforms[channel].message(text, user=person)
             await self._deliver(channel, body, dice)
+            self._heard.add(person)
+
+    def _echo(self, call: Call) -> None:
+        """Post a send back as it is answered. A bot that took it for staff would fall silent."""
+        if sent := call.sent:
+            body = self._stage.platforms[sent.channel].echo_of(sent)
+            delivery = self._deliver(sent.channel, body, self._dice(sent.id))
+            self._posts.add(asyncio.create_task(delivery))
 
     def _approve(self, call: Call) -> None:
         if not (card := call.sent) or card.text in self._cards:
@@ -200,7 +213,13 @@ class _Run:
             for number in sorted([*range(plan.campaigns)] * 2):
                 await asyncio.sleep(plan.seconds / plan.campaigns / 2)
                 offer = Template("offer", "en", [f"m{number}"], text="Offer {{1}}.")
-                await bot.broadcast(f"m{number}", [(":".join(each), offer) for each in self._chats])
+                chats = self._offered.setdefault(number, [*filter(self._reachable, self._chats)])
+                await bot.broadcast(f"m{number}", [(":".join(each), offer) for each in chats])
+
+    def _reachable(self, chat: tuple[str, str]) -> bool:
+        """Some platforms take nothing for a person who has yet to write."""
+        channel = self._stage.observer.runtime.config.channels[chat[0]]
+        return chat[1] in self._heard or not channel.limits.window or has_templates(channel)
 
     async def _fail_model(self) -> None:
         await asyncio.sleep(self._plan.seconds / 4)
@@ -216,7 +235,7 @@ class _Run:
             wrote=self._wrote[person],
             got=[sent.text for sent in self._stage.sent(channel, person)],
             effects=effects,
-            started=[f"Offer m{number}" for number in range(self._plan.campaigns)],
+            started=[f"Offer m{n}" for n, to in self._offered.items() if (channel, person) in to],
             unconfirmed=[each.text for each in deliveries for _ in range(each.unconfirmed)],
         )
 

@@ -41,7 +41,9 @@ class Api(Graph):
             return await download(self._session, address, limit, trusted=at_meta)
         # What stands in for Meta's API stands in for its file hosts too.
         there = str(origin.join(url.relative())) if at_meta(url) else address
-        return await download(self._session, there, limit, trusted=lambda u: u.origin() == origin)
+        return await download(
+            self._session, there, limit, trusted=lambda u: u.absolute and u.origin() == origin
+        )
 
     def classify(self, code: int, subcode: int | None, status: int, reason: str) -> DeliveryError:
         """The Send API's own codes, then the Graph API's."""

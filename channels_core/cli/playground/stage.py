@@ -185,6 +185,7 @@ class Stage:
             "link": sent.link and {"label": sent.link.label, "url": sent.link.value},
             "form": sent.form and {"label": sent.form, "inputs": [*map(asdict, sent.inputs)]},
             "menu": sent.payload.get("interactive", {}).get("action", {}).get("button"),
+            "shortcuts": "quick_replies" in sent.payload.get("message", ()),
             "rows": [*map(len, sent.payload.get("reply_markup", {}).get("inline_keyboard", ()))],
         }
 

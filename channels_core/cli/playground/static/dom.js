@@ -21,7 +21,7 @@ export function clock(seconds) {
 const TITLES = {
   telegram: "Telegram",
   whatsapp: "WhatsApp",
-  evolution: "Evolution API",
+  evolution: "Evolution API", messenger: "Messenger", instagram: "Instagram",
   twilio: "Twilio",
 };
 

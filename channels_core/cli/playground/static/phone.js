@@ -2,7 +2,13 @@ import { clock, follow, h, icon } from "./dom.js";
 import { drawFlow } from "./flow.js";
 import { linked } from "./links.js";
 
-const IDLE = { telegram: "bot", whatsapp: "Business account", sms: "Text message" };
+const IDLE = {
+  telegram: "bot",
+  whatsapp: "Business account",
+  messenger: "Business chat",
+  instagram: "Business chat",
+  sms: "Text message",
+};
 /** How long Telegram shows a draft that nothing follows. */
 const DRAFT_SECONDS = 30;
 const PICTURE = /^image\/(png|jpeg|webp|gif)$/;
@@ -83,7 +89,7 @@ export class Phone {
     this.scroll();
   }
 
-  receive({ id, html, file, options, link, menu, form, rows }, at) {
+  receive({ id, html, file, options, link, menu, form, rows, shortcuts }, at) {
     this.showTyping(0);
     // The simulator has escaped the text, and the page's policy runs no inline script.
     const message = this.add("in", at, file, h("span", { innerHTML: html }));
@@ -99,7 +105,9 @@ export class Phone {
       const href = /^https?:/i.test(link.url) && { href: link.url };
       buttons.push(h("a", { ...href, target: "_blank", rel: "noreferrer" }, `${link.label} ↗`));
     }
-    if (buttons.length) {
+    if (shortcuts) {
+      message.after(h("div", { className: "shortcuts" }, ...buttons));
+    } else if (buttons.length) {
       const row = (length) => h("div", { className: "row" }, ...buttons.splice(0, length));
       const keyboard = menu
         ? h(
@@ -123,6 +131,7 @@ export class Phone {
 
   add(side, at, file, text) {
     this.find(".hints")?.remove();
+    this.find(".shortcuts")?.remove(); // Quick replies last until the next message.
     const time = h("time", {}, clock(at), side === "out" && icon("ticks"));
     const bubble = h("div", { className: "bubble" }, file && this.attachment(file));
     bubble.classList.toggle("bare", !text.textContent && PICTURE.test(file?.type));
