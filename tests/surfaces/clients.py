@@ -52,8 +52,8 @@ def texts_in(parts):
     return [each["text"] for each in parts if each["type"] == "text"]
 
 
-def app_with_a2a(bot, **options):
-    app = app_of(bot)
+def app_with_a2a(bot, *, apps=False, **options):
+    app = app_of(bot, apps=apps)
     app.include_router(a2a_router(bot, actor=by_header, **options))
     return app
 

@@ -23,11 +23,12 @@ from tests.surfaces.support import (
 )
 
 QUESTION = "Where is A1?"
+BASIC_CATALOG = "https://a2ui.org/specification/v1_0/catalogs/basic/catalog.json"
 
 
 async def test_one_tool_answers_on_every_surface(run):
-    bot = shop(ScriptedModel(*[use_tool("order", order_id="A1"), "It is on its way."] * 8))
-    ana = Client(await run(bot, app=app_with_a2a(bot)))
+    bot = shop(ScriptedModel(*[use_tool("order", order_id="A1"), "It is on its way."] * 9))
+    ana = Client(await run(bot, app=app_with_a2a(bot, apps=True)))
     ui = {"component": "OrderSummary", "version": 1, "props": ORDER, "fallbackText": ORDER_TEXT}
 
     for channel in ("telegram", "whatsapp"):
@@ -53,6 +54,12 @@ async def test_one_tool_answers_on_every_surface(run):
     assert not of_type(events, "CUSTOM")
     assert said(events) == f"{ORDER_TEXT}\n\nIt is on its way."
 
+    renderer = {"a2uiRendererCapabilities": {"1.0": {"supportedCatalogIds": [BASIC_CATALOG]}}}
+    events = await ana.ag_ui(QUESTION, threadId="v", forwardedProps=renderer)
+    (message,) = of_type(events, "ACTIVITY_SNAPSHOT")[0]["content"]["a2ui_operations"]
+    assert message["createSurface"]["components"][1]["text"] == "**Order A1**: shipped"
+    assert said(events) == "It is on its way."
+
     async with use_chat(ana.site, uiCapabilities=CARD) as chat:
         _, data, text = await chat.say(QUESTION)
     assert data["data"].items() >= ui.items()
@@ -66,7 +73,9 @@ async def test_one_tool_answers_on_every_surface(run):
     async with mcp_client(ana.site) as client:
         result = await client.call_tool("order", {"order_id": "A1"})
     assert [json.loads(each.text) for each in result.content] == [ORDER]
-    assert [name for name, _ in bot.ran] == ["order"] * 9
+    (part,) = json.loads(result.meta["agent-channels/view"])["parts"]
+    assert part.items() >= ui.items()
+    assert [name for name, _ in bot.ran] == ["order"] * 10
 
 
 async def test_every_route_needs_an_actor(run):

@@ -82,7 +82,7 @@ async def test_a_no_is_final(web, answer):
     assert bot.ran == []
 
 
-async def test_a_repeated_yes_gets_the_first_result_even_after_a_restart(web):
+async def test_a_repeated_yes_gets_the_first_result_even_after_a_restart(web, database):
     ana = await web(bot := shop(echo), actions="ask")
     async with asked(ana.site) as client:
         id = await propose(client)
