@@ -167,3 +167,24 @@ async def test_a_handoff_and_a_managers_approval_are_played_through(app):
     async with simulate(sys.modules["app"].bot) as simulation:
         said = texts(await simulation.replay("fixtures"))
     assert said.count("You have a credit.") == 1
+
+
+async def test_quick_replies_go_with_the_next_message_and_buttons_stay(app, folder):
+    app("""
+from channels_meta import Instagram, Messenger
+
+bot = Bot(agent, channels=[Messenger(), Instagram()], burst_window=0)
+
+@bot.action(confirm="Refund {order}?")
+async def refund(order: str) -> str:
+    "Refund an order."
+    return f"Refunded {order}."
+""")
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
+        await page.goto(url)
+        await Handset(page, "Messenger").type("refund")
+        for name, left in (("Messenger", 1), ("Instagram", 0)):
+            phone = Handset(page, name)
+            await phone.screen.get_by_role("button", name="Approve").click()
+            await phone.shows("Refunded A-1.")
+            await expect(phone.screen.get_by_role("button", name="Approve")).to_have_count(left)

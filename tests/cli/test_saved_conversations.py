@@ -13,6 +13,7 @@ from channels_core.cli.playground.feed import Feed
 from channels_core.cli.playground.stage import open_stage
 from channels_core.cli.project import Project
 from channels_core.testing import USER, BadFixture, simulate
+from channels_meta import Instagram, Messenger
 from tests.helpers import OTHER, PNG, make_bot, texts
 
 
@@ -24,10 +25,10 @@ class Visit(BaseModel):
 class Shop:
     """A bot whose answers show all that it was given. While `free` is clear, "slow" waits."""
 
-    def __init__(self):
+    def __init__(self, **options):
         self.free, self.waiting = asyncio.Event(), asyncio.Event()
         self.free.set()
-        self.bot = make_bot(self.answer, burst_window=5)
+        self.bot = make_bot(self.answer, burst_window=5, **options)
 
         @self.bot.action(confirm="Refund {order}?")
         async def refund(order: str) -> str:
@@ -116,6 +117,17 @@ async def test_any_saved_conversation_replays_the_same(seed):
         path = stage.tape.save()
     assert len(stage.simulation.sent) > 15
     assert seen(await replayed(path)) == seen(stage.simulation.sent)
+
+
+async def test_one_on_messenger_and_instagram_replays_the_same():
+    channels, dice = [Messenger(), Instagram()], random.Random(0)
+    async with (shop := Shop(channels=channels)).stage() as stage:
+        for _ in range(25):
+            await wander(shop, stage, dice)
+        path = stage.tape.save()
+    assert len(stage.simulation.sent) > 15
+    async with simulate(Shop(channels=channels).bot) as simulation:
+        assert seen(await simulation.replay(path)) == seen(stage.simulation.sent)
 
 
 async def test_the_first_of_two_cards_is_the_one_approved_across_restarts():

@@ -8,6 +8,8 @@ def offline(monkeypatch, tmp_path):
     """An empty folder, from which no client can reach past loopback."""
     monkeypatch.chdir(tmp_path)
     for name in (
+        "INSTAGRAM_API",
+        "MESSENGER_API",
         "SLACK_API",
         "TELEGRAM_API",
         "WHATSAPP_API",

@@ -13,6 +13,7 @@ from channels_core import Buttons, File, Option, Template
 from channels_core.errors import WindowClosed
 from channels_core.testing import USER
 from channels_meta import Instagram, Messenger
+from tests.desk.support import Client, app_of, by_header
 from tests.helpers import ANA, PNG, Recorder, collect, echo, make_bot, texts, until
 
 KINDS = {"messenger": Messenger, "instagram": Instagram}
@@ -138,6 +139,17 @@ async def test_after_a_day_only_staff_can_write_and_only_for_a_week(start, name,
     with pytest.raises(WindowClosed, match="168 hours"):
         await conversations.reply(to, "Anything else?", by=ANA)
     assert len(phone.platform.sent) == 4
+
+
+async def test_the_desk_stays_open_for_a_week_and_offers_no_template(run, name):
+    bot = make_bot(channels=[KINDS[name]()])
+    sim = await run(bot, app=app_of(bot, by_header))
+    await sim[name].say("hi")
+    path = f"/conversations/{(await bot.conversations.get(f'{name}:{USER}')).id}"
+    for days, closed in ((6, False), (2, True)):
+        await sim.advance(timedelta(days=days))
+        screen = await Client(sim, "Bea").get(path)
+        assert (screen["closed"], screen["templates"]) == (closed, False)
 
 
 async def test_the_bots_own_reply_is_never_tagged(start):
