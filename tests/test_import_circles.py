@@ -12,6 +12,7 @@ PACKAGES = (
     "channels_meta",
     "channels_slack",
     "channels_telegram",
+    "channels_twilio",
     "channels_whatsapp",
     "renderers",
 )

@@ -241,14 +241,15 @@ class _Layout(Generic[T]):
             self._with_body(body, room, choose, Outgoing(None, options=_bare(options)))
         else:
             self.text += body
-            if self._pieces(self.text) is None:
-                self.flush()  # The choice stays in the chat, not in the attached document.
-            if form.hint:
-                self.text += verbatim(form.hint)
-            else:
+            if not (choice := verbatim(form.hint)):
                 marks = marks_shown(form, self.limits, self.texts)
                 how = self.texts("type_number" if marks[0] == "1" else "type_letter", mark=marks[0])
-                self.text += (marked_lines([*map(_line, options)], marks), *verbatim(how))
+                choice = (marked_lines([*map(_line, options)], marks), *verbatim(how))
+            # The choice stays in the chat, not in an attached document; and whole, if it can.
+            before, after = self._pieces(self.text), self._pieces(self.text + choice)
+            if before is None or after is None or len(after) > len(before):
+                self.flush()
+            self.text += choice
             if self.limits.shortcuts and _fit(bare := _bare(options), self.limits.shortcuts):
                 self.flush()
                 self.done[-1] = replace(self.done[-1], options=bare, shortcuts=True)

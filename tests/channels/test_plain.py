@@ -64,3 +64,9 @@ def test_a_file_that_cannot_go_is_named_or_linked():
     assert bodies(file) == ["March\n\nI can't send the file bill.pdf here."]
     link, caption = lay_out(file, limits=replace(PAGER, other_files="link"))
     assert (link.file, link.kind, link.body, caption.body) == (file, "link", None, "March")
+
+
+def test_a_typed_choice_is_not_parted_from_how_to_answer_it():
+    choice = Buttons("Why? " * 27, [Option("Late"), Option("Broken")])
+    *_, last = bodies(choice)
+    assert last == "1. Late\n2. Broken\n\nReply with a number."
