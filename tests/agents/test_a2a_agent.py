@@ -17,50 +17,12 @@ from channels_core.errors import AgentError
 from channels_core.testing import serve
 from tests.helpers import ANA, PNG, Recorder, collect, make_bot, texts
 from tests.surfaces.clients import app_with_a2a
-
-
-class Travel(AgentExecutor):
-    def __init__(self):
-        self.heard = []
-
-    async def execute(self, context, event_queue):
-        self.heard.append(context)
-        words = context.message.parts[-1].text
-        if words == "Hi":
-            await event_queue.enqueue_event(new_text_message("Hello.", context_id="c"))
-            return
-        if not context.current_task:
-            await event_queue.enqueue_event(new_task_from_user_message(context.message))
-        task = TaskUpdater(event_queue, context.task_id, context.context_id)
-        if words == "Book":
-            await task.requires_input(task.new_agent_message([a2a.Part(text="Where to?")]))
-        elif words == "Fail":
-            await task.failed(task.new_agent_message([a2a.Part(text="No seats")]))
-        elif not words:
-            copy = a2a.Part(raw=context.message.parts[-1].raw, filename="copy.png")
-            await task.add_artifact([new_data_part({"seat": "4A"}), copy])
-            await task.complete()
-        else:
-            await task.add_artifact([a2a.Part(text="A draft.")], "a")
-            await task.add_artifact([a2a.Part(text="Booked: ")], "a")
-            await task.add_artifact([a2a.Part(text=words)], "a", append=True)
-            await task.complete(task.new_agent_message([a2a.Part(text="Done")]))
-
-    async def cancel(self, context, event_queue):
-        await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+from tests.agents.travel import travel_agent
 
 
 @pytest.fixture
 async def travel():
-    agent, app, store = Travel(), FastAPI(), InMemoryTaskStore()
-    async with AsyncExitStack() as stack:
-        agent.url = await stack.enter_async_context(serve(app))
-        interface = {"protocol_binding": "JSONRPC", "protocol_version": "1.0"}
-        agent.card = a2a.AgentCard(supported_interfaces=[{"url": f"{agent.url}/rpc", **interface}])
-        agent.handler = DefaultRequestHandler(agent, store, agent.card)
-        stack.push_async_callback(agent.handler.aclose)
-        app.routes.extend(create_agent_card_routes(agent.card))
-        app.routes.extend(create_jsonrpc_routes(agent.handler, "/rpc"))
+    async with travel_agent() as agent:
         yield agent
 
 
