@@ -24,6 +24,7 @@ _SLICE = 3 * 2**18
 async def encode(event: events.Event, how: Callable[[], T]) -> T:
     """A file or a component may be megabytes. A token can't wait for a thread."""
     heavy = isinstance(event, events.FileSent | events.Shown)
+    heavy |= isinstance(event, events.Said) and event.of == "component"
     encoded: T = await call(how) if heavy else how()
     return encoded
 

@@ -1,23 +1,15 @@
 """A2aAgent against the SDK's server."""
 
-from contextlib import AsyncExitStack
-
 import pytest
 from a2a import types as a2a
-from a2a.helpers import new_data_part, new_task_from_user_message, new_text_message
-from a2a.server.agent_execution import AgentExecutor
-from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
-from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from fastapi import FastAPI
 
 from channels_core import Attachment
 from channels_core.agents import A2aAgent
 from channels_core.errors import AgentError
 from channels_core.testing import serve
+from tests.agents.travel import travel_agent
 from tests.helpers import ANA, PNG, Recorder, collect, make_bot, texts
 from tests.surfaces.clients import app_with_a2a
-from tests.agents.travel import travel_agent
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The bot as an A2A agent, called by the SDK's client."""
 
+import json
+
 import pytest
 from a2a import types as a2a
 from a2a.helpers import get_data_parts, new_data_part
@@ -130,7 +132,7 @@ async def test_actions_are_off_by_default_and_so_are_an_agents_own(serve):
     assert (await bot.proposals.open(), bot.ran) == ([], [])
 
 
-async def test_an_action_waits_for_a_person_whatever_the_caller_writes(serve):
+async def test_an_action_waits_for_a_person_whatever_the_caller_writes(serve, database):
     site = await serve(bot := shop(ScriptedModel(REFUND, "Wait.", "Wait.")), actions=True)
     async with a2a_client(site) as ana:
         task = await a2a_task(ana, "Refund A1")
@@ -212,6 +214,10 @@ async def test_bad_calls_are_refused_with_their_cause(serve):
         ({"method": "SendMessage"}, -32602, "message"),
         ({"method": "SendMessage", "params": {"message": 1}}, -32602, ""),
         (sending({"text": 1}), -32602, "text"),
+        (sending({"text": "Hi"}, {"raw": ""}), -32602, "file is empty"),
+        (sending({"data": 10**400}), -32602, ""),
+        (sending({"data": {"a": float("inf")}}), -32602, "number"),
+        (sending({"data": json.loads("[" * 150 + "]" * 150)}), -32602, "deep"),
         (sending({"text": " "}), -32602, "empty"),
         (sending({"url": "http://127.0.0.1/a"}), -32602, "not fetched"),
         (sending({"text": "Hi"}, contextId="a/b"), -32602, "thread id"),

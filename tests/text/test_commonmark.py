@@ -19,7 +19,7 @@ render = MarkdownIt().enable(["table", "strikethrough"]).render
         ("*a _b_* ~c~", "<p><strong>a</strong> <em><strong>b</strong></em> <s>c</s></p>"),
         ("a\nb", "<p>a<br />b</p>"),
         ("<https://example.com/a_(b)|x]>", '<p><a href="https://example.com/a_%28b%29">x]</a></p>'),
-        ("Sale!<https://example.com|x>", '<p>Sale!<a href="https://example.com">x</a></p>'),
+        ("Sale!<https://example.com|x>", '<p>Sale!\u2060<a href="https://example.com">x</a></p>'),
         ("> a\n> b", "<blockquote><p>a<br />b</p></blockquote>"),
         ("2. a\n   - b", '<ol start="2"><li><p>a</p><ul><li>b</li></ul></li></ol>'),
         ("```\n*a*\n```", "<pre><code>*a*</code></pre>"),

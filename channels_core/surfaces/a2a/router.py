@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import AsyncIterator, Mapping
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,7 +13,7 @@ from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH, TERMINAL_TASK_STATES
 from a2a.utils.error_handlers import build_error_details
 from a2a.utils.proto_utils import to_stream_response, validate_proto_required_fields
 from fastapi import APIRouter, Request, Response
-from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError, SerializeToJsonError
 from google.protobuf.message import Message
 from pydantic import BaseModel, StrictInt, StrictStr
 from pydantic_core import to_json
@@ -51,10 +52,11 @@ class _Call(BaseModel):
     method: str
     params: dict[str, Any] = {}
 
-    def read(self, params: M) -> M:
+    async def read(self, params: M) -> M:
+        parse = partial(ParseDict, ignore_unknown_fields=True)
         try:
-            ParseDict(self.params, params, ignore_unknown_fields=True)
-        except (ParseError, TypeError) as error:
+            await compute(parse, self.params, params)
+        except (ParseError, TypeError, OverflowError) as error:
             raise BadRequest(f"{error!s:.200}") from None
         validate_proto_required_fields(params)
         return params
@@ -118,20 +120,19 @@ class _Methods:
         result: Message
         match call.method:
             case "SendMessage":
-                sent = call.read(a2a.SendMessageRequest())
+                sent = await call.read(a2a.SendMessageRequest())
                 task = await self._send(sent.message, stream=False)
                 wait = not sent.configuration.return_immediately
                 result = a2a.SendMessageResponse(task=await task.read(wait=wait))
             case "SendStreamingMessage":
-                message = call.read(a2a.SendMessageRequest()).message
-                return self._stream(call, await self._send(message, stream=True))
+                sent = await call.read(a2a.SendMessageRequest())
+                return self._stream(call, await self._send(sent.message, stream=True))
             case "SubscribeToTask":
-                task = await self._find(call.read(a2a.SubscribeToTaskRequest()).id)
-                return self._stream(call, await _unfinished(task))
+                return self._stream(call, await _unfinished(await self._named(call)))
             case "GetTask":
-                result = await (await self._find(call.read(a2a.GetTaskRequest()).id)).read()
+                result = await (await self._named(call)).read()
             case "CancelTask":
-                result = await self._cancel(await self._find(call.read(a2a.CancelTaskRequest()).id))
+                result = await self._cancel(await self._named(call))
             case "ListTasks" | "GetExtendedAgentCard":
                 raise errors.UnsupportedOperationError
             case method if "PushNotification" in method:
@@ -144,8 +145,9 @@ class _Methods:
         runs, actor = self._caller.runs, self._caller.actor
         if any(part.HasField("url") for part in message.parts):
             raise BadRequest("Send a file's bytes as `raw`. URLs are not fetched.")
-        text = "\n".join(filter(None, map(_text, message.parts)))
-        files = [attachment(e.raw, e.media_type, e.filename) for e in message.parts if e.raw]
+        text = await compute("\n".join, filter(None, map(_text, message.parts)))
+        raw = [part for part in message.parts if part.HasField("raw")]
+        files = [attachment(part.raw, part.media_type, part.filename) for part in raw]
         # A caller may use one message id in many contexts.
         key = f"a2a {hashlib.sha256(message.SerializeToString(deterministic=True)).hexdigest()}"
         task = await self._find(message.task_id) if message.task_id else None
@@ -164,6 +166,9 @@ class _Methods:
             actions=self._actions,
         )
         return task or Task(self._runtime, self._caller, run)
+
+    async def _named(self, call: _Call) -> Task:
+        return await self._find((await call.read(a2a.GetTaskRequest())).id)
 
     async def _find(self, id: str) -> Task:
         first = await self._caller.runs.find(id, actor=self._caller.actor)
@@ -194,9 +199,12 @@ async def _unfinished(task: Task) -> Task:
 
 
 def _text(part: a2a.Part) -> str:
-    if part.HasField("data"):
+    if not part.HasField("data"):
+        return part.text
+    try:
         return json.dumps(MessageToDict(part.data), ensure_ascii=False)
-    return part.text
+    except (ValueError, SerializeToJsonError):
+        raise BadRequest("A data part has a number that JSON can't hold.") from None
 
 
 def _json(caller: Caller, body: bytes) -> Response:

@@ -1,8 +1,6 @@
 """A component as an A2UI 1.0 surface, in the basic catalog, which every renderer has."""
 
-import re
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from typing import Any, assert_never
 from urllib.parse import quote
 
@@ -27,6 +25,7 @@ from channels_core.catalog.builtins.base import WEB_URL
 from channels_core.catalog.component import titled
 from channels_core.errors import BadRequest
 from channels_core.events import Shown
+from channels_core.text import commonmark
 from channels_core.text.tables import as_records
 
 VERSIONS = ("1.0", "v1.0")
@@ -36,13 +35,6 @@ CATALOG = "https://a2ui.org/specification/v1_0/catalogs/basic/catalog.json"
 _LINE = 40
 """About as many characters as fit across a phone."""
 _ALIGN = {"left": "start", "center": "center", "right": "end"}
-_TOUCHING = re.compile(r"[\w*~]{2}")
-_WORD_JOINER = "&#8288;"
-_MARKUP = re.compile(
-    r"[\\`*_~\[<|]|&(?=#?\w+;)|(?<=\S )#(?=#*$)"
-    r"|^ *\d+(?=[.)](\s|$))|^ *(?=>|#+(\s|$)|[-+=]+(\s|$))",
-    re.MULTILINE,
-)
 
 
 def requested(forwarded: Mapping[str, Any]) -> str | None:
@@ -108,7 +100,7 @@ class _Surface:
             case text.Heading():
                 return self._add("Text", text=f"{'#' * block.level} {_markdown(block.spans)}")
             case text.Code():
-                fence = _fence(block.text, 3)
+                fence = commonmark.fence(block.text, 3)
                 return self._add("Text", text=f"{fence}\n{block.text}\n{fence}")
             case text.Blockquote():
                 return self._card(self.blocks(block.blocks))
@@ -125,7 +117,7 @@ class _Surface:
         mark = "•" if item.number is None else f"{item.number}."
         mark = {None: mark, True: "☑", False: "☐"}[item.checked]
         body = self._add("Column", children=self.blocks(item.blocks), weight=1)
-        return self._add("Row", children=[self._add("Text", text=_escape(mark)), body])
+        return self._add("Row", children=[self._add("Text", text=commonmark.escape(mark)), body])
 
     def _paragraph(self, spans: text.Spans) -> str:
         """Text has no links, so each address follows it as a button."""
@@ -187,31 +179,4 @@ def _room(cell: text.Spans) -> int:
 
 def _markdown(spans: text.Spans) -> str:
     """A2UI's Text is Markdown without links, so an address is written out."""
-    written, was_marked = "", False
-    for style, run in groupby(spans, lambda span: span._replace(text="")):
-        whole = "".join(span.text for span in run)
-        words = whole.strip()
-        before, _, after = whole.partition(words) if words else (whole, "", "")
-        body = f"{_fence(words, 1)} {words} {_fence(words, 1)}" if style.code else _escape(words)
-        marks = "~~" * style.strike + "**" * style.bold + "*" * style.italic
-        link = f" ({_escape(style.url)})" if style.url and style.url != words else ""
-        piece = before + (marks + body + marks[::-1] if words else "") + link + after
-        # CommonMark may take a marker for text if it touches a letter or another marker.
-        touches = (was_marked or marks) and _TOUCHING.fullmatch(written[-1:] + piece[:1])
-        written += _WORD_JOINER + piece if touches else piece
-        was_marked = bool(marks)
-    return written.strip().replace("\n", "  \n")
-
-
-def _escape(words: str) -> str:
-    """A sign gets a backslash before it. What leads up to a block's marker gets one after it."""
-
-    def escaped(found: re.Match[str]) -> str:
-        leads_up = not found[0].strip(" ") or found[0][-1].isdigit()
-        return f"{found[0]}\\" if leads_up else f"\\{found[0]}"
-
-    return _MARKUP.sub(escaped, words)
-
-
-def _fence(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+    return commonmark.inline(spans, links=False)
