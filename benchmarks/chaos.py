@@ -176,7 +176,7 @@ class _Run:
             self._posts.add(asyncio.create_task(delivery))
 
     def _approve(self, call: Call) -> None:
-        if not (card := call.sent) or card.text in self._cards:
+        if not (card := call.sent or call.edited) or card.text in self._cards:
             return
         platform = self._stage.platforms[card.channel]
         typed = () if card.options else re.findall(r"yes #\w{8}", card.text)

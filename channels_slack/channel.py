@@ -181,8 +181,26 @@ class Slack(ApiChannel[_Connection]):
             live.next_edit = now + 0.9 * _DRAFT_SECONDS
         tape, limit = Tape(document), self.limits.text
         pieces = blocks.Blocks().split(tape.between(0, min(len(tape), limit)), limit=limit)
-        thread = message.thread or message.chat.topic
-        return await self._put(message.chat, thread, pieces[0], id) if pieces else id
+        if not pieces:
+            return id
+        if not id:
+            pieces[0]["blocks"][0]["block_id"] = f"answers {message.id}"
+        return await self._put(message.chat, message.thread or message.chat.topic, pieces[0], id)
+
+    async def find_streamed(self, message: Message) -> str | None:
+        """Look among the latest messages for the one that `stream` marked."""
+        thread, mark = message.thread or message.chat.topic, f"answers {message.id}"
+        found = await self._live.api.call(
+            "conversations.replies" if thread else "conversations.history",
+            channel=await self._room(message.chat),
+            ts=thread,
+            oldest=int(message.sent_at.timestamp()) - 1,
+        )
+        with api_call("Slack"):
+            firsts = {
+                m["blocks"][0].get("block_id"): m for m in found["messages"] if m.get("blocks")
+            }
+            return str(firsts[mark]["ts"]) if mark in firsts else None
 
     async def discard(self, chat: Chat, id: str) -> None:
         """Delete an unfinished answer."""

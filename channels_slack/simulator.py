@@ -236,6 +236,11 @@ class SlackSimulator(Simulator):
                 return {"file": self._about(params["file"])}
             case "conversations.open":
                 return {"channel": {"id": self._room(params["users"], False)}}
+            case "conversations.history" | "conversations.replies":
+                require(params["channel"][0] in "CDG", "channel_not_found")
+                place = (call.chat, params["ts"] if call.method.endswith("replies") else None)
+                ours = [s for s in self.sent if (s.chat, s.payload.get("thread_ts")) == place]
+                return {"messages": [{"ts": s.id, "blocks": s.payload.get("blocks")} for s in ours]}
             case "users.info":
                 require(params["user"] in self._people, "user_not_found")
                 return {"user": {"id": params["user"], **self._people[params["user"]]}}

@@ -7,6 +7,7 @@ import asyncio
 import os
 import signal
 import time
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import entry_points
@@ -21,11 +22,12 @@ from pydantic_ai.messages import (
     ToolCallPart,
     ToolReturnPart,
 )
-from pydantic_ai.models.function import AgentInfo, FunctionModel
+from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
 from benchmarks.bots.model import prompt, response
 from benchmarks.verdict import DELAYED, UNKNOWN, requests
 from channels_core import Bot, Bounds, Context, Turn
+from channels_core.channel import Streams
 from channels_core.runtime import lane
 from channels_core.store import jobs
 
@@ -39,6 +41,8 @@ CHANNELS = [
 ]
 for channel in CHANNELS:
     channel.limits = replace(channel.limits, segments=None)  # A cut would count as a loss.
+    if isinstance(channel, Streams):
+        channel.draft_interval = lambda chat: WORK_SECONDS / 2
 FILLER = "and so on, " * (min(each.limits.text for each in CHANNELS) // 9)
 """Enough to need a second message."""
 
@@ -91,8 +95,21 @@ async def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
     return response(TextPart("\n\n".join(paragraphs)), *calls("refund"))
 
 
+async def stream(
+    messages: list[ModelMessage], info: AgentInfo
+) -> AsyncIterator[str | DeltaToolCalls]:
+    """The same, with a pause after its first letter, in which a draft is shown."""
+    for number, part in enumerate((await respond(messages, info)).parts):
+        if isinstance(part, TextPart):
+            yield part.content[0]
+            await asyncio.sleep(WORK_SECONDS)
+            yield part.content[1:]
+        elif isinstance(part, ToolCallPart):
+            yield {number: DeltaToolCall(part.tool_name, part.args_as_json_str())}
+
+
 bot = Bot(
-    FunctionModel(respond),
+    FunctionModel(respond, stream_function=stream),
     channels=CHANNELS,
     database=os.environ["DATABASE"],
     burst_window=0,

@@ -208,6 +208,9 @@ class Streams(Protocol):
     async def stream(self, message: Message, document: Document, id: str | None) -> str | None:
         """Show the unfinished answer in the message `id`, or in a new one. Returns its id."""
 
+    async def find_streamed(self, message: Message) -> str | None:
+        """The id of such a message, after a crash or a fault hid whether it was posted."""
+
     async def discard(self, chat: Chat, id: str) -> None:
         """Delete such a message, when no part is to take its place."""
 

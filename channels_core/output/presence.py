@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from channels_core.accounts import feature
 from channels_core.background import Background
 from channels_core.channel import Channel, Drafts, Streams, Types
-from channels_core.errors import RetryLater
+from channels_core.errors import DeliveryError, RetryLater
 from channels_core.messages import Message
 from channels_core.text import Document
 
@@ -21,6 +22,7 @@ class Streamed:
     """The message in which an answer grows, on a channel that `Streams`."""
 
     id: str | None
+    """Empty if one may have been posted, and None if none was."""
     remember: Callable[[str], Awaitable[None]]
     """Stores the id, so that a turn which is resumed goes on in the same message."""
 
@@ -60,6 +62,8 @@ class Presence:
             timer.cancel()
         if self._streams and (edit := self._calls.get("draft")):
             await asyncio.wait([edit])  # A late one would write over the finished answer.
+            with suppress(DeliveryError):
+                await self._find(self._streams)
         patience = self._last_call + OVERTAKE_SECONDS - self._loop.time()
         if patience > 0 and (busy := [call for call in self._calls.values() if not call.done()]):
             await asyncio.wait(busy, timeout=patience)
@@ -80,9 +84,17 @@ class Presence:
             except RetryLater:  # Leave what is left of the rate limit to the answer itself.
                 self._timers["draft"].cancel()
 
+    async def _find(self, streams: Streams) -> None:
+        if self._streamed and self._streamed.id == "":
+            self._streamed.id = await streams.find_streamed(self._message)
+
     async def _show(self, document: Document) -> None:
         if self._streams and (streamed := self._streamed):
-            id = await self._streams.stream(self._message, document, streamed.id)
+            await self._find(self._streams)
+            if streamed.id is None:
+                streamed.id = ""
+                await streamed.remember("")
+            id = await self._streams.stream(self._message, document, streamed.id or None)
             if id and id != streamed.id:
                 streamed.id = id
                 await streamed.remember(id)

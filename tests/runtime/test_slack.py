@@ -154,12 +154,22 @@ async def test_a_streamed_answer_ends_in_the_message_that_it_began_in(run):
 
 async def test_a_streamed_answer_goes_on_in_its_message_after_a_restart(run, database):
     sim, agent, draft = await halfway(run, bounds=Bounds(drain_seconds=0.01))
-    await until(lambda: not sim.bot.runtime.background.tasks)
     await sim.stop()
     agent.go.set()
     await sim.start()
     (final,) = await sim.settle()
     assert (final.id, final.text) == (draft.id, "First <!here> half, second half.")
+
+
+@pytest.mark.parametrize("group", [None, HELP])
+async def test_a_streamed_message_is_found_if_slack_never_confirmed_it(run, group):
+    agent = Slow()
+    sim = await run(slack_bot(agent, channels=[Quick()]))
+    sim["slack"].platform.fail("drop")
+    await sim["slack"].write("go", user=ANA, group=group)
+    await until(lambda: sim.sent)
+    agent.go.set()
+    assert texts(await sim.settle()) == ["First <!here> half, second half."]
 
 
 async def test_a_streamed_answer_that_cannot_be_edited_is_posted_again(run):
