@@ -29,7 +29,7 @@ _MARKUP = re.compile(r"<[^>]*>|\(https://[^)]*\)")
 _ME = b'{"id":7000000001,"is_bot":true,"first_name":"Bot","username":"bot"}'
 _POST = b'{"message_id":%d,"date":1700000000,"chat":{"id":1,"type":"private"},"text":"ok"}'
 _ACCEPTED = b'{"contacts":[{"input":"%b","wa_id":"%b"}],"messages":[{"id":"wamid.out%d"}]}'
-_RECIPIENT = re.compile(rb'"(?:to|recipient)": ?"(?:ZZ\.)?(\d+)')
+_RECIPIENT = re.compile(rb'"(?:to|recipient)": ?"(?:ZZ\.|\+)?(\d+)')
 
 
 @dataclass(slots=True)

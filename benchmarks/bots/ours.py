@@ -8,8 +8,6 @@ from fastapi import FastAPI
 
 from benchmarks.bots import work
 from channels_core import Bot, Bounds, Turn
-from channels_telegram import Telegram
-from channels_whatsapp import WhatsApp
 
 
 async def fixed(turn: Turn) -> str:
@@ -19,12 +17,23 @@ async def fixed(turn: Turn) -> str:
 if whole_job := environ["JOB"] == "whole":
     from benchmarks.bots.model import stub_model
 
+channels = []  # A bot imports only those that it has.
+if environ.get("CHANNEL") != "whatsapp":
+    from channels_telegram import Telegram
+
+    channels.append(Telegram(pace=False))
+if environ.get("CHANNEL") != "telegram":
+    from channels_whatsapp import WhatsApp
+
+    channels.append(WhatsApp(pace=False))
+
 bot = Bot(
     stub_model(float(environ.get("MODEL_SECONDS", 0))) if whole_job else fixed,
     instructions=work.INSTRUCTIONS,
-    channels=[Telegram(pace=False), WhatsApp(pace=False)],
+    channels=channels,
     database=environ["DATABASE"],
-    burst_window=0,
+    burst_window=float(environ.get("WINDOW", 0)),
+    head_start=environ.get("HEAD_START") != "",
     bounds=Bounds(concurrent_turns=int(environ["TURNS"])) if "TURNS" in environ else None,
     worker="WEB_ONLY" not in environ,
 )
