@@ -80,7 +80,9 @@ class Entry:
     @property
     def content(self) -> str:
         """The entry as a model reads it, with a note in place of a file's bytes."""
-        text = _BYTES.sub(r"[\1, sent]", self.text) if self.role == "assistant" else self.text
+        text = self.text
+        if self.role == "assistant" and ";base64," in text:
+            text = _BYTES.sub(r"[\1, sent]", text)
         return f"{self.note}\n{text}".strip() if self.note else text
 
 

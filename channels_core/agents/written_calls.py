@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
 
 from channels_core.text import strip_reasoning, writes_tool_call
 
@@ -16,14 +17,17 @@ _UNFINISHED = re.compile(
 
 def writes_call(text: str, tools: Collection[str]) -> bool:
     """Whether the text has a call in a template's tags, or a call to one of `tools` in any form."""
-    return writes_tool_call(text) or bool(_call_to(tools).search(strip_reasoning(text)))
+    if writes_tool_call(text):
+        return True
+    named = any(name in text for name in tools)  # Far quicker to rule out than the pattern.
+    return named and bool(_call_to(tuple(tools)).search(strip_reasoning(text)))
 
 
 class CallGuard:
     """Passes a stream on to `write`, up to what may be such a call."""
 
     def __init__(self, write: Callable[[str], None], tools: Collection[str]) -> None:
-        self._write, self._tools, self._call = write, tools, _call_to(tools)
+        self._write, self._tools, self._call = write, tools, _call_to(tuple(tools))
         self._passed: list[str] = []
         self._held, self._found = "", False
 
@@ -50,7 +54,8 @@ class CallGuard:
             self._write(self._passed[-1])
 
 
-def _call_to(tools: Collection[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=64)
+def _call_to(tools: tuple[str, ...]) -> re.Pattern[str]:
     name = f"(?:{'|'.join(map(re.escape, tools)) or '(?!)'})"
     named = rf'"(?:name|tool|tool_name|function|action)"\s{{0,9}}:\s{{0,9}}"(?:\w+\.)?{name}"'
     # With no arguments beside it, the name may be that of a product or a field.
