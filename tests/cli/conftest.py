@@ -58,9 +58,16 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    ours = ("TELEGRAM", "WHATSAPP", "EVOLUTION", "ANTHROPIC", "OPENAI", "MODEL")
+    ours = ("SLACK", "TELEGRAM", "WHATSAPP", "EVOLUTION", "ANTHROPIC", "OPENAI", "MODEL")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    for name in ("TELEGRAM_API", "WHATSAPP_API", "EVOLUTION_API", "ANTHROPIC_BASE", "OPENAI_BASE"):
+    for name in (
+        "SLACK_API",
+        "TELEGRAM_API",
+        "WHATSAPP_API",
+        "EVOLUTION_API",
+        "ANTHROPIC_BASE",
+        "OPENAI_BASE",
+    ):
         env[f"{name}_URL"] = "http://127.0.0.1:9"
     with mock.patch.dict(os.environ, env, clear=True):
         yield tmp_path

@@ -188,3 +188,42 @@ async def refund(order: str) -> str:
             await phone.screen.get_by_role("button", name="Approve").click()
             await phone.shows("Refunded A-1.")
             await expect(phone.screen.get_by_role("button", name="Approve")).to_have_count(left)
+
+
+ON_SLACK = """
+from channels_slack import Slack
+
+async def slowly(turn):
+    if turn.text == "refund":
+        await turn.call_tool("refund")
+        return
+    yield "Half"
+    while not Path("go").exists():
+        await asyncio.sleep(0.01)
+    yield " and whole."
+
+bot = Bot(slowly, channels=[Slack()], burst_window=0)
+
+@bot.action(confirm="Refund?", ask="slack:U0BOSS")
+async def refund() -> str:
+    "Refund an order."
+    return "Refunded."
+"""
+
+
+async def test_on_slack_an_answer_grows_in_place_and_a_manager_has_a_phone(app, folder):
+    app(ON_SLACK)
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
+        await page.goto(url)
+        slack = Handset(page, "Slack")
+        await slack.type("go")
+        await expect(slack.received).to_contain_text("Half", timeout=30_000)
+        (folder / "go").touch()
+        await slack.shows("Half and whole.")
+        await expect(slack.received).to_have_count(1)
+
+        await slack.type("refund")
+        await page.get_by_role("tab", name="Slack U0BOSS").click()
+        await slack.screen.get_by_role("button", name="Approve").click()
+        await page.get_by_role("tab", name="Slack", exact=True).click()
+        await slack.shows("Refunded.")

@@ -130,7 +130,7 @@ def _routes(host: _Host) -> FastAPI:
         channel: Annotated[str, Form()],
         text: Annotated[str, Form()] = "",
         file: UploadFile | None = None,
-        user: Annotated[str, Form(pattern=r"^([1-9][0-9]{0,14})?$")] = "",
+        user: Annotated[str, Form(pattern=r"^([1-9][0-9]{0,14}|[A-Z][A-Z0-9]{1,14})?$")] = "",
     ) -> None:
         attached = await _read(file) if file else None
         # A form turns each line break into two characters.

@@ -90,7 +90,9 @@ class Stage:
         if not (text.strip() or file):
             raise BadRequest("There is nothing to send.")
         phone, user = self._phone(channel), user or self.user
-        write = partial(phone.platform.message, text, user=user, file=file)
+        in_group = any(each.group and each.chat == user for each in phone.platform.sent)
+        place: dict[str, Any] = {"user": self.user, "group": user} if in_group else {"user": user}
+        write = partial(phone.platform.message, text, file=file, **place)
         await self._post(phone, user, write, text=text, file=self._keep(file))
 
     async def tap(self, channel: str, message: str, index: int) -> None:
@@ -169,12 +171,13 @@ class Stage:
             purpose=call.kind,
             status=call.status,
             params=pretty(call.params),
-            message=self._shown(call.sent) if call.sent else None,
+            message=self._shown(sent) if (sent := call.sent or call.edited) else None,
+            replaces=call.was and call.was.id,
             draft=call.draft.html if call.draft else None,
             retired=sorted(getattr(self.simulation[channel].platform, "retired", ())),
         )
-        if call.sent:
-            self.background.start(self.steps.follow(channel, call.sent.chat))
+        if sent:
+            self.background.start(self.steps.follow(channel, sent.chat))
 
     def _shown(self, sent: Sent) -> dict[str, Any]:
         return {

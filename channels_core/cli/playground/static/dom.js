@@ -21,7 +21,10 @@ export function clock(seconds) {
 const TITLES = {
   telegram: "Telegram",
   whatsapp: "WhatsApp",
-  evolution: "Evolution API", messenger: "Messenger", instagram: "Instagram",
+  evolution: "Evolution API",
+  messenger: "Messenger",
+  instagram: "Instagram",
+  slack: "Slack",
   twilio: "Twilio",
 };
 

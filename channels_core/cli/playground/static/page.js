@@ -64,7 +64,8 @@ const actions = {
 function phoneOf(name, user) {
   const [key, channel] = [`${name} ${user}`, stage.channels.find((each) => each.name === name)];
   if (channel && !phones.has(key) && (user === stage.user || phones.size < MOST_PHONES)) {
-    const label = user === stage.user ? title(name) : `${title(name)} +${user}`;
+    const who = user.replace(/^\d/, "+$&");
+    const label = user === stage.user ? title(name) : `${title(name)} ${who}`;
     const phone = new Phone(channel, user, label, actions);
     phone.shown = false;
     phone.clear();
@@ -86,7 +87,8 @@ function addPerson(beside) {
   const given = prompt("Another person's number or id, such as a manager's", "15550100002");
   if (given === null) return;
   const user = given.replace(/[\s()+-]/g, "");
-  if (!/^[1-9]\d{0,14}$/.test(user)) return toast("A number or an id is up to 15 digits.", true);
+  if (!/^([1-9]\d{0,14}|[A-Z][A-Z\d]{1,14})$/.test(user))
+    return toast("A number or an id is up to 15 digits, or capitals and digits.", true);
   const phone = phoneOf(beside.name, user);
   phone ? select(phone) : toast(`There is room for ${MOST_PHONES} phones.`, true);
 }

@@ -7,6 +7,7 @@ const IDLE = {
   whatsapp: "Business account",
   messenger: "Business chat",
   instagram: "Business chat",
+  slack: "App",
   sms: "Text message",
 };
 /** How long Telegram shows a draft that nothing follows. */
@@ -25,6 +26,7 @@ export class Phone {
     this.chat = this.find(".chat");
     this.scroll = follow(this.chat);
     this.keyboards = new Map();
+    this.received = new Map();
     this.dots = h(
       "div",
       { className: "message in typing" },
@@ -45,6 +47,7 @@ export class Phone {
     );
     this.chat.replaceChildren(h("p", { className: "day" }, "Today"), hints);
     this.keyboards.clear();
+    this.received.clear();
     this.find(".paused").hidden = true;
     this.showTyping(0);
   }
@@ -65,8 +68,8 @@ export class Phone {
   handle(event) {
     if (event.kind === "said") {
       if (event.filled) this.keyboards.get(event.filled)?.remove();
-      // Telegram leaves no trace of a tap in the chat.
-      if (event.tapped && this.platform === "telegram") return;
+      // These leave no trace of a tap in the chat.
+      if (event.tapped && ["telegram", "slack"].includes(this.platform)) return;
       this.add("out", event.at, event.file, h("span", {}, event.text));
       this.scroll({ always: true });
     } else if (event.kind === "call") {
@@ -75,7 +78,9 @@ export class Phone {
         this.showTyping(event.at + this.typingSeconds - Date.now() / 1000);
       if (event.message || event.draft !== null) this.find(".draft")?.remove();
       if (event.draft) this.showDraft(event.draft, event.at);
+      const old = this.received.get(event.replaces);
       if (event.message) this.receive(event.message, event.at);
+      old?.replaceWith(event.message ? this.received.get(event.message.id) : "");
     } else if (event.kind === "pause") {
       this.find(".paused").hidden = !event.paused;
       this.find(".paused q").textContent = event.reason;
@@ -93,6 +98,7 @@ export class Phone {
     this.showTyping(0);
     // The simulator has escaped the text, and the page's policy runs no inline script.
     const message = this.add("in", at, file, h("span", { innerHTML: html }));
+    this.received.set(id, message);
     const buttons = options.map(({ label, description }, index) =>
       h(
         "button",

@@ -21,6 +21,7 @@ const SIGNS = {
 const CHANNELS = new Map([
   ["whatsapp", "WhatsApp"],
   ["evolution", "WhatsApp"],
+  ["slack", "Slack"],
   ["web", "Web chat"],
 ]);
 
