@@ -180,10 +180,12 @@ class _Run:
             return
         platform = self._stage.platforms[card.channel]
         typed = () if card.options else re.findall(r"yes #\w{8}", card.text)
-        answers = [platform.message(each, user=card.chat) for each in typed]
-        for answer in [platform.tap(card, "Approve")] if card.options else answers:
-            self._cards.add(card.text)
-            delivery = self._deliver(card.channel, answer, self._dice(card.text))
+        answers = {e: platform.message(e, user=card.chat) for e in typed if e not in self._cards}
+        if card.options:
+            answers = {card.text: platform.tap(card, "Approve")}
+        for name, answer in answers.items():
+            self._cards.add(name)
+            delivery = self._deliver(card.channel, answer, self._dice(name))
             self._posts.add(asyncio.create_task(delivery))
 
     async def _deliver(self, channel: str, body: Body, dice: random.Random) -> None:
