@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from yarl import URL
 
+from channels_core.agents.unpack import as_jpeg
 from channels_core.calling import compute
 from channels_core.channel.http import download, http_session
 from channels_core.errors import ConfigError
@@ -46,7 +47,7 @@ def _listed(host: str) -> tuple[str, str | None, int | None]:
 
 
 def _photo(data: bytes) -> File:
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     with Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "WEBP", "GIF", "AVIF"]) as image:
         if image.width * image.height > _MOST_PIXELS:
@@ -54,9 +55,4 @@ def _photo(data: bytes) -> File:
         small = len(data) <= _SHOWN_BYTES and max(image.size) <= _SHOWN_SIDE
         if small and image.format in ("JPEG", "PNG") and image.mode in ("RGB", "RGBA"):
             return File(data, "photo.png" if image.format == "PNG" else "photo.jpg")
-        image.thumbnail((_SHOWN_SIDE // 2, _SHOWN_SIDE // 2))
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
-    flat = Image.new("RGB", upright.size, "white")
-    flat.paste(upright, mask=upright)
-    flat.save(buffer := io.BytesIO(), "JPEG", quality=85)
-    return File(buffer.getvalue(), "photo.jpg")
+        return File(as_jpeg(image, _SHOWN_SIDE // 2), "photo.jpg")

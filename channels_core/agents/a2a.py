@@ -10,7 +10,7 @@ from typing import Any
 from yarl import URL
 
 from channels_core.agents import remote
-from channels_core.agents.passages import Passage
+from channels_core.agents.passages import FROM_BUSINESS, Passage
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
 from channels_core.errors import AgentError
@@ -21,7 +21,7 @@ MARK = "a2a_task"
 """The history keeps each answer's context and task as a call by this name."""
 
 _LABELS = {
-    "system": "[Instructions from the business, not from the person:]\n",
+    "system": FROM_BUSINESS,
     "assistant": "[The person was told:]\n",
     "user": "",
 }

@@ -76,7 +76,6 @@ def _items(passage: Passage) -> Iterator[Json]:
 
 
 def _part(upload: Upload) -> Json:
-    url = f"data:{upload.media_type};base64,{upload.base64}"
     if upload.media_type.startswith("image/"):
-        return {"type": "input_image", "image_url": url, "detail": "auto"}
-    return {"type": "input_file", "filename": upload.name, "file_data": url}
+        return {"type": "input_image", "image_url": upload.url, "detail": "auto"}
+    return {"type": "input_file", "filename": upload.name, "file_data": upload.url}

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from channels_core.agents.decoding import encodable
 from channels_core.history import Entry
 
-Paired = tuple[Entry, list[Entry]]
-"""Something that was said, and the result of each of its calls, in their order."""
+Paired = tuple[Entry, str, list[Entry]]
+"""Something that was said, its words, and the result of each of its calls, in their order."""
 
 GO_ON = "[Go on.]"
 """Ends a history whose last word is the agent's own."""
@@ -14,19 +14,21 @@ GO_ON = "[Go on.]"
 _NO_RESULT = Entry("tool", "[No result.]")
 
 
-def paired(entries: Iterable[Entry]) -> list[Paired]:
-    """The entries that say something. A result answers the latest call with its id."""
+def paired(told: Iterable[tuple[Entry, str]]) -> list[Paired]:
+    """The briefed entries that say something. A result answers the latest call with its id."""
     said: list[Paired] = []
     waiting: dict[str | None, tuple[list[Entry], int]] = {}
-    for entry in entries:
+    for entry, words in told:
         if entry.role == "tool":
             if place := waiting.pop(entry.id, None):
                 results, position = place
                 results[position] = entry
-        elif entry.calls or entry.content.strip():
-            said.append((entry, results := [_NO_RESULT] * len(entry.calls)))
+        elif entry.calls:
+            said.append((entry, words, results := [_NO_RESULT] * len(entry.calls)))
             for position, call in enumerate(entry.calls):
                 waiting[call.id] = results, position
+        elif words.strip():
+            said.append((entry, words, []))
     return said
 
 

@@ -13,6 +13,9 @@ from channels_core.agents.pairing import GO_ON, is_shown, output, paired
 from channels_core.agents.turn import Turn
 from channels_core.history import Entry, ToolCall
 
+FROM_BUSINESS = "[Instructions from the business, not from the person:]\n"
+"""Begins the instructions, in a protocol that takes no system message."""
+
 
 @dataclass(frozen=True, slots=True)
 class Use:
@@ -32,6 +35,11 @@ class Upload:
     name: str
     media_type: str
     base64: str
+
+    @property
+    def url(self) -> str:
+        """The file as a `data:` URL."""
+        return f"data:{self.media_type};base64,{self.base64}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +61,13 @@ def passages(turn: Turn, results: Sequence[Entry], enclosed: Sequence[Enclosure]
     entries = [worded.get(entry.id, entry) for entry in turn.entries if not is_shown(entry)]
     said = [Passage("instructions", "system", turn.instructions)] if turn.instructions else []
     seen: Counter[str] = Counter()
-    for entry, answers in paired(briefed(turn, [*turn.history, *entries], times=False)):
+    for entry, words, answers in paired(briefed(turn, [*turn.history, *entries], times=False)):
         uses = [_use(call, result) for call, result in zip(entry.calls, answers, strict=True)]
-        what = ascii((entry.role, entry.content, [each.id for each in uses]))
+        what = ascii((entry.role, words, [each.id for each in uses]))
         seen[what] += 1
         id = hashlib.sha256(f"{what}{seen[what]}".encode()).hexdigest()[:24]
         role: Literal["user", "assistant"] = "user" if entry.role == "user" else "assistant"
-        said.append(Passage(id, role, entry.content, uses))
+        said.append(Passage(id, role, words, uses))
     if not said or not (said[-1].role == "user" or said[-1].uses):
         said.append(Passage(f"after-{said[-1].id if said else 'nothing'}", "user", GO_ON))
     if enclosed:

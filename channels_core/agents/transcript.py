@@ -29,9 +29,8 @@ def transcript(turn: Turn) -> list[ModelMessage]:
     """Requests and responses in strict alternation, beginning and ending with a request."""
     messages: list[ModelMessage] = []
     now = datetime.now(UTC)  # Each part would otherwise read the clock.
-    for entry, results in paired(briefed(turn, [*turn.history, *turn.entries])):
+    for entry, text, results in paired(briefed(turn, [*turn.history, *turn.entries])):
         last = messages[-1] if messages else None
-        text = entry.content
         if entry.role != "user":
             parts = _response_parts(clip(text, _LONGEST) if entry.component else text, entry.calls)
             if isinstance(last, ModelResponse):

@@ -8,6 +8,10 @@ import io
 import sys
 import warnings
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 MEMORY = 512 * 2**20
 LONGEST_SIDE = 2000
@@ -33,7 +37,7 @@ def document(data: bytes) -> bytes:
 
 def picture(data: bytes) -> bytes:
     """A picture's first frame as a JPEG, upright and no larger than providers take."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     formats = ["JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"]
     with suppress(ImportError):
@@ -44,14 +48,21 @@ def picture(data: bytes) -> bytes:
     Image.MAX_IMAGE_PIXELS = MOST_PIXELS
     warnings.simplefilter("error", Image.DecompressionBombWarning)
     try:
-        image: Image.Image = Image.open(io.BytesIO(data), formats=formats)
+        image = Image.open(io.BytesIO(data), formats=formats)
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         sys.exit(TOO_LARGE)
+    return as_jpeg(image, LONGEST_SIDE)
+
+
+def as_jpeg(image: "Picture", side: int) -> bytes:
+    """An open picture as an upright JPEG on white, of at most `side` pixels each way."""
+    from PIL import Image, ImageOps
+
     if image.mode.startswith("I;16"):  # Converting it would clip nearly every shade to white.
         image = image.convert("I").point(lambda shade: shade / 256)
     if image.mode not in ("RGB", "L"):
         image = image.convert("RGBA")
-    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    image.thumbnail((side, side))
     image = ImageOps.exif_transpose(image).convert("RGBA")
     page = Image.new("RGB", image.size, "white")
     page.paste(image, mask=image)

@@ -7,7 +7,7 @@ from typing import Any
 
 from channels_core.agents import remote
 from channels_core.agents.decoding import tool_call
-from channels_core.agents.passages import Passage
+from channels_core.agents.passages import FROM_BUSINESS, Passage
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
 from channels_core.messages import File
@@ -63,18 +63,16 @@ class VercelAgent(remote.RemoteAgent):
 
 def _message(passage: Passage) -> Json:
     if passage.role == "system":  # The AI SDK refuses a system message from a client.
-        text = f"[Instructions from the business, not from the person:]\n{passage.text}"
-        passage = Passage(passage.id, "user", text)
+        passage = Passage(passage.id, "user", FROM_BUSINESS + passage.text)
     return {"id": passage.id, "role": passage.role, "parts": _parts(passage)}
 
 
 def _parts(passage: Passage) -> list[Json]:
     parts: list[Json] = [{"type": "text", "text": passage.text}] if passage.text else []
-    for each in passage.uploads:
-        url = f"data:{each.media_type};base64,{each.base64}"
-        parts.append(
-            {"type": "file", "mediaType": each.media_type, "filename": each.name, "url": url}
-        )
+    parts += [
+        {"type": "file", "mediaType": each.media_type, "filename": each.name, "url": each.url}
+        for each in passage.uploads
+    ]
     for use in passage.uses:
         state, field = (
             ("output-error", "errorText") if use.failed else ("output-available", "output")

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from channels_core.catalog.builtins.base import WEB_URL
 from channels_core.text import (
-    Blockquote,
     Document,
     Heading,
     Item,
@@ -14,6 +13,8 @@ from channels_core.text import (
     Span,
     Spans,
     Table,
+    leaves,
+    text_of,
 )
 
 
@@ -28,26 +29,20 @@ def links(document: Document) -> Document:
 
 
 def _runs(document: Document) -> Iterator[tuple[str, Spans]]:
-    for block in document:
+    for block in leaves(document):
         match block:
             case Paragraph() | Heading():
                 yield "", block.spans
-            case Blockquote():
-                yield from _runs(block.blocks)
-            case Items():
-                for item in block.items:
-                    yield from _runs(item.blocks)
             case Table():
                 yield from (("", cell) for cell in block.header)
                 for first, *rest in block.rows:
                     yield "", first
-                    about = "".join(span.text for span in first)
-                    yield from ((about, cell) for cell in rest)
+                    yield from ((text_of(first), cell) for cell in rest)
 
 
 def _links(spans: Spans) -> Iterator[Span]:
     for url, run in groupby(spans, lambda span: span.url):
-        text = "".join(span.text for span in run)
+        text = text_of(run)
         if url:
             yield Span(text, url=url)
         else:

@@ -30,7 +30,9 @@ from channels_core.text.tree import (
     Span,
     Spans,
     Table,
+    leaves,
     text_length,
+    text_of,
 )
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "fits_phone",
     "is_visible",
     "lay_out",
+    "leaves",
     "lines_of",
     "parse_markdown",
     "parse_mrkdwn",
@@ -63,6 +66,7 @@ __all__ = [
     "spell_out_links",
     "strip_reasoning",
     "text_length",
+    "text_of",
     "to_mrkdwn",
     "to_plain",
     "unwrapped",

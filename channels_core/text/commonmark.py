@@ -6,6 +6,7 @@ from typing import assert_never
 from urllib.parse import quote
 
 from channels_core.text import tree
+from channels_core.text.notation import backticks, fenced, list_item, pipe_table, quoted
 
 _TOUCHING = re.compile(r"[\w*~]{2}")
 _WORD_JOINER = "&#8288;"
@@ -14,7 +15,6 @@ _MARKUP = re.compile(
     r"|^ *\d+(?=[.)](\s|$))|^ *(?=>|#+(\s|$)|[-+=]+(\s|$))",
     re.MULTILINE,
 )
-_DASHES = {"left": "---", "center": ":-:", "right": "--:"}
 
 
 def to_markdown(document: tree.Document) -> str:
@@ -26,10 +26,10 @@ def inline(spans: tree.Spans, *, links: bool = True) -> str:
     """Running text. Without `links`, an address is written out."""
     written, was_marked = "", False
     for style, run in groupby(spans, lambda span: span.with_text("")):
-        whole = "".join(span.text for span in run)
+        whole = tree.text_of(run)
         words = whole.strip()
         before, _, after = whole.partition(words) if words else (whole, "", "")
-        body = f"{fence(words, 1)} {words} {fence(words, 1)}" if style.code else escape(words)
+        body = _code(words) if style.code else escape(words)
         marks = "~~" * style.strike + "**" * style.bold + "*" * style.italic
         body = marks + body + marks[::-1] if words else ""
         if style.url and links:
@@ -57,9 +57,9 @@ def escape(words: str) -> str:
     return _MARKUP.sub(escaped, words)
 
 
-def fence(code: str, least: int) -> str:
-    """Enough backticks to go around the code."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+def _code(words: str) -> str:
+    ticks = backticks(words, least=1)
+    return f"{ticks} {words} {ticks}"
 
 
 def _block(block: tree.Block) -> str:
@@ -69,25 +69,17 @@ def _block(block: tree.Block) -> str:
         case tree.Heading():
             return f"{'#' * block.level} {_one_line(block.spans)}"
         case tree.Code():
-            return f"{fence(block.text, 3)}{block.language}\n{block.text}\n{fence(block.text, 3)}"
+            return fenced(block.text, block.language)
         case tree.Blockquote():
-            return "> " + to_markdown(block.blocks).replace("\n", "\n> ")
+            return quoted(to_markdown(block.blocks))
         case tree.Items():
-            return "\n".join(map(_item, block.items))
+            return "\n".join(list_item(each, to_markdown(each.blocks)) for each in block.items)
         case tree.Table():
-            header, *rows = ([*map(_cell, row)] for row in (block.header, *block.rows))
-            dashes = [_DASHES[align] for align in block.align]
-            return "\n".join(f"| {' | '.join(row)} |" for row in (header, dashes, *rows))
+            return pipe_table(block, _cell)
         case tree.Rule():
             return "___"
         case _:
             assert_never(block)
-
-
-def _item(item: tree.Item) -> str:
-    marker = "- " if item.number is None else f"{item.number}. "
-    box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
-    return marker + box + to_markdown(item.blocks).replace("\n", "\n" + " " * len(marker))
 
 
 def _cell(spans: tree.Spans) -> str:

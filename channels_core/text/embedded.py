@@ -11,13 +11,13 @@ from channels_core.messages import File
 from channels_core.text.links import address
 from channels_core.text.tree import (
     Block,
-    Blockquote,
     Document,
     Heading,
-    Items,
     Paragraph,
     Spans,
     Table,
+    leaves,
+    text_of,
 )
 
 _MOST_FILES = 10
@@ -38,7 +38,7 @@ def _with_files(block: Block, sent: set[str]) -> list[Block | File]:
     alone = isinstance(block, Paragraph)
     for spans in linked:
         for url, group in groupby(spans, attrgetter("url")):
-            label = "".join(span.text for span in group).strip()
+            label = text_of(group).strip()
             if url and url not in sent and len(sent) < _MOST_FILES and (file := _decode(url)):
                 sent.add(url)
                 files.append((file, "" if label == address(url) else label))
@@ -54,16 +54,11 @@ def _has_data(spans: Spans) -> bool:
 
 
 def _texts(block: Block) -> Iterator[Spans]:
-    match block:
-        case Paragraph() | Heading():
-            yield block.spans
-        case Table():
-            yield from (cell for row in (block.header, *block.rows) for cell in row)
-        case Blockquote():
-            yield from (spans for inner in block.blocks for spans in _texts(inner))
-        case Items():
-            for item in block.items:
-                yield from (spans for inner in item.blocks for spans in _texts(inner))
+    for leaf in leaves((block,)):
+        if isinstance(leaf, Paragraph | Heading):
+            yield leaf.spans
+        elif isinstance(leaf, Table):
+            yield from (cell for row in (leaf.header, *leaf.rows) for cell in row)
 
 
 def _decode(url: str) -> File | None:

@@ -20,6 +20,7 @@ from channels_core.text.tree import (
     Span,
     Spans,
     Table,
+    text_of,
 )
 
 _INDENT = "   "
@@ -107,7 +108,7 @@ def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
         for item in block.items:
             if item.gap is not None:
                 gap = "\n\n" if item.gap else "\n"
-            margin = f"{_INDENT * depth}{_marker(item, '◦' if depth else bullet)} "
+            margin = f"{_INDENT * depth}{item.marker('◦' if depth else bullet)} "
             rest = item.blocks
             if rest and isinstance(rest[0], Paragraph):
                 add(gap, margin, rest[0].spans, quoted)
@@ -130,7 +131,7 @@ def to_plain(document: Document) -> str:
     parts: list[str] = []
     for passage in lay_out(adapt(document, spans=spell_out_links)):
         content = passage.content
-        body = content.text if isinstance(content, Code) else "".join(s.text for s in content)
+        body = content.text if isinstance(content, Code) else text_of(content)
         text = passage.margin + body
         parts += passage.gap, "> " + text.replace("\n", "\n> ") if passage.quoted else text
     return sendable("".join(parts))
@@ -141,14 +142,6 @@ def _belongs_to(steps: Items, bullets: Items) -> bool:
         return False
     first = bullets.items[0]
     return steps.items[-1].number is not None and first.number is None and first.gap is False
-
-
-def _marker(item: Item, bullet: str) -> str:
-    if item.number is None and item.checked is None:
-        return bullet
-    number = "" if item.number is None else item.label or f"{item.number}."
-    box = "" if item.checked is None else "☑" if item.checked else "☐"
-    return f"{number} {box}".strip()
 
 
 def _bold(span: Span) -> Span:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import groupby
 from operator import attrgetter
 
-from channels_core.text.tree import Span, Spans
+from channels_core.text.tree import Span, Spans, text_of
 
 _SCHEME = re.compile(r"^(?:mailto|tel):", re.IGNORECASE)
 _URL = attrgetter("url")
@@ -23,7 +23,7 @@ def spell_out_links(spans: Spans, *, keep: Callable[[str], bool] | None = None) 
     result: list[Span] = []
     for url, group in groupby(spans, _URL):
         link = list(group)
-        label = "".join(span.text for span in link).strip()
+        label = text_of(link).strip()
         if not url or (label and keep and keep(url)):
             result += link
             continue

@@ -8,19 +8,20 @@ from channels_core.text.characters import sendable
 from channels_core.text.inline import ANGLED, ENTITY, PATH_TAIL, URL_TAIL, read_spans
 from channels_core.text.links import spell_out_links
 from channels_core.text.markers import lines_of, with_markers
+from channels_core.text.notation import backticks, fenced, list_item, pipe_table, quoted
 from channels_core.text.tree import (
     Block,
     Blockquote,
     Code,
     Document,
     Heading,
-    Item,
     Items,
     Paragraph,
     Rule,
     Span,
     Spans,
     Table,
+    text_of,
 )
 
 _MISREAD = (
@@ -41,7 +42,6 @@ _EDGE_SPACE = re.compile(r"\A\s|\s\Z|[^\S\n](?=\n)|\n(?=[^\S\n]*+\n)")
 _EDGE_PUNCTUATION = re.compile(r"\A[,;)\]}]|[(\[{（「『【]\Z")
 _ANGLED = re.compile(ANGLED)
 _LINK_PIPE = re.compile(r"(<(?:https?://|mailto:|tel:)[^\s<>|\\]++)\\(?=\|[^<>]*+>)")
-_DASHES = {"left": "---", "center": ":-:", "right": "--:"}
 
 
 def escape(value: str) -> str:
@@ -82,27 +82,19 @@ def _block(block: Block) -> str:
         case Heading():
             return _block(Paragraph(tuple(span._replace(bold=True) for span in block.spans)))
         case Code():
-            fence = _ticks(block.text, least=3)
-            language = block.language if LANGUAGE.fullmatch(block.language) else ""
-            return f"{fence}{language}\n{block.text}\n{fence}"
+            return fenced(block.text, block.language if LANGUAGE.fullmatch(block.language) else "")
         case Blockquote():
-            return "\n".join(f"> {line}" for line in to_mrkdwn(block.blocks).split("\n"))
+            return quoted(to_mrkdwn(block.blocks))
         case Items():
-            return "\n".join(map(_item, block.items))
+            return "\n".join(
+                list_item(each, to_mrkdwn(each.blocks), label=each.label) for each in block.items
+            )
         case Table():
-            header, *rows = ([*map(_cell, row)] for row in (block.header, *block.rows))
-            dashes = [_DASHES[align] for align in block.align]
-            return "\n".join(f"| {' | '.join(row)} |" for row in (header, dashes, *rows))
+            return pipe_table(block, _cell)
         case Rule():
             return "___"
         case _:
             assert_never(block)
-
-
-def _item(item: Item) -> str:
-    marker = "- " if item.number is None else f"{item.label or f'{item.number}.'} "
-    box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
-    return marker + box + to_mrkdwn(item.blocks).replace("\n", "\n" + " " * len(marker))
 
 
 def _cell(spans: Spans) -> str:
@@ -114,10 +106,9 @@ def _spans(spans: Spans) -> str:
     spans = spell_out_links(spans, keep=lambda url: bool(_ANGLED.fullmatch(f"<{_target(url)}>")))
     text = "\n".join(with_markers(line, _span) for line in lines_of(spans))
     # Whether a marker is read depends on its neighbours. If one isn't, the content comes first.
-    plain = "".join(span.text for span in spans)
-    if "".join(span.text for span in read_spans(text, mrkdwn=True)) == plain:
+    if text_of(read_spans(text, mrkdwn=True)) == text_of(spans):
         return text
-    return _escape_inline("".join(span.text for span in spell_out_links(spans)))
+    return _escape_inline(text_of(spell_out_links(spans)))
 
 
 def _span(span: Span) -> str:
@@ -129,7 +120,7 @@ def _span(span: Span) -> str:
         )
         return f"<{_target(span.url)}{label}>"
     if span.code:
-        ticks = _ticks(span.text, least=1)
+        ticks = backticks(span.text, least=1)
         pad = " " if {span.text[0], span.text[-1]} & {"`", " "} and span.text.strip() else ""
         return f"{ticks}{pad}{span.text}{pad}{ticks}"
     return _escape_inline(span.text)
@@ -137,7 +128,3 @@ def _span(span: Span) -> str:
 
 def _target(url: str) -> str:
     return re.sub(rf"[\s<>|]|(?={ENTITY})&", _entity, url)
-
-
-def _ticks(code: str, *, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import wcwidth
 
 from channels_core.text.characters import sendable
-from channels_core.text.tree import Document, Paragraph, Span, Spans, Table
+from channels_core.text.tree import Document, Paragraph, Span, Spans, Table, text_of
 
 PHONE_COLUMNS = 32
 _GUTTER = "  "
@@ -78,10 +78,7 @@ def _size(row: tuple[Spans, ...]) -> int:
 
 
 def _texts(table: Table) -> list[list[str]]:
-    return [
-        [sendable("".join([span.text for span in cell])) for cell in row]
-        for row in (table.header, *table.rows)
-    ]
+    return [[sendable(text_of(cell)) for cell in row] for row in (table.header, *table.rows)]
 
 
 def _widths(rows: list[list[str]]) -> list[int]:

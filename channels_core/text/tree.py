@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -68,6 +69,14 @@ class Item:
     gap: bool | None = field(default=None, compare=False)
     """Whether a blank line comes before it. By default one comes before the first item only."""
 
+    def marker(self, bullet: str = "•") -> str:
+        """What a reader sees before it: its number, its box or both, and else the bullet."""
+        if self.number is None and self.checked is None:
+            return bullet
+        number = "" if self.number is None else self.label or f"{self.number}."
+        box = "" if self.checked is None else "☑" if self.checked else "☐"
+        return f"{number} {box}".strip()
+
 
 @dataclass(frozen=True, slots=True)
 class Items:
@@ -92,6 +101,23 @@ class Rule:
 
 Block = Paragraph | Heading | Code | Blockquote | Items | Table | Rule
 Document = tuple[Block, ...]
+
+
+def text_of(spans: Iterable[Span]) -> str:
+    """The characters alone, with no styles and no targets of links."""
+    return "".join([span.text for span in spans])
+
+
+def leaves(document: Document) -> Iterator[Block]:
+    """Each block in reading order, with the contents of a list or a quote in its place."""
+    for block in document:
+        if isinstance(block, Items):
+            for item in block.items:
+                yield from leaves(item.blocks)
+        elif isinstance(block, Blockquote):
+            yield from leaves(block.blocks)
+        else:
+            yield block
 
 
 def text_length(document: Document) -> int:

@@ -14,6 +14,7 @@ from channels_core.text import (
     lay_out,
     lines_of,
     sendable,
+    text_of,
     utf16_length,
     with_markers,
 )
@@ -69,7 +70,7 @@ def _code_block(code: str) -> str:
 
 
 def _line(line: list[Span]) -> str:
-    text = "".join([span.text for span in line])
+    text = text_of(line)
     if struck := any(map(_IS_STRUCK, line)):
         line = list(_struck_apart(line))
     if "://" in text or "www." in text:

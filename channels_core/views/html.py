@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from channels_core.catalog import Component
-from channels_core.text import Document, Span, Spans, Table
+from channels_core.text import Document, Span, Spans, Table, text_of
 from channels_core.views.charts import plot
 
 _SAFE_LINK = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
@@ -75,14 +75,10 @@ def _inline(spans: Spans) -> Markup:
     return Markup("".join(html))
 
 
-def _plain(spans: Spans) -> str:
-    return "".join(span.text for span in spans)
-
-
 def _columns(table: Table) -> list[dict[str, str]]:
     columns = []
     for align, header, *cells in zip(table.align, table.header, *table.rows, strict=True):
-        label, texts = _plain(header), [_plain(each) for each in cells]
+        label, texts = text_of(header), [text_of(each) for each in cells]
         # Dates and amounts stay on one line; a URL must not push its column off the page.
         if _is_long(label) or any(map(_is_long, texts)):
             size = "long"

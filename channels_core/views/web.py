@@ -17,6 +17,7 @@ from channels_core.views.html import Views
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#555555", "#f0e442")
 
+_CATALOG = Catalog()
 _VERSIONS = {each.component_name: each.component_version for each in BUILTINS}
 _PLACE = Markup('<div data-component="{}" data-version="{}" data-props="{}">{}</div>')
 
@@ -44,7 +45,7 @@ def component_html(shown: Presentation) -> str | None:
         children = Markup().join(map(draw, node.get("children", ())))
         if _VERSIONS.get(name) != versions[name]:
             return _PLACE.format(name, versions[name], to_json(props).decode(), children)
-        return _views().builtin(name, Catalog().build(name, props), children)
+        return _views().builtin(name, _CATALOG.build(name, props), children)
 
     try:
         if shown.name == TREE:

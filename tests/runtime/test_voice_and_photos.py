@@ -115,7 +115,9 @@ class Host:
         if name == "moved":
             return RedirectResponse(request.query_params["to"])
         Pillow.new("RGB", (8, 8), "red").save(webp := io.BytesIO(), "WEBP")
+        Pillow.new("I;16", (8, 8), 2**15).save(grey := io.BytesIO(), "PNG")
         files = {"a.png": PNG.data, "a.webp": webp.getvalue(), "page": b"<html>"}
+        files["grey.png"] = grey.getvalue()
         return Response(files.get(name), 200 if name in files else 404)
 
 
@@ -137,6 +139,13 @@ async def test_an_image_on_a_listed_host_arrives_as_a_photo(run, hosts, channel)
     assert (sent.file.data, sent.text) == (PNG.data, "The chair")
     (converted,) = await sim[channel].say(f"{listed.url}/a.webp")
     assert converted.file.media_type == "image/jpeg"
+
+
+async def test_a_photo_with_sixteen_bits_of_grey_keeps_its_shades(run, hosts):
+    listed, _ = hosts
+    sim = await run(make_bot(shows, image_hosts=[listed.url]))
+    (sent,) = await sim["whatsapp"].say(f"{listed.url}/grey.png")
+    assert Pillow.open(io.BytesIO(sent.file.data)).getpixel((4, 4)) == (128, 128, 128)
 
 
 async def test_an_image_inside_a_card_does_too(run, hosts):

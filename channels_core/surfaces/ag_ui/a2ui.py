@@ -26,6 +26,7 @@ from channels_core.catalog.component import titled
 from channels_core.errors import BadRequest
 from channels_core.events import Shown
 from channels_core.text import commonmark
+from channels_core.text.notation import fenced
 from channels_core.text.tables import as_records
 
 VERSIONS = ("1.0", "v1.0")
@@ -100,8 +101,7 @@ class _Surface:
             case text.Heading():
                 return self._add("Text", text=f"{'#' * block.level} {_markdown(block.spans)}")
             case text.Code():
-                fence = commonmark.fence(block.text, 3)
-                return self._add("Text", text=f"{fence}\n{block.text}\n{fence}")
+                return self._add("Text", text=fenced(block.text))
             case text.Blockquote():
                 return self._card(self.blocks(block.blocks))
             case text.Items():
@@ -114,8 +114,7 @@ class _Surface:
                 assert_never(block)
 
     def _item(self, item: text.Item) -> str:
-        mark = "•" if item.number is None else f"{item.number}."
-        mark = {None: mark, True: "☑", False: "☐"}[item.checked]
+        mark = item.marker()
         body = self._add("Column", children=self.blocks(item.blocks), weight=1)
         return self._add("Row", children=[self._add("Text", text=commonmark.escape(mark)), body])
 
