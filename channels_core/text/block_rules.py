@@ -85,7 +85,11 @@ def _build_parser(*, mrkdwn: bool) -> MarkdownIt:
             if not (may_end or mrkdwn) and _FENCE.fullmatch(_text(state, last)):
                 break
             last += 1
-        text = state.getLines(line, last, state.blkIndent, False).strip()
+        one_line = last == line + 1  # as most are, and the library walks over each indent
+        text = (
+            _text(state, line) if one_line else state.getLines(line, last, state.blkIndent, False)
+        )
+        text = text.strip()
         if (box := _TASK.match(text)) and _starts_item(state, line):
             state.tokens[-1].meta["checked"], text = box[1] != " ", text[box.end() :]
         state.tokens.append(Token("inline", "", 0, content=text))

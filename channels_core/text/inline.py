@@ -112,7 +112,7 @@ class _Reader:
         self.references = references
         self.cell = cell
         self.styles = _MRKDWN if mrkdwn else _MARKDOWN
-        self.emphasis = Emphasis(source, mrkdwn=mrkdwn)
+        self.emphasis: Emphasis | None = None
         self.pieces: list[str] = []
         self.style_changes: dict[int, int] = {}
         self.code: set[int] = set()
@@ -135,13 +135,15 @@ class _Reader:
         spans: list[Span] = []
         texts: list[str] = []
         counts, look = 0, _PLAIN
+        bold = italic = strike = False
         for index, text in enumerate(self.pieces):
             if index in self.style_changes:
                 counts += self.style_changes[index]
+                bold, italic = counts & _COUNT > 0, counts >> 32 & _COUNT > 0
+                strike = counts >= _STRIKE
             if not text:
                 continue
-            bold, italic = counts & _COUNT > 0, counts >> 32 & _COUNT > 0
-            new = bold, italic, counts >= _STRIKE, index in self.code, self.urls.get(index)
+            new = bold, italic, strike, index in self.code, self.urls.get(index)
             if texts and new != look:
                 spans.append(Span("".join(texts), *look))
                 texts = []
@@ -165,6 +167,7 @@ class _Reader:
         if not self.mrkdwn and (match := _STARRED.match(self.source, start)):
             return self.add(match[0], match.end())
         self.pieces.append(run)
+        self.emphasis = self.emphasis or Emphasis(self.source, mrkdwn=self.mrkdwn)
         for opener, marker in self.emphasis.pair(start, end, self.pieces):
             # In mrkdwn both * and ** are bold, and *** adds italics as it does in markdown.
             style = _ITALIC if run == "***" and marker == "*" else self.styles[marker]

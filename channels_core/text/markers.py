@@ -32,7 +32,10 @@ def with_markers(line: Sequence[Span], write: Callable[[Span], str], markers: st
     A marker has to touch its text and have no letter or digit outside. Where it can't, the style
     is left out, since the marker would show as a stray character.
     """
-    return _nest(line, write, markers, " ", " ")
+    for span in line:
+        if span.bold or span.italic or span.strike:
+            return _nest(line, write, markers, " ", " ")
+    return "".join(map(write, line))
 
 
 def _nest(

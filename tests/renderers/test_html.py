@@ -185,3 +185,9 @@ def test_a_template_sees_computed_props():
             return 42
 
     assert "<b>42</b>" in Images(templates={Order: "<b>{{ total }}</b>"}).html(Order())
+
+
+def test_a_numbered_task_has_its_number_as_written_and_its_box():
+    page = IMAGES.html(parse_markdown("1) [x] Paid\n2) [ ] Shipped"))
+    assert "<span>1) ☑</span>" in page
+    assert "<span>2) ☐</span>" in page
