@@ -17,6 +17,8 @@ _LABELS: dict[str, tuple[str, str, str]] = {
     "attach": ("Attach a file", "Anexar um arquivo", "Adjuntar un archivo"),
     "remove": ("Remove", "Remover", "Quitar"),
     "download": ("Download", "Baixar", "Descargar"),
+    "enlarge": ("Enlarge", "Ampliar", "Ampliar"),
+    "shrink": ("Close the picture", "Fechar a imagem", "Cerrar la imagen"),
     "unavailable": ("Not available", "Indisponível", "No disponible"),
     "files_refused": (
         "You can send up to {files} files, of {megabytes} MB in all, and none that is empty.",
@@ -52,6 +54,7 @@ _LABELS: dict[str, tuple[str, str, str]] = {
     "state_open": ("Needs approval", "Precisa de aprovação", "Necesita aprobación"),
     "state_approved": ("Approved", "Aprovado", "Aprobado"),
     "state_rejected": ("Rejected", "Recusado", "Rechazado"),
+    "state_withdrawn": ("Withdrawn", "Retirado", "Retirado"),
     "state_expired": ("Expired", "Expirou", "Caducó"),
     "state_superseded": ("Replaced", "Substituído", "Reemplazado"),
     "state_failed": ("Approved, but it failed", "Aprovado, mas falhou", "Aprobado, pero falló"),

@@ -100,10 +100,15 @@ class Attachment:
         """What it is, without the data or the means to download that."""
         return replace(self, data=b"", ref="")
 
-    def as_file(self) -> "File":
-        """The same, to send or to save. One with no name is named for its kind."""
+    @property
+    def file_name(self) -> str:
+        """What it is saved as. One with no name is named for its kind."""
         suffix = mimetypes.guess_extension(self.media_type.partition(";")[0]) or ""
-        return File(self.data, self.name or self.kind + suffix, self.media_type, id=self.id)
+        return self.name or self.kind + suffix
+
+    def as_file(self) -> "File":
+        """The same, to send or to save."""
+        return File(self.data, self.file_name, self.media_type, id=self.id)
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,16 @@ class Proposal:
         """
         return bool(self.asked) and self.actor.id in ids
 
+    def asks_member(self, id: str) -> bool:
+        """Whether it was asked of this member of staff, by their id or by their name."""
+        kind, _, name = (self.asked or "").partition(":")
+        return kind == "staff" and id in (name, " ".join(name.split()).lower())
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether its requester took it back from whoever was asked."""
+        return self.state == "rejected" and self.bars(self.decided_by)
+
     @property
     def timer_key(self) -> str:
         """That of the message which tells the requester if nobody decides in time."""

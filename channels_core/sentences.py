@@ -138,6 +138,42 @@ SENTENCES: dict[str, tuple[str, str, str]] = {
         'Responda "sim #{id}" ou "não #{id}".',
         'Responde "sí #{id}" o "no #{id}".',
     ),
+    "visitor": ("Visitor {code}", "Visitante {code}", "Visitante {code}"),
+    "undecided": (
+        'Nothing is decided yet. To decide, reply just "yes #{id}" or "no #{id}".',
+        'Nada foi decidido ainda. Para decidir, responda só "sim #{id}" ou "não #{id}".',
+        'Aún no hay nada decidido. Para decidir, responde solo "sí #{id}" o "no #{id}".',
+    ),
+    "not_withdrawn": (
+        "Your request hasn't been withdrawn. You can withdraw it below.",
+        "Seu pedido não foi cancelado. Você pode desistir dele abaixo.",
+        "Tu solicitud no se ha retirado. Puedes retirarla abajo.",
+    ),
+    "request_approved": (
+        "Request #{id} was approved by {by}.",
+        "O pedido #{id} foi aprovado por {by}.",
+        "La solicitud #{id} fue aprobada por {by}.",
+    ),
+    "request_rejected": (
+        "Request #{id} was rejected by {by}.",
+        "O pedido #{id} foi recusado por {by}.",
+        "La solicitud #{id} fue rechazada por {by}.",
+    ),
+    "request_withdrawn": (
+        "Request #{id} was withdrawn.",
+        "O pedido #{id} foi retirado.",
+        "La solicitud #{id} fue retirada.",
+    ),
+    "request_expired": (
+        "Request #{id} has expired.",
+        "O pedido #{id} expirou.",
+        "La solicitud #{id} caducó.",
+    ),
+    "request_superseded": (
+        "Request #{id} was replaced by a newer one.",
+        "O pedido #{id} foi substituído por um mais novo.",
+        "La solicitud #{id} fue reemplazada por una más reciente.",
+    ),
     "declined": (
         "Sorry, your request wasn't approved.",
         "Infelizmente, seu pedido não foi aprovado.",

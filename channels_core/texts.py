@@ -10,6 +10,11 @@ from channels_core.sentences import LANGUAGES, SENTENCES, WORDS
 from channels_core.words import COURTESY, Vocabulary
 
 
+def visitor_code(id: str) -> str:
+    """What tells one anonymous visitor of the web chat from another. Empty for anyone else."""
+    return id[-4:].upper() if id.startswith("browser:") else ""
+
+
 class Texts:
     """The table in one language. `texts("too_large", megabytes=20)` is a sentence from it."""
 
@@ -23,6 +28,10 @@ class Texts:
 
     def __call__(self, key: str, **values: object) -> str:
         return self._table[key].format(**values) if values else self._table[key]
+
+    def person(self, id: str) -> str:
+        """What staff call someone who has only an id."""
+        return self("visitor", code=code) if (code := visitor_code(id)) else id
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -55,6 +55,10 @@ class Totals(Usage):
     """The median time from a message's arrival until the agent's answer was ready to send."""
     slow_response_seconds: float | None = None
     """The time within which 95% of the answers were ready."""
+    staff_response_seconds: float | None = None
+    """The median time for which a person waited until staff answered."""
+    slow_staff_response_seconds: float | None = None
+    """The time within which staff answered 95% of the waits."""
     messages: Mapping[str, int] = field(default_factory=dict)
     """Delivered messages, by the platform's pricing category."""
     billed_messages: Mapping[str, int] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from channels_core.errors import BadRequest, Taken
 from channels_core.messages import Actor
 from channels_core.runtime.composing import Composer, restore
 from channels_core.runtime.outcome import Outcome, write
-from channels_core.store import Session, conversations, handoffs, inbox, notes, timers
+from channels_core.store import Session, conversations, handoffs, inbox, notes, search, timers
 from channels_core.store.conversations import Conversation
 from channels_core.store.timers import Timer
 
@@ -57,6 +57,7 @@ async def note(tx: Session, known: Conversation, by: Actor, text: str, key: str 
         raise BadRequest(f"A note has 1 to {LONGEST_NOTE:,} characters.")
     if new := await _is_new(tx, known, key):
         await notes.add(tx, known.id, "note", by, text)
+        await search.renew(tx, known.id)
     return new
 
 

@@ -18,7 +18,7 @@ async def waits_for(runtime: Runtime, proposal: Proposal, by: Actor, address: st
         origin = home.chat if home else None
         if proposal.bars(by.id, address) or await _is_own(runtime, origin, by, address):
             return False
-        if asked in ("staff", f"staff:{by.id}", by.id, address):
+        if asked in ("staff", by.id, address) or proposal.asks_member(by.id):
             return True
         with suppress(ValueError):  # It is no longer an address on that channel.
             if await _is_own(runtime, await runtime.accounts.chat(asked, by.tenant), by, address):

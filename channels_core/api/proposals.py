@@ -46,9 +46,11 @@ class Proposals:
             raise NotFound(f"There is no proposal {id!r}.")
         # The worker asks `approvers` again about a person, and not about a name.
         who = by if await is_approver(self._runtime, proposal, by) else f"staff:{by.id}"
-        return await self._record(proposal, approved, who, "desk")
+        return await self._record(proposal, approved, who, "desk", by.name or by.id)
 
-    async def _record(self, proposal: Proposal, approved: bool, by: Actor | str, via: str) -> bool:
+    async def _record(
+        self, proposal: Proposal, approved: bool, by: Actor | str, via: str, name: str | None = None
+    ) -> bool:
         await self._runtime.accounts.require(proposal.actor.tenant)
         async with self._runtime.db.transaction() as tx:
-            return await decide_elsewhere(tx, proposal, approved, by=by, via=via)
+            return await decide_elsewhere(tx, proposal, approved, by=by, name=name, via=via)

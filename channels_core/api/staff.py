@@ -7,7 +7,7 @@ from datetime import timedelta
 from channels_core.errors import BadRequest, NotFound
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import passes
+from channels_core.store import handoffs, passes
 from channels_core.store.passes import Member
 
 
@@ -42,10 +42,11 @@ class Staff:
         return f"{url.rstrip('/').removesuffix('/desk')}/desk/#join/{token}"
 
     async def revoke(self, name: str) -> None:
-        """End their sessions and their unused invitations. Raises NotFound."""
+        """End their sessions and invitations, and free their conversations. Raises NotFound."""
         async with self._runtime.db.transaction() as tx:
             if not await passes.revoke(tx, self._tenant, _id(name)):
                 raise NotFound(f"There is no member of staff {name!r}.")
+            await handoffs.release(tx, self._tenant, _id(name))
 
     async def list(self) -> builtins.list[Member]:
         """Those who are signed in or invited."""

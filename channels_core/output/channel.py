@@ -133,10 +133,13 @@ class ChannelOutput(Output):
         if not self.parts:
             return None
         window = self._channel.limits.window_for(staff=self.parts[0].by_staff)
-        closed = bool(self._hold) and window is not None and conversation.silence >= window
+        hold = self.patience or self._hold
+        closed = bool(hold) and window is not None and conversation.silence >= window
         # A template among the parts goes at once, and asks the person to write for the rest.
         reopens = any(part.template for part in self.parts)
-        if closed and not (reopens or await knock(tx, self._channel, conversation.id, self.timer)):
+        if closed and self._hold and not reopens:
+            reopens = await knock(tx, self._channel, conversation.id, self.timer)
+        if closed and not (reopens or self.patience):
             raise WindowClosed(_why_closed(self._channel, window or 0))
         stored: list[outbox.StoredPart] = []
         for held, parts in groupby(self.parts, lambda part: closed and not part.template):
@@ -145,7 +148,8 @@ class ChannelOutput(Output):
                 conversation.id,
                 list(parts),
                 kind="reply" if self.entries else "notice",
-                hold=self._hold if held else None,
+                hold=hold if held else None,
+                patience=self.patience,
                 speaker=speaker,
                 timer=self.timer,
                 trace=telemetry.current_trace(),

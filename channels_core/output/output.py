@@ -72,6 +72,8 @@ class Output(ABC):
         """What a channel will send, once it is closed."""
         self.timer: int | None = None
         """For what the app started, the row that has its rules."""
+        self.patience: float | None = None
+        """Seconds for which it waits out a closed window, even where no template can reopen it."""
         self.orders: list[Timer | Unsend] = []
         """What its tools have set for later, or withdrawn."""
         self._unfinished: list[str] = []
@@ -163,16 +165,19 @@ class Output(ABC):
             await self.say(f"need_{question.kind}")
         self.question, self.prompt = question, replace(self.prompt, repeated=True)
 
-    async def show_again(self, proposals: Sequence[Proposal]) -> None:
-        """Say how to decide, and repeat cards that are already stored."""
-        await self.say("how_to_decide")
+    async def show_again(self, proposals: Sequence[Proposal], actor: str) -> None:
+        """Say that nothing is decided and how to do so, and repeat the actor's own stored cards."""
+        if (first := proposals[0]).actor.id != actor:
+            await self.say("undecided", id=first.id)
+            return
+        await self.say("not_withdrawn" if first.asked else "how_to_decide")
         for proposal in proposals:
             self._propose(proposal)
 
     def refer(self, proposal: Proposal) -> None:
         """Show another person's request. It leaves no prompt, so a stray "ok" decides nothing."""
         actor, id = proposal.actor, proposal.id
-        known_as = f"+{actor.phone.lstrip('+')}" if actor.phone else actor.id
+        known_as = f"+{actor.phone.lstrip('+')}" if actor.phone else self.texts.person(actor.id)
         who = " ".join(f"{clip(actor.name, 80)} ({known_as})".split()) if actor.name else known_as
         text = f"{self.texts('asks', who=escape(who), id=id)}\n{proposal.text}"
         self._add(Entry("assistant", text, mrkdwn=True))

@@ -12,7 +12,7 @@ from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
-from channels_core.runtime import keeping, tools, toolsets
+from channels_core.runtime import keeping, referrals, tools, toolsets
 from channels_core.runtime.composing import Composer, ToolSchedule
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
@@ -76,6 +76,7 @@ async def conclude(
 
     if proposal.asked and end.state != "open":
         output.orders.append(Unsend(proposal.timer_key))
+        await referrals.pass_on(job, proposal, ended=True)
     output.capabilities = proposal.capabilities
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"

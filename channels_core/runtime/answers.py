@@ -95,18 +95,24 @@ class Answers:
             return await self._undecided(repr(card.part.payload) if card else "")
         words, prompt = self._typed, self.prompt or Prompt(actor="")
         ids = tuple(id for id in prompt.proposals if id not in prompt.referred)
-        ids = ids or await referrals.quoted(job, self._actor)
+        quoted = () if ids else await referrals.quoted(job, self._actor)
+        ids = ids or quoted
         if named := named_proposal(words, texts):
             # "no #12345678" may well be about an order.
             known = await proposals.get(job.db, named[0])
             ours = known and known.actor.tenant == self._actor.tenant
             words, ids = named[1], (named[0],) if ours else ()
+        if not ids and prompt.referred and not (named or prompt.question):
+            backs_out = texts.cancels(words) or texts.verdict(words) is False
+            return await self._still_open(prompt.referred) if backs_out else None
         if not ids:
             late = not named and texts.verdict(words) is not None and self._missed_cards()
             return await self._undecided(" ".join(late)) if late else None
         if (approved := texts.verdict(words)) is not None:
             several = self.prompt if ids[1:] else None
             return WhichProposal(several) if several else Verdict({ids[0]: approved})
+        if ids == quoted:
+            return await self._still_open(ids)
         return await self._undecided(" ".join(ids)) if texts.cancels(words) else None
 
     def to_question(self, said: Entry) -> Answered | BadAnswer:
@@ -165,6 +171,11 @@ class Answers:
         # English is the bot's default, and so says nothing of the person.
         language = self._actor.language or sender.language or (spoken if spoken != "en" else None)
         return Habits(language, self._actor.phone or sender.phone)
+
+    async def _still_open(self, ids: Sequence[str]) -> Undecided | None:
+        found = [await proposals.get(self._job.db, id) for id in ids]
+        cards = [each for each in found if each and each.state == "open"]
+        return Undecided(cards) if cards else None
 
     async def _undecided(self, mentions: str) -> Undecided | None:
         """The actor's own open cards whose ids are in `mentions`."""

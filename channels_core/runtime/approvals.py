@@ -23,7 +23,7 @@ from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
-from channels_core.text import escape
+from channels_core.text import escape, parse_mrkdwn
 from channels_core.tools import Approval, Arguments, Context, Tool
 
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
@@ -126,9 +126,8 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
             with telemetry.span("approval.decide", tool=proposal.tool):
                 # Whoever was asked is not put to `approvers` again before the effect.
                 by = actor.id if await referrals.is_asked(job, proposal, actor) else actor
-                if not await job.db.insist(partial(_record, job, proposal, approved, by)):
-                    stale = proposal.state in ("expired", "superseded")
-                    await output.say(proposal.state if stale else "decided")
+                if not await job.db.insist(partial(_record, job, proposal, approved, by, actor)):
+                    await _too_late(job, await proposals.get(job.db, id) or proposal, actor, output)
                 elif here:
                     concluded = await actions.conclude(job, inbox.Decided(id), actor, output)
                     alerts = [*(alerts or ()), *concluded]
@@ -138,6 +137,14 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
             if job.messages and job.messages[0].tap and (taps := feature(job.channel, Taps)):
                 job.runtime.background.start(taps.retire_buttons(job.messages[0]))
     return alerts
+
+
+async def _too_late(job: Job, proposal: Proposal, actor: Actor, output: Output) -> None:
+    if proposal.asked and actor.id != proposal.actor.id:
+        await output.show(parse_mrkdwn(await referrals.ending(job, proposal, output.texts)))
+    else:
+        stale = proposal.state in ("expired", "superseded")
+        await output.say(proposal.state if stale else "decided")
 
 
 async def _is_theirs(job: Job, proposal: Proposal, actor: Actor, approved: bool) -> bool:
@@ -153,21 +160,26 @@ async def _is_theirs(job: Job, proposal: Proposal, actor: Actor, approved: bool)
 
 
 async def _record(
-    job: Job, proposal: Proposal, approved: bool, by: Actor | str, tx: Session
+    job: Job, proposal: Proposal, approved: bool, by: Actor | str, actor: Actor, tx: Session
 ) -> bool:
     if proposal.conversation != job.conversation.id:
-        return await decide_elsewhere(tx, proposal, approved, by=by, via=job.via)
+        return await decide_elsewhere(tx, proposal, approved, by=by, name=actor.name, via=job.via)
     await jobs.check(tx, job.lease)
-    return await proposals.decide(tx, proposal.id, approved, by=by, via=job.via, turn=job.id)
+    return await proposals.decide(
+        tx, proposal.id, approved, by=by, name=actor.name, via=job.via, turn=job.id
+    )
 
 
 async def decide_elsewhere(
-    tx: Session, proposal: Proposal, approved: bool, *, by: Actor | str, via: str
+    tx: Session, proposal: Proposal, approved: bool, *, by: Actor | str, name: str | None, via: str
 ) -> bool:
     """Record a decision, and have the proposal's own conversation conclude it."""
     home = await conversations.get(tx, proposal.conversation, lock=True)
     once = secrets.token_hex(8)
-    if not (home and await proposals.decide(tx, proposal.id, approved, by=by, via=via, turn=once)):
+    if not (
+        home
+        and await proposals.decide(tx, proposal.id, approved, by=by, name=name, via=via, turn=once)
+    ):
         return False
     await inbox.add(tx, home, inbox.Decided(proposal.id), trace=telemetry.current_trace())
     return True

@@ -159,6 +159,8 @@ def _flattened(content: Iterable[object]) -> Iterator[str | Component | Template
             yield each
         elif isinstance(each, Block):
             yield (each,)
+        elif isinstance(each, tuple) and each and all(isinstance(b, Block) for b in each):
+            yield each
         elif isinstance(each, list | tuple):
             yield from _flattened(each)
         else:

@@ -52,6 +52,12 @@ PATIENCE = 6 * 3600
 STUCK_SECONDS = 120
 _FEWEST_ATTEMPTS = 5
 _CONTENT = ("reply", "plain")
+_FAILURES: tuple[tuple[type[DeliveryError], dead_letters.Failure], ...] = (
+    (Blocked, "blocked"),
+    (WindowClosed, "closed"),
+    (AccountError, "account"),
+    (RetryLater, "unanswered"),
+)
 
 
 async def deliver(runtime: Runtime, lease: jobs.Lease, head: Head | None) -> None:
@@ -278,7 +284,9 @@ async def _give_up(
             output.timer, actor = stored.timer, Actor(conversation.actor or conversation.person)
             await write(tx, runtime.config, id, Outcome(actor, admitted=False), output)
         return []
-    if closed and await knock(tx, channel, id, stored.timer):
+    if closed and (
+        await knock(tx, channel, id, stored.timer) or await outbox.may_wait(tx, stored.id)
+    ):
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []
     if channel and stored.part.spoken and type(error) in (Undeliverable, DeliveryError):
@@ -293,13 +301,17 @@ async def _give_up(
             await opt_outs.block(tx, conversation)
         await timers.opt_out(tx, conversation, "all" if everything else "marketing")
         return []
-    alert = Alert("dead_letter", id, str(error), await dead_letters.add(tx, id, stored, str(error)))
+    failure: dead_letters.Failure = next(
+        (name for kind, name in _FAILURES if isinstance(error, kind)), "refused"
+    )
+    letter = await dead_letters.add(tx, id, stored, str(error), failure=failure)
+    alert = Alert("dead_letter", id, str(error), letter)
     if campaign := await timers.campaign_of(tx, stored.timer):
         alert = replace(alert, lasting=f"campaign {campaign}")
     if isinstance(error, Blocked):
         for rest in await outbox.listed(tx, id):
             if rest.state == "pending":
-                await dead_letters.add(tx, id, rest, str(error))
+                await dead_letters.add(tx, id, rest, str(error), failure=failure)
     elif channel and type(error) is Undeliverable and content and not campaign:
         texts = runtime.config.languages[conversation.language]
         notice = channel.render(Reply([parse_markdown(texts("part_missing"))], texts))

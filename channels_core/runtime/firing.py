@@ -8,7 +8,7 @@ from channels_core.channel import Reopens
 from channels_core.history import Entry
 from channels_core.messages import Actor
 from channels_core.output import Output
-from channels_core.runtime import composing, turn
+from channels_core.runtime import composing, referrals, turn
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome
@@ -46,11 +46,14 @@ async def fire(job: Job, due: Due, output: Output) -> Outcome:
         proposal = await proposals.get(job.db, timer.lapses)
         if not (proposal and proposal.state == "expired"):
             return stopped("withdrawn")
+        await referrals.pass_on(job, proposal, ended=True)
+        referrals.owe(job, output)
     draft = composing.chosen(timer, job.channel, known)
     purpose = composing.purpose_of(draft, timer.purpose)
     if purpose != timer.purpose and await opt_outs.stops(job.db, known, purpose):
         return stopped("opted_out")
-    if composing.is_closed(job.channel, known, timer) and not _can_reach(job, timer, draft):
+    closed = composing.is_closed(job.channel, known, timer)
+    if closed and not (output.patience or _can_reach(job, timer, draft)):
         return await failed(job, due, _CLOSED)
     output.timer, ending = due.timer, Ending(due.timer, "sent", purpose, timer.template)
     if draft:

@@ -16,7 +16,7 @@ from channels_core.errors import DeliveryError, RetryLater, StoreUnavailable, To
 from channels_core.history import Entry, clip
 from channels_core.messages import Actor, Attachment, Message, Quote
 from channels_core.output import OURS, PICK
-from channels_core.runtime import keeping
+from channels_core.runtime import keeping, referrals
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
 from channels_core.store import outbox
@@ -71,6 +71,7 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
         notes = _notes(job, actor, message, waiting.at)
         files = _labels(job, keeping.brought(job, message))
         if quote := message.quote or _question_of(message):
+            quote = await referrals.unnamed(job, quote)
             note, quoted = await _quoted(job, quote, [*history, *entries])
             notes.append(note)
             files += _labels(job, quoted) if message.quote else ()

@@ -60,6 +60,8 @@ class Outcome:
     by_agent: bool = False
     """Whether the answer is withheld if staff have taken over meanwhile."""
     by_staff: bool = False
+    about: str | None = None
+    """Another person, whose request this shows, and with whom it is erased."""
     forgets: bool = False
     """Whether the agent starts afresh after this."""
     for_staff: Handover | None = None
@@ -169,7 +171,7 @@ async def write(
     )
     if now.paused and outcome.by_agent:
         output.withdraw()
-    speaker = now.speaker(outcome.actor.id)
+    speaker = outcome.about or now.speaker(outcome.actor.id)
     said = [_by_staff(entry) if outcome.by_staff else entry for entry in output.entries]
     if said and (prompt := output.prompt).asks:
         said[-1] = replace(said[-1], prompt=replace(prompt, actor=outcome.actor.id, after=written))
@@ -183,7 +185,9 @@ async def write(
         actor = None if now.group else outcome.actor
         await conversations.identify(tx, now, actor, output.texts.language)
     for proposal in output.proposals.values():
-        await proposals.add(tx, proposal)
+        for replaced in await proposals.add(tx, proposal):
+            if replaced.asked:
+                await inbox.add(tx, now, inbox.Referred(replaced.id, ended=True))
         if proposal.asked:
             await inbox.add(tx, now, inbox.Referred(proposal.id), trace=telemetry.current_trace())
     if output.handoff or (outcome.by_staff and now.paused):
@@ -198,7 +202,7 @@ async def write(
         await inbox.add(tx, now, handover, trace=telemetry.current_trace())
         await handoffs.wait(tx, now.id, handover.reason if paused else None)
     elif by_staff:
-        await handoffs.answered(tx, now.id)
+        await usage.staff_answered(tx, now)
     finished = None if outcome.wait else outcome.finished
     return await output.store(tx, now, finished, speaker=speaker, take=take)
 

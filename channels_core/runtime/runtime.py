@@ -61,6 +61,7 @@ class Alert:
         "over_budget",
         "stuck",
         "toolset",
+        "unreached",
     ]
     conversation: str
     """Empty where it isn't about one."""

@@ -76,7 +76,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
             await approvals.ask_which(job, prompt, output)
             return Outcome(actor, heard, counts=True)
         case answers.Undecided(cards):
-            await output.show_again(cards)
+            await output.show_again(cards, actor.id)
             return Outcome(actor, heard, counts=True)
         case answers.BadAnswer(question, readings):
             await output.ask_again(question, readings)
@@ -112,8 +112,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
             alerts = await actions.conclude(job, meaning, None, output)
             return Outcome(actor, admitted=False, alerts=alerts)
         case Referred():
-            await referrals.handle(job, meaning, output)
-            return Outcome(actor, admitted=False)
+            return await referrals.handle(job, meaning, output)
         case Receipt():
             return Outcome(actor, admitted=False, alerts=await delivery.failed_late(job, meaning))
         case Echo():
@@ -182,7 +181,12 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
 
 async def _output(job: Job, actor: Actor) -> Output:
     config, texts = job.config, job.texts(actor)
-    if isinstance(job.taken[0].work, Due | Referred):
+    work = job.taken[0].work
+    if isinstance(work, Decided | Late):
+        referrals.owe(job, output := Composer(job.runtime, job.channel, texts).output())
+        return output
+    # That a request has ended is not worth a billed template to whoever was asked.
+    if isinstance(work, Due) or (isinstance(work, Referred) and not work.ended):
         return Composer(job.runtime, job.channel, texts).output()
     if job.channel:
         last = job.messages[-1] if job.messages else None

@@ -67,6 +67,8 @@ class Referred:
 
     proposal: str
     arrived: bool = False
+    ended: bool = False
+    """Whether this is the news that it is no longer open."""
 
 
 @dataclass(frozen=True, slots=True)

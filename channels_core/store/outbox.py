@@ -76,6 +76,7 @@ async def add(
     *,
     kind: Kind = "reply",
     hold: float | None = None,
+    patience: float | None = None,
     place: int | None = None,
     speaker: str | None = None,
     trace: str | None = None,
@@ -83,7 +84,8 @@ async def add(
 ) -> list[StoredPart]:
     """`place` puts the parts where an earlier one stood, and not at the end.
 
-    With `hold`, they wait that many seconds for the person to write.
+    With `hold`, they wait that many seconds for the person to write. With `patience`, they do so
+    only if the platform says that its window has closed.
     """
     added, state = [], "held" if hold else "pending"
     for part in parts:
@@ -109,7 +111,7 @@ async def add(
             file=label,
             attachment=kept,
             trace=trace,
-            hold=hold,
+            hold=hold or patience,
             timer=timer,
         )
         if file:
@@ -192,6 +194,20 @@ async def listed(db: Reader, conversation: str) -> list[StoredPart]:
     """Every part that is kept, in order."""
     sql = f"SELECT {_COLUMNS} FROM outbox o WHERE conversation = :id ORDER BY 2, 1"
     return [_stored(row) for row in await db.execute(sql, id=conversation)]
+
+
+async def about(db: Reader, conversation: str, speaker: str, id: str) -> list[StoredPart]:
+    """The parts that are marked as a person's, and name their proposal."""
+    sql = f"""SELECT {_COLUMNS} FROM outbox o
+        WHERE conversation = :conversation AND speaker = :speaker AND body LIKE :pattern"""
+    rows = await db.execute(sql, conversation=conversation, speaker=speaker, pattern=f"%{id}%")
+    return [_stored(row) for row in rows]
+
+
+async def may_wait(db: Reader, id: int) -> bool:
+    """Whether a part has time left in which to wait for the person to write."""
+    sql = "SELECT 1 FROM outbox WHERE id = :id AND expires_at > :now"
+    return bool(await db.execute(sql, id=id))
 
 
 async def mark(

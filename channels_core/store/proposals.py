@@ -13,11 +13,12 @@ _COLUMNS = """body, conversation, decided_by, decided_via, decided_at, decider,
     CASE WHEN state = 'open' AND expires_at <= :now THEN 'expired' ELSE state END AS state"""
 
 
-async def add(tx: Session, proposal: Proposal) -> None:
-    """Open a proposal, in place of any with the same key."""
-    await tx.execute(
-        """UPDATE proposals SET state = 'superseded'
-        WHERE conversation = :conversation AND state = 'open' AND key = :key""",
+async def add(tx: Session, proposal: Proposal) -> list[Proposal]:
+    """Open a proposal, in place of any with the same key. Returns those."""
+    replaced = await tx.execute(
+        f"""UPDATE proposals SET state = 'superseded'
+        WHERE conversation = :conversation AND state = 'open' AND key = :key
+        RETURNING {_COLUMNS}""",
         conversation=proposal.conversation,
         key=proposal.key,
     )
@@ -31,6 +32,7 @@ async def add(tx: Session, proposal: Proposal) -> None:
         body=codec.dump(proposal),
         seconds=(proposal.expires_at - datetime.now(UTC)).total_seconds(),
     )
+    return [_from_row(row) for row in replaced]
 
 
 async def get(db: Reader, id: str) -> Proposal | None:
@@ -44,6 +46,12 @@ async def get(db: Reader, id: str) -> Proposal | None:
 async def expiry(db: Reader, id: str) -> float:
     """By the database's clock, which timers go by."""
     rows = await db.execute("SELECT expires_at FROM proposals WHERE id = :id", id=id)
+    return rows[0][0] if rows else 0.0
+
+
+async def seconds_left(db: Reader, id: str) -> float:
+    """Until it expires."""
+    rows = await db.execute("SELECT expires_at - :now FROM proposals WHERE id = :id", id=id)
     return rows[0][0] if rows else 0.0
 
 
@@ -71,23 +79,30 @@ async def still_open(db: Reader, tenant: str | None) -> list[Proposal]:
 
 
 async def decide(
-    tx: Session, id: str, approved: bool, *, by: Actor | str, via: str, turn: str
+    tx: Session, id: str, approved: bool, *, by: Actor | str, name: str | None, via: str, turn: str
 ) -> bool:
     """Whether this decision stands. A turn that is resumed finds that its own still does.
 
-    `by` is the person, or what the app calls whoever decided in its own code.
+    `by` is the person, or what the app calls whoever decided in its own code. A decision for
+    someone else enters the conversation's notes, under their `name`.
     """
-    await tx.execute(
+    from channels_core.store import notes
+
+    who = by if isinstance(by, str) else by.id
+    verdict: notes.Kind = "approved" if approved else "rejected"
+    for conversation, requester in await tx.execute(
         """UPDATE proposals SET state = :state, decided_by = :by, decided_via = :via,
         decided_in = :turn, decided_at = :now, decider = :decider
-        WHERE id = :id AND state = 'open' AND expires_at > :now""",
+        WHERE id = :id AND state = 'open' AND expires_at > :now RETURNING conversation, actor""",
         id=id,
-        state="approved" if approved else "rejected",
-        by=by if isinstance(by, str) else by.id,
+        state=verdict,
+        by=who,
         decider=None if isinstance(by, str) else codec.dump(by),
         via=via,
         turn=turn,
-    )
+    ):
+        if who != requester:
+            await notes.add(tx, conversation, verdict, Actor(name or who or via), id)
     sql = "SELECT 1 FROM proposals WHERE id = :id AND decided_in = :turn"
     return bool(await tx.execute(sql, id=id, turn=turn))
 

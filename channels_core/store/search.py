@@ -1,4 +1,4 @@
-"""An index of the words in each conversation, with its person's name and number.
+"""An index of the words in each conversation, its files' names and its notes, and of its person.
 
 Writers do nothing for it. Whoever searches first brings it up to date, so a bot that nobody
 searches has none.
@@ -8,12 +8,16 @@ import asyncio
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
+from channels_core import phones
 from channels_core.errors import BadRequest
 from channels_core.messages import Chat
-from channels_core.store import codec
+from channels_core.store import codec, notes
 from channels_core.store.database import Database, Row, Session
 from channels_core.store.history import Entries
+from channels_core.store.notes import Note
+from channels_core.texts import visitor_code
 
 MOST_WORDS = 8
 _LONGEST = 24
@@ -25,7 +29,8 @@ _EXCHANGES = 200
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0eff\u3099\u309a])+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_NUMBER = re.compile(r"\+?[\d\s().-]{7,}")
+_NUMBER = re.compile(r"(?<!\w)\d(?:[ ()./\u00a0\u2010-\u2015-]{0,3}\d){5,}(?!\w)")
+"""Six digits or more, with the marks that people put in a phone number, a tax id or a postcode."""
 
 
 async def matching(db: Database, query: str) -> tuple[str, dict[str, str], bool]:
@@ -61,6 +66,12 @@ async def catch_up(db: Database) -> None:
         await asyncio.sleep(0)
 
 
+async def renew(tx: Session, id: str) -> None:
+    """Have the next search read the conversation's notes again."""
+    sql = "UPDATE conversations SET indexed_to = least(indexed_to, history_to - 1) WHERE id = :id"
+    await tx.execute(sql, id=id)
+
+
 async def _index(tx: Session, id: str) -> bool:
     """Returns whether that was all of it. One that is being written to waits for the next time."""
     for known in await tx.execute(
@@ -74,7 +85,7 @@ async def _index(tx: Session, id: str) -> bool:
             id=id,
             start=known["indexed_to"],
         )
-        await _store(tx, id, _terms(known, exchanges))
+        await _store(tx, id, _terms(known, exchanges, await notes.listed(tx, id)))
         done = len(exchanges) < _EXCHANGES
         end = known["history_to"] if done else exchanges[-1]["position"]
         sql = "UPDATE conversations SET indexed_to = :end WHERE id = :id"
@@ -83,27 +94,32 @@ async def _index(tx: Session, id: str) -> bool:
     return True
 
 
-def _terms(known: Row, exchanges: Sequence[Row]) -> dict[str, tuple[str | None, float]]:
+def _terms(
+    known: Row, exchanges: Sequence[Row], noted: Sequence[Note]
+) -> dict[str, tuple[str | None, float]]:
     """Each with who said it last, and when, so that it goes when those words do."""
-    found: dict[str, tuple[str | None, float]] = {}
+    said = [(each.at.timestamp(), None, each.text) for each in noted if each.kind == "note"]
     for _, speaker, body, at in exchanges:
-        said = " ".join(each.text for each in codec.load(body, Entries) if each.role != "tool")
-        found |= dict.fromkeys(_indexed(said), (speaker, at))
+        for each in codec.load(body, Entries):
+            if each.role != "tool":
+                texts = [each.text, *(file.name or "" for file in each.files)]
+                said += [(at, speaker, text) for text in texts]
     if exchanges:
-        chat = known["chat"] and codec.load(known["chat"], Chat)
+        chat, actor = known["chat"] and codec.load(known["chat"], Chat), known["actor"] or ""
         number = (chat.phone or chat.id).lstrip("-") if chat else ""
-        # People give a number without its country, or only its end.
-        ends = [number[start:] for start in range(len(number) - 3)] if number.isdecimal() else []
-        names = _indexed(f"{known['called'] or ''} {'' if chat else known['actor'] or ''}")
-        found |= dict.fromkeys([*names, *ends], (None, exchanges[-1]["at"]))
-    return found
+        names = [known["called"] or "", *(() if chat else (actor, visitor_code(actor)))]
+        numbers = phones.forms(number) if number.isdecimal() else ()
+        said += [(exchanges[-1]["at"], None, each) for each in (*names, *numbers)]
+    said.sort(key=itemgetter(0))
+    return {term: (speaker, at) for at, speaker, text in said for term in _indexed(text)}
 
 
 async def _store(tx: Session, id: str, terms: dict[str, tuple[str | None, float]]) -> None:
     rows = [{"term": term, "speaker": speaker, "at": at} for term, (speaker, at) in terms.items()]
     await tx.execute_many(
         """INSERT INTO terms (conversation, term, speaker, at) VALUES (:id, :term, :speaker, :at)
-        ON CONFLICT (conversation, term) DO UPDATE SET speaker = :speaker, at = :at""",
+        ON CONFLICT (conversation, term)
+        DO UPDATE SET speaker = :speaker, at = greatest(terms.at, :at)""",
         [{"id": id, **each} for each in rows],
     )
 
@@ -127,13 +143,25 @@ def _words(text: str) -> list[str]:
 
 
 def _indexed(text: str) -> Iterator[str]:
-    """In a script with no spaces, a word may begin at any character."""
+    """In a script with no spaces, a word may begin at any character. So may a long number."""
     for word in _words(text):
         for start in range(len(word) if _UNSPACED.search(word) else 1):
             yield word[start : start + _LONGEST]
+    for number in map(_digits, _NUMBER.finditer(text)):
+        for start in range(len(number) - 3):  # People leave out its country, or give only its end.
+            yield number[start : start + _LONGEST]
 
 
 def _wanted(query: str) -> list[str]:
-    if _NUMBER.fullmatch(query := query.strip()) and not query.isdecimal():  # As people write one.
-        query = re.sub(r"\D", "", query).lstrip("0")
+    query = _NUMBER.sub(_dialled, query)
     return list(dict.fromkeys(word[:_LONGEST] for word in _words(query)))
+
+
+def _digits(number: re.Match[str]) -> str:
+    return "".join(_words(number[0]))
+
+
+def _dialled(number: re.Match[str]) -> str:
+    """Without leading zeros, which may be only for dialling it."""
+    digits = _digits(number)
+    return digits[:-4].lstrip("0") + digits[-4:]

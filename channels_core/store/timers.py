@@ -324,13 +324,17 @@ async def enqueue(tx: Session, found: list[Row]) -> None:
 async def pending(
     db: Reader, tenant: str | None, conversation: str | None, after: Scheduled | None, limit: int
 ) -> list[Scheduled]:
-    """The soonest first: of one conversation, else of one tenant, else of all."""
+    """The soonest first: of one conversation, else of one tenant, else of all.
+
+    The notice that a request has expired is the framework's own, and is left out.
+    """
     within = "conversation = :conversation" if conversation else tenant and "tenant = :tenant"
     rows = await db.execute(
         f"""SELECT timers.id, conversation, gist, wakes, due_at, expires_at, unless_reply, key,
             tenant
         FROM timers JOIN conversations c ON c.id = conversation
-        WHERE state = 'pending' AND {within or "TRUE"} AND NOT (unless_reply AND since < written_at)
+        WHERE state = 'pending' AND purpose <> 'outcome' AND {within or "TRUE"}
+            AND NOT (unless_reply AND since < written_at)
             {"AND (due_at, timers.id) > (:at, :id)" if after else ""}
         ORDER BY due_at, timers.id LIMIT :limit""",
         tenant=tenant,

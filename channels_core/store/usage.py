@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from channels_core.messages import Chat, Pricing
+from channels_core.store import handoffs
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Database, Session
 from channels_core.usage import NOTHING, Totals, Usage
@@ -18,6 +19,8 @@ ERASED = "(erased)"
 """Stands for a conversation or a tenant that is gone. No id looks like it."""
 Grouping = Literal["channel", "tenant", "conversation"]
 
+_SETTING_OUT = 60
+"""Seconds by which a reply may be stored before its send begins."""
 _NANO = 10**9
 """Money is stored in whole billionths of a dollar, so that both databases add it exactly."""
 _KEYS = {
@@ -43,7 +46,7 @@ class Record:
     staff: bool = False
     """Whether staff were called, were written to, or wrote."""
     seconds: float | None = None
-    """How long the person waited for the answer."""
+    """How long the person waited for the answer: the agent's if it is a `turn`, else staff's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,26 @@ async def add(tx: Session, conversation: Conversation, record: Record) -> None:
     )
 
 
+async def staff_answered(tx: Session, conversation: Conversation) -> None:
+    """End the person's wait, if they had one, and record how long it was."""
+    if (waited := await handoffs.answered(tx, conversation.id)) is not None:
+        await add(tx, conversation, Record(staff=True, seconds=waited))
+
+
+async def staff_failed(tx: Session, conversation: str, at: float) -> None:
+    """What staff sent at this time didn't arrive. The person waits, and any wait goes on."""
+    ended = await tx.execute(
+        f"""SELECT at - seconds, id FROM usage WHERE conversation = :id AND turns = 0
+        AND seconds IS NOT NULL AND at BETWEEN :at - {_SETTING_OUT} AND :at + 1
+        ORDER BY at DESC LIMIT 1""",
+        id=conversation,
+        at=at,
+    )
+    since, id = ended[0] if ended else (None, None)
+    await tx.execute("UPDATE usage SET seconds = NULL WHERE id = :id", id=id)
+    await handoffs.wait(tx, conversation, None, since=since)
+
+
 async def add_message(tx: Session, chat: Chat, conversation: str | None, pricing: Pricing) -> None:
     """Count a delivered message in its pricing category."""
     await tx.execute(
@@ -120,15 +143,16 @@ async def totals(db: Database, scope: Scope, by: Grouping | None) -> dict[Any, T
         found[group] |= sums | {"known_cost": Decimal(sums["known_cost"]) / _NANO}
     if not found:
         return {}
-    for group, median, slow in await db.read_large(
-        f"""SELECT name, min(CASE WHEN share >= 0.5 THEN seconds END),
+    for group, by_agent, median, slow in await db.read_large(
+        f"""SELECT name, turns, min(CASE WHEN share >= 0.5 THEN seconds END),
             min(CASE WHEN share >= 0.95 THEN seconds END)
-        FROM (SELECT {key} AS name, seconds,
-                cume_dist() OVER (PARTITION BY {key} ORDER BY seconds) AS share
-            FROM {rows} AND seconds IS NOT NULL) ranked GROUP BY name""",
+        FROM (SELECT {key} AS name, turns, seconds,
+                cume_dist() OVER (PARTITION BY {key}, turns ORDER BY seconds) AS share
+            FROM {rows} AND seconds IS NOT NULL) ranked GROUP BY name, turns""",
         **values,
     ):
-        found[group] |= {"response_seconds": median, "slow_response_seconds": slow}
+        figure = "response_seconds" if by_agent else "staff_response_seconds"
+        found[group] |= {figure: median, f"slow_{figure}": slow}
     for group, category, count, billed in await db.read_large(
         f"""SELECT {key}, category, count(*), sum(billed)
         FROM {rows} AND category IS NOT NULL GROUP BY 1, 2 ORDER BY 2""",

@@ -75,7 +75,7 @@ def _said(entry: Entry, asks: Json, html: bool) -> Json:
 
 
 def _file(kept: Attachment) -> Json:
-    about = {"name": kept.name or kept.kind, "mediaType": kept.media_type, "size": kept.size}
+    about = {"name": kept.file_name, "mediaType": kept.media_type, "size": kept.size}
     return present({"id": kept.id or None, **about})
 
 

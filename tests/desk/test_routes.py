@@ -97,6 +97,7 @@ async def test_staff_reach_only_their_own_business(run, database, monkeypatch):
             assert (await other.post(f"/conversations/{id}/{path}")).status == 404
         assert (await other.reply(id, "Hi")).status == 404
         assert (await other.post(f"/approvals/{proposal.id}", approved=True)).status == 404
+        assert await other.status(f"/approvals/{proposal.id}") == 404
         assert (await other.post(f"/undelivered/{letter.id}", retry=False)).status == 404
 
 
@@ -114,7 +115,7 @@ async def test_a_reply_shows_how_far_it_came_and_why_it_failed(run, database):
     failed = (await last())["reached"]
     assert failed["status"] == "failed"
     assert (await bea.get("/conversations"))["conversations"][0]["undelivered"] == 1
-    assert failed["reason"] == (await bot.dead_letters.list())[0].reason
+    assert failed["reason"].startswith("The messaging service refused it.")
 
     (sent,) = await sim.settle(bea.post(f"/conversations/{id}/letters/{failed['letters'][0]}"))
     await phone.deliver(phone.platform.status(sent, "read"))
@@ -141,7 +142,7 @@ async def test_only_an_owner_exports_and_a_sheet_runs_no_formula(run):
 
     sheet = await (await owner.request("GET", f"{path}/export.csv")).text("utf-8-sig")
     said = [row[1:] for row in csv.reader(io.StringIO(sheet))]
-    assert said[1:] == [["Customer", "'=1+1"], ["Bot", "You said =1+1"]]
+    assert said[1:] == [["Customer", "'=1+1", ""], ["Bot", "You said =1+1", ""]]
     await owner.post(f"{path}/erase")
     assert await owner.status(path) == 404
     assert await owner.status("/conversations/whatsapp:no-number") == 404

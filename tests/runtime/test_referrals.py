@@ -85,8 +85,11 @@ async def test_the_customer_hears_a_rejection(run):
 
 async def test_the_customer_can_withdraw(run):
     sim, waiting, card, paid = await asking(run)
-    assert texts(await sim["telegram"].tap("Withdraw", on=waiting)) == ["OK, I won't do that."]
-    assert texts(await sim["telegram"].tap("Approve", on=card)) == ["That is already decided."]
+    assert (
+        by_chat(await sim["telegram"].tap("Withdraw", on=waiting))[USER] == "OK, I won't do that."
+    )
+    (late,) = await sim["telegram"].tap("Approve", on=card)
+    assert late.text.endswith(" was withdrawn.")
     assert (paid, await sim.bot.scheduled()) == ([], [])
 
 
@@ -95,8 +98,8 @@ async def test_the_customer_hears_once_of_an_expiry_though_they_opted_out(run, d
     await sim["telegram"].say("refund 500")  # It replaces the first.
     await sim["telegram"].say("STOP")
     sim.advance(timedelta(hours=1, minutes=1))
-    (sent,) = await sim.settle()
-    assert (sent.chat, sent.text[:21]) == (USER, "Sorry, nobody decided")
+    (sent,) = [each for each in await sim.settle() if each.chat == USER]
+    assert sent.text.startswith("Sorry, nobody decided")
 
 
 @pytest.mark.parametrize(("user", "amount"), [(USER, 50), (OTHER, 500)])
@@ -130,9 +133,11 @@ async def test_a_web_customers_request_reaches_the_managers_phone(run):
 
 
 async def test_a_card_that_cannot_reach_the_manager_is_a_dead_letter(run):
-    bot, _ = shop(f"whatsapp:+{OTHER}")
+    bot, _ = shop(f"telegram:{OTHER}")
     alerts = collect(bot.on_alert)
-    await (await run(bot))["telegram"].say("refund 500")
+    phone = (await run(bot))["telegram"]
+    phone.platform.fail("blocked", chat=OTHER)
+    await phone.say("refund 500")
     assert [alert.kind for alert in alerts] == ["dead_letter"]
 
 

@@ -19,9 +19,11 @@ from channels_core.store import attachments, progress
 from channels_core.store.pages import END
 from channels_core.surfaces.desk import shown
 from channels_core.surfaces.desk.guard import LARGEST_BODY, Body, Number, Seat
+from channels_core.surfaces.desk.typed import as_typed
 from channels_core.surfaces.files import download, is_upload, read_upload
 from channels_core.surfaces.frames import Json
 from channels_core.surfaces.routing import parse_json, read_json
+from channels_core.text import Document
 
 PAGE = 30
 _PLAYABLE = re.compile(r"audio/(ogg|mpeg|mp4|aac|wav|webm|amr)")
@@ -67,7 +69,7 @@ def add_routes(router: APIRouter, who: object) -> None:
             limit=PAGE + 1,
         )
         return {
-            "conversations": [shown.summary(each) for each in found[:PAGE]],
+            "conversations": [shown.summary(each, seat.words) for each in found[:PAGE]],
             "next": found[PAGE - 1].cursor if found[PAGE:] else None,
         }
 
@@ -82,7 +84,7 @@ def add_routes(router: APIRouter, who: object) -> None:
         # The page asks every second or so, and drawing is what costs.
         if stamp == (now := hashlib.sha256(ascii(screen).encode()).hexdigest()[:16]):
             return Response(status_code=204)
-        json = await call(lambda: to_json({**shown.conversation(screen), "stamp": now}))
+        json = await call(lambda: to_json({**shown.conversation(screen, seat.words), "stamp": now}))
         return Response(json, media_type="application/json")
 
     @router.post("/api/conversations/{id}/take", status_code=204)
@@ -98,7 +100,8 @@ def add_routes(router: APIRouter, who: object) -> None:
     @router.post("/api/conversations/{id}/replies", status_code=204)
     async def send_reply(request: Request, id: str, seat: Annotated[Seat, who]) -> None:
         known, (body, files) = await seat.conversation(id), await _read_reply(seat, request)
-        content: list[str | File | Template] = [*files, body.text]
+        channel = await seat.runtime.accounts.of(known.chat) if known.chat else None
+        content: list[Document | File | Template] = [*files, as_typed(body.text, channel)]
         if body.template:
             content = [_fill(await seat.business.conversations.templates(known.id), body.template)]
         await seat.business.conversations.reply(known.id, content, by=seat.actor, key=body.key)

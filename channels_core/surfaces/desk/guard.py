@@ -8,13 +8,14 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from channels_core.api.business import Business
-from channels_core.errors import ConfigError, DeliveryError, NotFound
+from channels_core.errors import ConfigError, DeliveryError, NotFound, WindowClosed
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import passes
 from channels_core.store.conversations import Conversation
 from channels_core.store.passes import Member
 from channels_core.surfaces.anonymous import is_anonymous
+from channels_core.surfaces.desk.words import Words
 from channels_core.surfaces.routing import ActorDependency, Route, read_json
 
 COOKIE = "agent_channels_desk"
@@ -62,6 +63,8 @@ class GuardedRoute(Route):
                 raise HTTPException(400, "The address has a null character.")
             try:
                 response = await handle(request)
+            except WindowClosed:
+                raise HTTPException(400, Words.of(request).failure("closed")) from None
             except DeliveryError as error:
                 raise HTTPException(400, str(error)) from None
             for name, value in _HEADERS.items():
@@ -78,6 +81,7 @@ class Seat:
     member: Member
     business: Business
     runtime: Runtime
+    words: Words
 
     @property
     def actor(self) -> Actor:
@@ -102,14 +106,14 @@ def seat_of(runtime: Runtime, staff: ActorDependency | None) -> Any:
     async def invited(request: Request) -> Member | None:
         return await passes.member_of(runtime.db, request.cookies.get(COOKIE, ""))
 
-    async def seat(found: Annotated[object, Depends(staff or invited)]) -> Seat:
+    async def seat(request: Request, found: Annotated[object, Depends(staff or invited)]) -> Seat:
         if found is None:
             raise HTTPException(401, "You aren't signed in.")
         if not isinstance(member := Member(found) if isinstance(found, Actor) else found, Member):
             raise ConfigError("The `staff` dependency must return an Actor, or None.")
         if is_anonymous(member.actor):
             raise HTTPException(403, "A visitor is not a member of staff.")
-        return Seat(member, Business(runtime, member.actor.tenant), runtime)
+        return Seat(member, Business(runtime, member.actor.tenant), runtime, Words.of(request))
 
     return Depends(seat)
 

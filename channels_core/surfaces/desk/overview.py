@@ -7,6 +7,7 @@ from typing import Literal
 from channels_core.calling import compute
 from channels_core.catalog import Catalog, Chart, Component, Kpi, KpiCards, Series
 from channels_core.surfaces.desk.guard import Seat
+from channels_core.surfaces.desk.words import Words
 from channels_core.surfaces.frames import Json
 from channels_core.usage import Totals
 from channels_core.views import component_html
@@ -26,51 +27,80 @@ async def overview(seat: Seat, days: int) -> Json:
     period = [today - timedelta(ago) for ago in reversed(range(days))]
     whole, daily = await totals(period[0], today), {day: await totals(day, day) for day in period}
     return await compute(
-        lambda: {"figures": _html(_figures(whole)), "charts": [*map(_html, _charts(daily))]}
+        lambda: {
+            "figures": _html(_figures(whole, seat.words)),
+            "charts": [*map(_html, _charts(daily, seat.words))],
+        }
     )
 
 
-def _figures(whole: Totals) -> KpiCards:
-    share, usual, slow = whole.automated, whole.response_seconds, whole.slow_response_seconds
-    unpriced = f"{whole.unpriced:,} calls have no known price" if whole.unpriced else None
+def _figures(whole: Totals, words: Words) -> KpiCards:
+    def response(label: str, usual: float | None, slow: float | None) -> Kpi:
+        if usual is None or slow is None:
+            return Kpi(label=label, value=_NONE)
+        hint = words("95% within {time}", time=_duration(slow, words))
+        return Kpi(label=label, value=_duration(usual, words), hint=hint)
+
+    share = whole.automated
     return KpiCards(
         items=[
-            Kpi(label="Conversations", value=f"{whole.conversations:,}"),
+            Kpi(label=words("Conversations"), value=words.number(whole.conversations)),
             Kpi(
-                label="Needed no person",
+                label=words("Needed no person"),
                 value=_NONE if share is None else f"{share:.0%}",
-                hint=f"{whole.needed_staff:,} needed staff",
+                hint=words("{count} needed staff", count=words.number(whole.needed_staff)),
             ),
-            Kpi(
-                label="The bot's usual response",
-                value=_NONE if usual is None else f"{usual:.1f} s",
-                hint=None if slow is None else f"95% within {slow:.1f} s",
+            response(
+                words("The bot's usual response"),
+                whole.response_seconds,
+                whole.slow_response_seconds,
             ),
-            Kpi(
-                label="Model cost",
-                value=f"{'≥ ' if unpriced else ''}${whole.known_cost:,.2f}",
-                hint=unpriced,
+            response(
+                words("The staff's usual response"),
+                whole.staff_response_seconds,
+                whole.slow_staff_response_seconds,
             ),
+            _cost(whole, words),
         ]
     )
 
 
-def _charts(daily: Mapping[date, Totals]) -> list[Chart]:
+def _cost(whole: Totals, words: Words) -> Kpi:
+    label, known = words("Model cost"), f"${words.number(float(whole.known_cost), 2)}"
+    if not whole.model_calls:
+        return Kpi(label=label, value=_NONE, hint=words("No call to a model was reported"))
+    if not whole.unpriced:
+        return Kpi(label=label, value=known)
+    hint = words("Calls with no known price: {count}", count=words.number(whole.unpriced))
+    return Kpi(label=label, value=f"≥ {known}", hint=hint)
+
+
+def _duration(seconds: float, words: Words) -> str:
+    if seconds < 60:
+        return f"{words.number(seconds, 1)} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def _charts(daily: Mapping[date, Totals], words: Words) -> list[Chart]:
+    def label(day: date) -> str:
+        return f"{day:%b} {day.day}" if words.language == "en" else f"{day:%d/%m}"
+
     def chart(
         kind: Literal["line", "area"],
         title: str,
         unit: str | None,
         of: Callable[[Totals], float | None],
     ) -> Chart | None:
-        values = {f"{day:%b} {day.day}": of(each) for day, each in daily.items()}
+        values = {label(day): of(each) for day, each in daily.items()}
         if not any(values.values()):
             return None
         return Chart(
             type=kind,
-            title=title,
+            title=words(title),
             unit=unit,
             x_key="day",
-            series=[Series(key="value", label=title)],
+            series=[Series(key="value", label=words(title))],
             data=[{"day": day, "value": value} for day, value in values.items()],
         )
 
@@ -79,9 +109,15 @@ def _charts(daily: Mapping[date, Totals]) -> list[Chart]:
         chart("line", "Needed no person", "%", lambda e: e.automated and round(100 * e.automated)),
         chart(
             "line",
-            "Response time, in seconds",
+            "The bot's response, in seconds",
             None,
             lambda e: e.response_seconds and round(e.response_seconds, 2),
+        ),
+        chart(
+            "line",
+            "The staff's response, in minutes",
+            None,
+            lambda e: e.staff_response_seconds and round(e.staff_response_seconds / 60, 1),
         ),
         chart("area", "Model cost", "$", lambda each: float(round(each.known_cost, 4))),
     )

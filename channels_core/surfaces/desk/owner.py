@@ -104,7 +104,9 @@ def add_routes(router: APIRouter, anyone: object) -> None:
         id: str, format: Literal["json", "csv"], seat: Annotated[Seat, who]
     ) -> Response:
         found = await seat.business.conversations.export((await seat.conversation(id)).id)
-        data = await call(lambda: sheet(found) if format == "csv" else to_json(found, indent=2))
+        data = await call(
+            lambda: sheet(found, seat.words) if format == "csv" else to_json(found, indent=2)
+        )
         return download(File(data, f"export-{id}.{format}"))
 
     @router.post("/api/conversations/{id}/erase", status_code=204)
@@ -157,15 +159,16 @@ async def _scheduled(seat: Seat, timer: Scheduled) -> Json:
 
 async def _about(seat: Seat, conversation: str) -> Json:
     found = await listing.summary(seat.runtime.db, conversation)
-    return {"conversation": conversation, "name": shown.summary(found)["name"] if found else ""}
+    return {"conversation": conversation, "name": shown.name_of(found, seat.words) if found else ""}
 
 
 async def _letter(seat: Seat, letter: DeadLetter) -> Json:
+    outgoing = isinstance(letter.content, Part)
     return {
         **await _about(seat, letter.conversation),
         "id": letter.id,
         "at": letter.at,
         "reason": letter.reason,
-        "outgoing": isinstance(letter.content, Part),
+        "advice": seat.words.failure(letter.failure or "refused") if outgoing else None,
         "text": getattr(letter.content, "text", "")[:500],
     }

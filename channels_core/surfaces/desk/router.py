@@ -9,11 +9,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
+from pydantic_core import to_json
 
-from channels_core.errors import StoreUnavailable
+from channels_core.errors import NotFound, StoreUnavailable
 from channels_core.labels import LABELS
+from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import listing, search
+from channels_core.store import listing, notes, search
 from channels_core.surfaces.assets import STATIC, asset
 from channels_core.surfaces.desk import answers, owner, shown
 from channels_core.surfaces.desk.guard import (
@@ -24,9 +26,11 @@ from channels_core.surfaces.desk.guard import (
     add_signing_in,
     seat_of,
 )
+from channels_core.surfaces.desk.words import Words
 from channels_core.surfaces.files import MOST_FILES
 from channels_core.surfaces.frames import Json
 from channels_core.surfaces.routing import ActorDependency, Served, read_json
+from channels_core.texts import Texts
 
 logger = logging.getLogger(__name__)
 
@@ -66,8 +70,11 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
         return RedirectResponse("desk/")
 
     @router.get("/")
-    async def desk_page() -> Response:
-        return HTMLResponse(page)
+    async def desk_page(request: Request) -> Response:
+        words = Words.of(request)
+        return HTMLResponse(
+            page.format(language=words.language, words=to_json(words.table).decode())
+        )
 
     @router.get("/static/{folder}/{name}")
     async def desk_asset(request: Request, folder: str, name: str) -> Response:
@@ -75,7 +82,7 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
 
     @router.get("/api/me")
     async def read_me(seat: Annotated[Seat, who]) -> Json:
-        texts = runtime.config.languages.pick("en", None)
+        texts = Texts(seat.words.language)
         keys = [*LABELS, "approve", "reject", "yes", "no"]
         return {
             "id": seat.actor.id,
@@ -94,9 +101,16 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
         return {
             "waiting": count,
             "latest": latest,
-            "approvals": [shown.approval(each) for each in theirs],
+            "approvals": [shown.approval(each, seat.words) for each in theirs],
             "now": (time.time() + runtime.db.skew) * 1000,
         }
+
+    @router.get("/api/approvals/{id}")
+    async def read_ending(id: str, seat: Annotated[Seat, who]) -> Json:
+        found = await seat.business.proposals.get(id)
+        if not seat.owns(found.actor.tenant):
+            raise NotFound(f"There is no proposal {id!r}.")
+        return await _ending(runtime, found)
 
     @router.post("/api/approvals/{id}")
     async def decide_approval(request: Request, id: str, seat: Annotated[Seat, who]) -> Json:
@@ -104,13 +118,18 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
         decided = await proposals.decide(
             id, body.approved, by=seat.actor, address=seat.member.address
         )
-        return {"decided": decided, "state": (await proposals.get(id)).state}
+        return {"decided": decided, **await _ending(runtime, await proposals.get(id))}
 
     if staff is None:
         add_signing_in(router, runtime)
     answers.add_routes(router, who)
     owner.add_routes(router, who)
     return router
+
+
+async def _ending(runtime: Runtime, proposal: Proposal) -> Json:
+    by = await notes.decider(runtime.db, proposal.conversation, proposal.id)
+    return {"state": "withdrawn" if proposal.withdrawn else proposal.state, "by": by}
 
 
 async def _keep_index(runtime: Runtime) -> None:
