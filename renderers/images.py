@@ -11,10 +11,10 @@ from channels_core.errors import ConfigError
 from channels_core.messages import File
 from channels_core.text import Document, Table, parse_mrkdwn
 from renderers.browser import Browser
+from renderers.pages import Pages, title_of
 from renderers.spreadsheet import XLSX, spreadsheet
 from renderers.tab import Layout, Tab
 from renderers.theme import Theme
-from renderers.views import Pages, title_of
 
 _MOST_PAGES = 4
 """More pictures than this would bury the chat, and on WhatsApp each one is billed."""

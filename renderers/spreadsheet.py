@@ -5,7 +5,7 @@ import re
 from html import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from channels_core.text import Spans, Table
+from channels_core.text import Spans, Table, utf16_length
 
 _TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 XLSX = f"{_TYPE}.sheet"
@@ -65,7 +65,7 @@ def _text(cell: Spans) -> str:
 
 
 def _xml(text: str) -> str:
-    if len(text.encode("utf-16-le", "surrogatepass")) > 2 * _LONGEST_CELL:
+    if utf16_length(text) > _LONGEST_CELL:
         raise ValueError(f"A spreadsheet's cell holds at most {_LONGEST_CELL:,} characters.")
     return _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", escape(text, quote=False))
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from channels_core.catalog.builtins.chart import COLOR
 from channels_core.errors import ConfigError
 from channels_core.views import PALETTE
-
-_COLOR = re.compile(r"#([0-9a-fA-F]{3}){1,2}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +22,7 @@ class Theme:
 
     def __post_init__(self) -> None:
         for color in (self.background, self.text, *self.series):
-            if not _COLOR.fullmatch(color):
+            if not re.fullmatch(COLOR, color):
                 raise ConfigError(f"A theme's colour looks like #0072b2, not {color!r}.")
         if not re.fullmatch(r"[\w .-]+", self.font):
             raise ConfigError(f"A theme's font is the name of one family, not {self.font!r}.")
