@@ -1,4 +1,4 @@
-"""Put an AI agent on WhatsApp and Telegram."""
+"""Put an AI agent on WhatsApp, Telegram, other chat platforms and the web."""
 
 import lazy_loader
 

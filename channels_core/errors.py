@@ -6,7 +6,7 @@ from channels_core.messages import Chat, Part
 
 
 class ChannelsError(Exception):
-    """The root of the tree."""
+    """The base class of the framework's errors."""
 
 
 class ConfigError(ChannelsError):
@@ -65,7 +65,7 @@ class ToolRefused(ToolError):
 
 
 class Denied(ToolError):
-    """Raised by an action's preflight. The message is for the person."""
+    """Raise it in an action's preflight to refuse the action. The person reads its message."""
 
 
 class CatalogError(ChannelsError):

@@ -37,7 +37,11 @@ _FLAGS = (
 
 
 async def find_chromium(path: str | Path | None = None) -> Path:
-    """`path` or CHROMIUM_PATH, else one on PATH, else Playwright's own. Raises ConfigError."""
+    """Return the path of the Chromium that would draw pictures.
+
+    That is `path` or CHROMIUM_PATH, else one on PATH, else Playwright's own. Raises ConfigError if
+    there is none.
+    """
     if found := _installed(path):
         return found
     playwright = await start_playwright()

@@ -27,9 +27,11 @@ T = TypeVar("T")
 
 
 class Images:
-    """Sends components as pictures: those named, or else tables and charts.
+    """Draws components as pictures for chats: `Bot(images=Images())`.
 
-    `templates` gives components their own Jinja HTML, and makes pictures of them too.
+    The `components` that are named become pictures, and by default those are tables and charts.
+    `templates` gives classes their own Jinja HTML, and makes pictures of them too. `chromium` is
+    the browser's path, and `timeout` is how many seconds one component may take.
     """
 
     def __init__(
@@ -49,10 +51,14 @@ class Images:
         self.chromium = chromium
 
     def draws(self, component: type[Component]) -> bool:
+        """Say whether a component of this class is sent as a picture."""
         return issubclass(component, self._drawn)
 
     async def draw(self, subject: Subject) -> list[File]:
-        """What a chat gets: a few pictures, or else one PDF, or for a vast table a spreadsheet."""
+        """Return the files that a chat gets for the subject.
+
+        They are up to four pictures, or else one PDF, or for a vast table one spreadsheet.
+        """
         shown = await compute(self._resolve, subject)
         name = "-".join(re.findall(r"\w+", title_of(shown)))[:60]
         name = name or (shown.component_name if isinstance(shown, Component) else "Table")
@@ -71,14 +77,18 @@ class Images:
         return await self._take(shown, files, most_pages=_MOST_PAGES)
 
     def html(self, subject: Subject) -> str:
-        """A whole page that loads nothing. A stored component that has drifted shows its text."""
+        """Return the subject as a whole HTML page that loads nothing. This needs no browser.
+
+        A stored component whose class is unknown or has changed is shown as its text.
+        """
         return self._pages.page(self._resolve(subject))
 
     async def png(self, subject: Subject) -> list[bytes]:
-        """One picture for each page, however many there are."""
+        """Return the subject as PNG pictures, one for each page, however many there are."""
         return await self._take(subject, Tab.png, most_pages=None)
 
     async def pdf(self, subject: Subject) -> bytes:
+        """Return the subject as one PDF."""
         return await self._take(subject, Tab.pdf, most_pages=0)
 
     async def close(self) -> None:

@@ -11,7 +11,11 @@ from channels_core.views import PALETTE
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Theme:
-    """Colours are `#rgb` or `#rrggbb`. Rules and tints are mixed from `text` and `background`."""
+    """The colours and the font in which `Images` draws.
+
+    Each colour is `#rgb` or `#rrggbb`, and rules and tints are mixed from `text` and `background`.
+    `font` names one family. Raises ConfigError for anything else.
+    """
 
     accent: str = PALETTE[0]
     background: str = "#ffffff"
@@ -29,4 +33,5 @@ class Theme:
 
     @property
     def series(self) -> tuple[str, ...]:
+        """The colours of a chart's series, in order: the accent, and then the palette."""
         return (self.accent, *self.palette)

@@ -30,14 +30,18 @@ _NO_SUCH_TASK = (-32001, -32004, -32602)
 
 
 class A2aAgent(remote.RemoteAgent):
-    """The agent whose card is under `url`, as the bot's agent: `Bot(A2aAgent(url))`."""
+    """An agent that speaks A2A 1.0, as the bot's agent: `Bot(A2aAgent(url))`.
+
+    Its card is read from under `url`, and `headers` go with every request. It keeps the
+    conversation itself, and is not given the bot's tools.
+    """
 
     def __init__(self, url: str, *, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(url, headers={"a2a-version": "1.0", **(headers or {})})
         self._interface: Json = {}
 
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """A message with all that the agent has not heard."""
+        """Return the parameters of `SendMessage`, with all that the agent has not yet heard."""
         ids, parts = dict[str, Any](), list[Json]()
         for each in said:
             if mark := next((use for use in each.uses if use.name == MARK), None):

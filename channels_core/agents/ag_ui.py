@@ -13,10 +13,14 @@ from channels_core.agents.turn import Turn
 
 
 class AgUiAgent(remote.RemoteAgent):
-    """An AG-UI endpoint as the bot's agent: `Bot(AgUiAgent(url))`."""
+    """An AG-UI endpoint as the bot's agent: `Bot(AgUiAgent(url))`.
+
+    Each request holds the recent history, and the bot's tools as frontend tools. `headers` go with
+    every request.
+    """
 
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """A RunAgentInput."""
+        """Return the `RunAgentInput` to post for this turn."""
         return {
             "threadId": turn.conversation,
             "runId": secrets.token_hex(12),

@@ -13,10 +13,14 @@ from channels_core.agents.turn import Turn
 
 
 class HttpAgent(remote.RemoteAgent):
-    """An endpoint of your own as the bot's agent: `Bot(HttpAgent(url))`."""
+    """An endpoint of your own as the bot's agent: `Bot(HttpAgent(url))`.
+
+    Each turn is posted as JSON, with any `headers`. The endpoint answers `{"text": "…"}`, or
+    streams events as SSE or NDJSON.
+    """
 
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """The turn, with its history, files and tools."""
+        """Return the JSON to post: the turn, with its history, files and tools."""
         return {
             "threadId": turn.conversation,
             "turnId": secrets.token_hex(12),
@@ -35,7 +39,7 @@ class HttpAgent(remote.RemoteAgent):
         }
 
     async def enclosures(self, turn: Turn) -> Enclosures:
-        """The files as they came, since it is your code that reads them, and not a model."""
+        """Return the turn's files as they came, since your code reads them and not a model."""
         unspoken = [each for each in turn.attachments if each.kind not in ("voice", "audio")]
         return Enclosures([Enclosure.unchanged(each) for each in unspoken])
 

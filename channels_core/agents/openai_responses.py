@@ -12,7 +12,10 @@ from channels_core.agents.turn import Turn
 
 
 class ResponsesAgent(remote.RemoteAgent):
-    """A Responses endpoint as the bot's agent. `body` has fields to add, such as `model`."""
+    """An endpoint that speaks OpenAI's Responses API as the bot's agent.
+
+    `headers` go with every request, and `body` has fields to add to each, such as `model`.
+    """
 
     def __init__(
         self, url: str, *, headers: Mapping[str, str] | None = None, body: Json | None = None
@@ -21,7 +24,7 @@ class ResponsesAgent(remote.RemoteAgent):
         self._body = dict(body or {})
 
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """The arguments of `responses.create`. The bot's tools follow any in `body`."""
+        """Return the arguments of `responses.create`. The bot's tools follow any in `body`."""
         ours = [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             | {"type": "function", "strict": False}

@@ -46,7 +46,11 @@ from channels_core.tools import Tool
 
 
 class PydanticAgent:
-    """A pydantic-ai Agent as the bot's agent. `deps` makes its dependencies for a turn."""
+    """A pydantic-ai `Agent` as the bot's agent. It keeps its own tools, and gains the bot's.
+
+    `deps` is a function of the `Turn` that returns the Agent's dependencies. An Agent with no
+    `deps_type` can be given to `Bot` as it is.
+    """
 
     def __init__(
         self, agent: AbstractAgent[Any, Any], *, deps: Callable[[Turn], Any] | None = None
@@ -62,18 +66,18 @@ class PydanticAgent:
         self._settings: ModelSettings = {}
 
     def using(self, model: Model | None, settings: ModelSettings | None) -> Self:
-        """A copy that runs the Agent on another model, and with these settings over its own."""
+        """Return a copy that runs the Agent on `model`, with `settings` over its own."""
         other = copy(self)
         other._model, other._settings = model, settings or {}
         return other
 
     def unpriced(self) -> list[str]:
-        """The names of its models whose price isn't known."""
+        """Name those of the Agent's models whose price isn't known."""
         model = self._model or self.agent.model
         return prices.unpriced(infer_model(model)) if model else []
 
     def action(self, proposal: Proposal, channel: str) -> Tool | None:
-        """The Agent's own tool, if that is what was proposed."""
+        """Return the action that carries out a proposal, or None if the tool isn't the Agent's."""
         ours = proposal.lender == deferred.LENDER
         return deferred.action(self.agent, self._deps, channel, proposal.tool) if ours else None
 

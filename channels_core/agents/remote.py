@@ -82,7 +82,7 @@ class RemoteAgent(ABC):
         self._url, self._headers = url, dict(headers or {})
 
     def unpriced(self) -> list[str]:
-        """Its protocol says nothing of cost."""
+        """Name the models whose price isn't known. A remote agent never says what it costs."""
         return ["a remote agent's model"]
 
     async def __aenter__(self) -> Self:
@@ -94,14 +94,14 @@ class RemoteAgent(ABC):
 
     @abstractmethod
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """The body to post."""
+        """Return the JSON body to post, given the conversation so far."""
 
     @abstractmethod
     def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
-        """What the events of the answer mean."""
+        """Turn the events of the answer into its text, files, tool calls and end."""
 
     async def enclosures(self, turn: Turn) -> Enclosures:
-        """The turn's files. The agent may be able to read those that we can't."""
+        """Prepare the turn's files. One that we can't read goes as it came, since the agent may."""
         return await Enclosures.open(turn, keep_unread=True)
 
     async def __call__(self, turn: Turn) -> str:

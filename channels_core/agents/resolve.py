@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 def resolve(
     agent: Any, *, patience: float | None = None, settings: Any = None, fallback: Any = None
 ) -> Agent:
-    """The agent for a model, its name, a pydantic-ai Agent or a function. Raises ConfigError."""
+    """Make an agent of a model, a model's name, a pydantic-ai `Agent` or a function.
+
+    `patience` is how many seconds a model has to answer, `settings` are pydantic-ai's
+    `ModelSettings`, and `fallback` is a second model. Raises ConfigError for what can't be used.
+    """
     # pydantic-ai takes a second to import, so a function does without it.
     if callable(agent) and not (settings or fallback):
         return cast(Agent, agent)

@@ -18,7 +18,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """`/start promo` has the name "start" and the argument "promo"."""
+    """A slash command that a person sent.
+
+    `/start promo` has the name "start" and the argument "promo".
+    """
 
     name: str
     argument: str = ""
@@ -46,13 +49,16 @@ class Turn(Protocol):
 
     @property
     def now(self) -> datetime:
-        """The person's date and time."""
+        """The current date and time, in the person's time zone or else in the bot's."""
 
     memory: Mapping[str, str]
     """The facts on this actor, by topic, as the turn began. Empty in a group."""
 
     async def file(self, id: str) -> File:
-        """A kept file of this conversation, by an id from `Entry.files`. Raises ToolError."""
+        """Return a kept file of this conversation, by an id from `Entry.files`.
+
+        Raises ToolError if there is no such file.
+        """
 
     @property
     def usage(self) -> Usage:
@@ -68,7 +74,7 @@ class Turn(Protocol):
         """Send a file to the person."""
 
     async def ask(self, question: Question | Form) -> None:
-        """Ask a question, or for a form. Its answer comes as the next turn's `answer`."""
+        """Ask a question, or ask for a form. What the person gives is the next turn's `answer`."""
 
     async def handoff(self, reason: str = "") -> None:
         """Pause the bot in this conversation, and pass it to staff."""
@@ -84,7 +90,7 @@ class Turn(Protocol):
 
     @property
     def entries(self) -> Sequence[Entry]:
-        """This turn so far, beginning with what the person sent."""
+        """The history entries of this turn so far, beginning with what the person sent."""
 
     @property
     def streaming(self) -> bool:
@@ -107,7 +113,10 @@ class Turn(Protocol):
         """Enter a tool that the agent ran itself in the history, and show any widget it gave."""
 
     async def propose(self, call: ToolCall, action: Tool) -> Entry:
-        """As `run_tools`, for a call to an action of the agent's own."""
+        """Propose a call to an action that is the agent's own, and not among `tools`.
+
+        The result is worded for the model, as those of `run_tools` are.
+        """
 
     def report_usage(
         self,
@@ -120,7 +129,7 @@ class Turn(Protocol):
         """Count one call to a model. `cost` is in US dollars, and None if it isn't known."""
 
     def recall(self, step: str, kind: type[T]) -> T | None:
-        """What `remember` stored under this name before the turn was interrupted."""
+        """Return what `remember` stored for this step before the turn was interrupted, or None."""
 
     async def remember(self, step: str, value: Any) -> None:
         """Journal a finished step, so that it isn't repeated after a crash."""

@@ -14,10 +14,14 @@ from channels_core.messages import File
 
 
 class VercelAgent(remote.RemoteAgent):
-    """A chat route of the AI SDK as the bot's agent: `Bot(VercelAgent(url))`."""
+    """A chat route of Vercel's AI SDK as the bot's agent: `Bot(VercelAgent(url))`.
+
+    The route is posted what `useChat` would post, with any `headers`, and answers with a UI message
+    stream.
+    """
 
     def request(self, turn: Turn, said: list[Passage]) -> Json:
-        """What `useChat` would post, with who is talking."""
+        """Return what `useChat` would post for this turn, and who is talking."""
         messages = [_message(each) for each in said]
         chat = {"id": turn.conversation, "trigger": "submit-message", "messages": messages}
         return chat | remote.about(turn)

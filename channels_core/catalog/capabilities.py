@@ -24,13 +24,20 @@ class _Declaration(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
-    """Names and versions. None of them means text only; to omit the list, pass `None` instead."""
+    """The components that a client can draw, each by its name and version.
+
+    An empty set means that it shows only text. Where a method takes capabilities, `None` means that
+    the client draws everything.
+    """
 
     components: frozenset[tuple[str, int]] = frozenset()
 
     @classmethod
     def parse(cls, raw: object) -> Self:
-        """Read `{"components": [{"name": …, "version": …}]}`, and nothing else."""
+        """Read a client's `{"components": [{"name": …, "version": …}]}`.
+
+        Raises InvalidCapabilities for anything else.
+        """
         try:
             entries = _Declaration.model_validate(raw).components
         except ValidationError as error:
@@ -41,10 +48,10 @@ class Capabilities:
 
     @classmethod
     def of(cls, *components: type[Component]) -> Self:
-        """Those of a client that draws exactly these components."""
+        """Return the capabilities of a client that draws exactly these components."""
         return cls(frozenset((each.component_name, each.component_version) for each in components))
 
     def draws(self, presentation: Presentation) -> bool:
-        """A tree is drawn only if every one of its components is."""
+        """Say whether the client can draw this. A tree needs every one of its components."""
         needed = presentation.component_versions or {presentation.name: presentation.version}
         return self.components.issuperset(needed.items())

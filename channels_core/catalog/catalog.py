@@ -24,7 +24,7 @@ class _Record(NamedTuple):
 
 
 class Catalog:
-    """The builtins and the app's own components, by name."""
+    """The components that a bot may show: the builtins and the app's own, by name."""
 
     def __init__(self, components: Iterable[type[Component]] = ()) -> None:
         self._classes = {each.component_name: each for each in BUILTINS}
@@ -36,7 +36,7 @@ class Catalog:
         return iter(self._classes.values())
 
     def add(self, component: type[Component]) -> None:
-        """Take in a component. Raises ConfigError if another has its name."""
+        """Add a component's class. Raises ConfigError if another has its name."""
         if not (isinstance(component, type) and issubclass(component, Component)):
             raise ConfigError(f"A catalog holds subclasses of Component, not {component!r}.")
         if self._classes.setdefault(component.component_name, component) is not component:
@@ -46,7 +46,7 @@ class Catalog:
             )
 
     def only(self, components: Iterable[type[Component]]) -> Self:
-        """A catalog of exactly these. Each must be in this one."""
+        """Return a catalog of exactly these components. Raises ConfigError if this lacks one."""
         narrowed = copy(self)
         narrowed._classes = {each.component_name: each for each in components}
         for name, each in narrowed._classes.items():
@@ -55,30 +55,39 @@ class Catalog:
         return narrowed
 
     def speaking(self, texts: Texts) -> Self:
-        """The same catalog, with the builtins' own words in a person's language."""
+        """Return the same catalog, with the builtins' own words in the language of `texts`."""
         translated = copy(self)
         translated._texts = texts
         return translated
 
     def negotiate(self, capabilities: Capabilities | None) -> Self:
-        """What a client draws: everything if it didn't say, else what it named, at that version."""
+        """Return a catalog of the components that a client declared, at the same version.
+
+        A client that declared nothing, which is `None`, gets them all.
+        """
         if capabilities is None:
             return self
         declared = capabilities.components
         return self.only(e for e in self if (e.component_name, e.component_version) in declared)
 
     def build(self, name: str, props: Mapping[str, Any]) -> Component:
-        """Make a component from its name and its props as JSON."""
+        """Make a component from its name and its props as JSON.
+
+        Raises UnknownComponent or InvalidProps.
+        """
         component = self._find(name)
         with _checking(name):
             return _load(component, props)
 
     def assemble(self, tree: Tree) -> Component:
-        """Make the components that a tree names."""
+        """Make the components that a tree names, and return the outermost."""
         return self._assemble(Tree.parse(tree.root).root)
 
     def present(self, component: Component) -> Presentation:
-        """Check a component as it is now, and record it."""
+        """Check a component as it is now, and return the record that is stored and sent.
+
+        Raises UnknownComponent or InvalidProps.
+        """
         root, shown, exact = self._record(component, 1, count(1))
         nodes, original = list(shown.walk()), None if exact else shown
         text = "\n\n".join(filter(None, (each.safe_fallback_text() for each in nodes)))
@@ -89,7 +98,7 @@ class Catalog:
         return Presentation(TREE, 1, {"root": root}, text, versions, exact, original)
 
     def restore(self, presentation: Presentation) -> Component | None:
-        """The stored component, or None if the catalog has moved on since."""
+        """Make a stored component again, or return None if its class is gone or has changed."""
         if not Capabilities.of(*self).draws(presentation):
             return None
         if not presentation.exact:

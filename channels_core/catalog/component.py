@@ -21,9 +21,10 @@ NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
 class Component(BaseModel):
-    """Something that a tool can show. Its fields are its props.
+    """The base class of what a tool can show. Its pydantic fields are its props.
 
-    `class X(Component, name="Y", version=2)` overrides the name and the version.
+    A subclass's docstring describes it to a model that may show it. It is named after its class, at
+    version 1, unless it is declared as `class X(Component, name="Y", version=2)`.
     """
 
     model_config = ConfigDict(extra="forbid", validate_by_name=True)
@@ -46,18 +47,21 @@ class Component(BaseModel):
                 )
 
     def fallback_text(self) -> str:
-        """The component as mrkdwn, for every surface that can't draw it."""
+        """Return the component as mrkdwn, for every surface that can't draw it.
+
+        Override it to word your own. By default it is the title, and the props as JSON.
+        """
         props = self.wire_props()
         title = props.get("title")
         block = Code(json.dumps(props, indent=2, ensure_ascii=False))
         return to_mrkdwn((*titled(title if isinstance(title, str) else None), block))
 
     def document(self) -> Document:
-        """The component's text form on a channel."""
+        """Return the component's text as a document tree, from which a channel writes it."""
         return parse_mrkdwn(self.safe_fallback_text())
 
     def safe_fallback_text(self) -> str:
-        """`fallback_text`, or the props as JSON if that fails."""
+        """Return `fallback_text()`. If that fails, log the error and return the props as JSON."""
         try:
             if isinstance(text := self.fallback_text(), str):
                 return text
@@ -67,11 +71,11 @@ class Component(BaseModel):
             return Component.fallback_text(self)
 
     def wire_props(self) -> dict[str, Any]:
-        """The props as JSON, under their names on the wire."""
+        """Return the props as JSON data, under the names that a client gets."""
         return self._dump()
 
     def walk(self) -> Iterator["Component"]:
-        """This component and all those inside it, in reading order."""
+        """Yield this component and all those inside it, in reading order."""
         yield self
 
     def _dump(self, **options: Any) -> dict[str, Any]:
@@ -91,7 +95,7 @@ class Container(Component):
     children: SkipJsonSchema[list[Child]] = Field(default=[], exclude=True)
 
     def walk(self) -> Iterator[Component]:
-        """This component, and then each child with all that is inside it."""
+        """Yield this component, and then each child with all that is inside it."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -118,7 +122,7 @@ def titled(title: str | None) -> Document:
 
 
 def explain(error: ValidationError) -> str:
-    """Say what is wrong in a way that a model can act on, without repeating the values."""
+    """Word a validation error so that a model can act on it, without repeating the values."""
     faults = error.errors(include_url=False, include_input=False)
     first = (f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}" for each in faults[:8])
     return "; ".join(first) + (f"; and {len(faults) - 8} more" if len(faults) > 8 else "")

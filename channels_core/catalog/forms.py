@@ -9,7 +9,10 @@ from channels_core.text import Document
 
 @dataclass(frozen=True, slots=True)
 class Buttons:
-    """Text with a choice: buttons, else a list, else numbered lines. A `str` is mrkdwn."""
+    """A message with options to choose from. A `text` that is a string is read as mrkdwn.
+
+    The options are buttons where they fit, else a list, else numbered lines.
+    """
 
     text: str | Document
     options: Sequence[Option]
@@ -23,12 +26,12 @@ class Buttons:
 
 @dataclass(frozen=True, slots=True)
 class Menu(Buttons):
-    """A choice that is a list even where buttons would fit."""
+    """A message whose options are shown as a list, even where buttons would fit."""
 
 
 @dataclass(frozen=True, slots=True)
 class LinkButton:
-    """Text with a button that opens `url`, else with a link."""
+    """A message with a button that opens `url`. Where there are no buttons, it has a link."""
 
     text: str | Document
     label: str

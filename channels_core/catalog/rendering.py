@@ -31,20 +31,20 @@ _LONG = 4000
 
 
 class Pictures(Protocol):
-    """Draws components. `renderers.Images` is one."""
+    """What `Bot(images=…)` needs in order to draw components. `renderers.Images` is one."""
 
     def draws(self, component: type[Component]) -> bool:
-        """Whether such a component goes out as a picture. For DataTable: wide tables do too."""
+        """Say whether this class goes out as a picture. If DataTable does, so do wide tables."""
 
     async def draw(self, subject: Component | Table) -> list[File]:
-        """The files that show it. If this raises, the text is sent."""
+        """Return the files that show the subject. If this raises, its text is sent instead."""
 
     async def close(self) -> None:
         """Release what drawing needed."""
 
 
 class Renderers:
-    """Chooses a component's form: the app's renderer, else a picture, else its text."""
+    """Chooses how a component goes out on a channel: by its renderer, as a picture or as text."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Renderers:
         self._renderers: dict[tuple[str, str], Renderer] = {}
 
     def add(self, component: type[Component], channel: str, function: Renderer) -> None:
-        """Register a renderer, and with it the component."""
+        """Register a component's renderer for one channel, and add the component to the catalog."""
         self._catalog.add(component)
         key = (component.component_name, channel)
         if key in self._renderers:
@@ -67,7 +67,10 @@ class Renderers:
         self._renderers[key] = function
 
     def drawable(self, channel_names: Sequence[str], *, tables: bool = False) -> Capabilities:
-        """What this channel shows as it is meant to be seen. With `tables`, it draws those."""
+        """Return the components that a channel shows as they are meant to be seen.
+
+        `tables` says that the channel draws tables itself.
+        """
         return Capabilities.of(
             *(
                 each
@@ -83,7 +86,11 @@ class Renderers:
     async def render(
         self, presentation: Presentation, channel_names: Sequence[str], *, tables: bool = False
     ) -> list[ReplyForm]:
-        """Never raises: after any failure, or drift, the stored text goes."""
+        """Return the messages that show a stored component on a channel.
+
+        It never raises. If rendering fails, or the class has changed, the result is the stored
+        text.
+        """
         stored = presentation.fallback_text
         run = call if len(stored) > _LONG else _at_once
         try:
@@ -95,7 +102,7 @@ class Renderers:
         return _joined([await run(parse_mrkdwn, stored)])
 
     async def illustrate(self, document: Document, *, tables: bool = False) -> list[ReplyForm]:
-        """Prose, the files that it embeds, and a picture for each table too wide for a phone."""
+        """Return prose as messages, with its embedded files and a picture of each wide table."""
         pictures = self._pictures if self._pictures and self._pictures.draws(DataTable) else None
         forms: list[ReplyForm] = []
         for each in with_files(document):

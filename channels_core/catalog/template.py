@@ -51,7 +51,7 @@ class TemplateLink:
 
     @property
     def address(self) -> str:
-        """What the button opens."""
+        """The address that the button opens, which is `url` with its blank filled."""
         return _BLANK.sub(lambda _: self.value, self.url)
 
 
@@ -90,23 +90,23 @@ class Template:
 
     @property
     def header_kind(self) -> str | None:
-        """The kind of its media header: "image", "video" or "document"."""
+        """The kind of the media header: "image", "video" or "document". None if it has none."""
         return _HEADERS[_media_type(self.header)][0] if self.header else None
 
     @property
     def options(self) -> tuple[Option, ...]:
-        """Its quick replies."""
+        """Those of the buttons that are quick replies."""
         return tuple(each for each in self.buttons if isinstance(each, Option))
 
     @property
     def wording(self) -> str:
-        """`text` with its blanks filled."""
+        """The body as the person reads it, which is `text` with its blanks filled."""
         values = _by_blank(self.parameters)
         return _BLANK.sub(lambda blank: values[blank[1]], self.text)
 
     @property
     def note(self) -> str:
-        """What a model needs to know of it, besides its `wording`."""
+        """What a model is told of the template, besides its `wording`."""
         values = _by_blank(() if self.text else self.parameters)
         facts = [f"title: {each}" for each in _by_blank(self.title).values()]
         facts += [f"{name}: {value}" for name, value in values.items()]
@@ -115,7 +115,10 @@ class Template:
         return f"[{'; '.join([f'Sent the template {self.name}', *facts])}]"
 
     def as_message(self) -> list[ReplyForm]:
-        """What it becomes where there are no templates. Raises BadRequest if it has no `text`."""
+        """Return the template as ordinary messages, for a channel that has no templates.
+
+        Raises BadRequest if it has no `text`.
+        """
         if not self.text:
             raise BadRequest(
                 f"This conversation's channel has no templates. Give the template {self.name!r} "

@@ -22,13 +22,19 @@ _EXPRESSIONS = frozenset(
 
 
 class Tree(Component):
-    """Components named by data. The catalog looks them up when the tree is shown."""
+    """A tree of components that is written as data, with each named by its `type`.
+
+    The catalog looks the names up, and checks the props, when the tree is shown.
+    """
 
     root: Node
 
     @classmethod
     def parse(cls, spec: object) -> Self:
-        """Read `{type, props, children}`, or json-render's static `{root, elements}`."""
+        """Read `{type, props, children}`, or json-render's static `{root, elements}`.
+
+        Raises InvalidProps if it is malformed, too deep or too large.
+        """
         if isinstance(spec, Mapping) and "elements" in spec:
             return cls(root=_nest(spec))
         if isinstance(spec, Mapping) and set(spec) == {"root"}:

@@ -147,7 +147,7 @@ class DataWidget(_Open):
         return self
 
     def components(self, texts: Texts) -> Iterator[Component]:
-        """The builtins that show this widget, in reading order."""
+        """Yield the builtins that show this widget, in reading order."""
         display, parts = self.display or WidgetDisplay(), self._parts()
         if (title := display.title or self.title) and title != parts[0].title:
             yield Heading(text=title)
@@ -172,13 +172,19 @@ class DataWidget(_Open):
 
 
 def widget_kind(output: object) -> str | None:
-    """The known `widget` that a result names. Nothing is guessed from a result's shape."""
+    """Return the kind of widget that a tool's result names in its `widget` field, or None.
+
+    Nothing is guessed from a result's shape.
+    """
     kind = output.get("widget") if isinstance(output, Mapping) else getattr(output, "widget", None)
     return kind if isinstance(kind, str) and kind in _KINDS else None
 
 
 def widgets(output: object, texts: Texts) -> list[Component]:
-    """What shows a result, if it is a widget."""
+    """Return the components that show a tool's result, or none if it isn't a widget.
+
+    Raises InvalidProps if it names a widget and doesn't fit it.
+    """
     if not (kind := widget_kind(output)):
         return []
     try:

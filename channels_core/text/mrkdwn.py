@@ -45,7 +45,10 @@ _LINK_PIPE = re.compile(r"(<(?:https?://|mailto:|tel:)[^\s<>|\\]++)\\(?=\|[^<>]*
 
 
 def escape(value: str) -> str:
-    """The value as mrkdwn that shows exactly that value, on its own or between markers."""
+    """Return mrkdwn that shows exactly `value`, on its own or between markers.
+
+    Use it for each value that you put into a component's fallback text.
+    """
     text = _escape_inline(sendable(value.replace("\r\n", "\n")))
     return _EDGE_PUNCTUATION.sub(_entity, _escape_lines(text))
 

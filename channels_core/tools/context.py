@@ -29,7 +29,11 @@ Effect = Presentation | File | Question | Handoff
 
 @dataclass(slots=True)
 class Context:
-    """Given to a tool that has a parameter of this type."""
+    """What a tool knows of the call that it is serving, and what it can do in the conversation.
+
+    A tool gets one by having a parameter of this type, which the model doesn't see. An async tool
+    awaits the methods. A sync tool calls all but `file` without `await`.
+    """
 
     actor: Actor
     idempotency_key: str
@@ -42,7 +46,10 @@ class Context:
     files: Callable[[str], Awaitable[File]] | None = field(default=None, repr=False, kw_only=True)
 
     async def file(self, id: str) -> File:
-        """A kept file of this conversation, by the id that the model read. Raises ToolError."""
+        """Return a kept file of this conversation, by the id that the model read.
+
+        Raises ToolError if there is no such file.
+        """
         if not self.files:
             raise ToolError("There is no conversation here, and so no file.")
         return await self.files(id)
@@ -83,7 +90,10 @@ class Context:
         template: Template | None = None,
         key: str | None = None,
     ) -> Awaitable[object]:
-        """As `Bot.send`, in this conversation. It is stored with the answer."""
+        """Send a message in this conversation at the time `at`.
+
+        The options are those of `Bot.send`. The message is stored together with the turn's answer.
+        """
         return self._scheduled().send(content, Rules(at, expires, unless_reply, template, key))
 
     def wake(
@@ -96,11 +106,17 @@ class Context:
         template: Template | None = None,
         key: str | None = None,
     ) -> Awaitable[object]:
-        """As `Bot.wake`, and stored as `send` is."""
+        """Give the agent a turn in this conversation at the time `at`, and tell it `prompt` then.
+
+        The options are those of `Bot.wake`. The timer is stored together with the turn's answer.
+        """
         return self._scheduled().wake(prompt, Rules(at, expires, unless_reply, template, key))
 
     def unsend(self, *, key: str) -> Awaitable[None]:
-        """As `Bot.unsend`, and stored as `send` is, in the order of the calls."""
+        """Cancel what is scheduled in this conversation under `key`, as `Bot.unsend` does.
+
+        It takes effect with the turn's answer, in order with the calls to `send` and `wake`.
+        """
         self._scheduled().unsend(key)
         return _Done()
 

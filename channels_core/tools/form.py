@@ -40,7 +40,7 @@ class Form:
 
     @property
     def question(self) -> Question:
-        """The form as a whole. Each surface then asks it in its own way."""
+        """The whole form as one question, which each surface then asks in its own way."""
         lines = [f"- {_verbatim(each.label)}" for each in self.sheet.fields]
         return Question("\n".join([self.sheet.text or self.sheet.title, *lines]), form=self.sheet)
 

@@ -24,7 +24,11 @@ _AND = re.compile(r" (?:and|e|y) ")
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """`choices` makes it a choice of one; add `kind="choices"` to allow several."""
+    """A question for the person, whose answer is read as a value of the given `kind`.
+
+    With `choices`, they pick one of those, or several if `kind` is "choices". The value is the next
+    turn's `answer`. Raises ValueError if there is no text, or no choices for a choice.
+    """
 
     text: str
     kind: Kind = "text"
@@ -46,7 +50,7 @@ class Question:
             raise ValueError("A question with a choice needs `choices`.")
 
     def read(self, answer: str, texts: Texts, habits: Habits, marks: Sequence[str]) -> Any:
-        """The value that `answer` gives. Raises ValueError if it gives none.
+        """Return the value that the words in `answer` give. Raises ValueError if they give none.
 
         `marks` are what the choices' lines began with, if they were shown as lines.
         """
@@ -77,7 +81,7 @@ class Question:
         raise ValueError(f"Not a {self.kind}.")
 
     def attempted_by(self, answer: str) -> bool:
-        """Whether words that give no value were meant to, and aren't about something else."""
+        """Say whether words that give no value were a try at answering, and not a new subject."""
         shape = {"email": r"\S*@\S*", "url": r"\S+\.\w\S*"}.get(self.kind, r"[\d\W]*\d[\d\W]*")
         lone_letter = bool(self.choices) and len(fold(answer)) == 1 and fold(answer).isalpha()
         return not doubts(answer) and (lone_letter or bool(re.fullmatch(shape, answer[:200])))

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Toolset:
-    """An MCP server's URL or a pydantic-ai toolset. Each tool is an action, unless it is a read."""
+    """Tools that the bot borrows from an MCP server's URL or from a pydantic-ai toolset.
+
+    Each tool is an action that a person must approve, unless its name is in `reads`. `allow`,
+    `approvers` and `timeout` apply to all of them, as they do to the bot's own tools.
+    """
 
     source: str | AbstractToolset[Any] = field(repr=False)
     _: KW_ONLY

@@ -31,12 +31,12 @@ class Builtin(Component, Props):
 
     @abstractmethod
     def document(self) -> Document:
-        """The component's text form, from which its fallback text is written."""
+        """Return the component's text as a document tree, from which its fallback is written."""
 
     def fallback_text(self) -> str:
-        """The document as mrkdwn."""
+        """Return the component as mrkdwn, for every surface that can't draw it."""
         return to_mrkdwn(self.document())
 
     def wire_props(self) -> dict[str, Any]:
-        """The props as JSON. An optional one is absent, never null."""
+        """Return the props as JSON data. An optional one that is unset is absent, never null."""
         return self._dump(exclude_defaults=True)

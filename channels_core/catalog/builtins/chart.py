@@ -24,7 +24,7 @@ class Series(Props):
 
     @property
     def name(self) -> str:
-        """What the legend calls it."""
+        """What the legend calls the series: its label, or else its key in words."""
         return self.label or label_of(self.key)
 
 
@@ -53,25 +53,26 @@ class Chart(Builtin):
         return self
 
     def labels(self) -> list[str]:
-        """The text of each point on the x axis."""
+        """Return the text of each point on the x axis."""
         return [write(point.get(self.x_key)) for point in self.data]
 
     def values(self, series: Series) -> list[Decimal | None]:
-        """One for each point; None is a gap."""
+        """Return a series' value at each point, with None for a gap."""
         return [number(point.get(series.key)) for point in self.data]
 
     def figure(self, value: Decimal | None) -> str:
-        """A value with its unit."""
+        """Write a value with thousands separators and the chart's unit. A gap is a dash."""
         return MISSING if value is None else self.with_unit(grouped(value))
 
     def with_unit(self, digits: str) -> str:
-        """A written number, with a currency sign before it or any other unit after it."""
+        """Put a currency sign before a written number, or any other unit after it."""
         unit = self.unit or ""
         if unit.endswith(tuple("$€£¥₹")):
             return f"-{unit}{digits[1:]}" if digits.startswith("-") else unit + digits
         return f"{digits} {unit}" if unit[:1].isalpha() else digits + unit
 
     def document(self) -> Document:
+        """Return the title and the data as a table, with bars in it where they fit a phone."""
         columns = [self.labels(), *(map(self.figure, self.values(e)) for e in self.series)]
         names = [label_of(self.x_key), *(each.name for each in self.series)]
         numbers: list[Align] = ["right"] * len(self.series)

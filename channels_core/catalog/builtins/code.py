@@ -24,6 +24,7 @@ class CodeBlock(Builtin):
     code: str
 
     def document(self) -> Document:
+        """Return the title, and the code as a monospace block."""
         return (*titled(self.title), Code(self.code, self.language or ""))
 
 
@@ -36,7 +37,7 @@ class Diff(Builtin):
     after: str
 
     def lines(self) -> list[_Line]:
-        """Every line, after its mark: "+", "-" or a space."""
+        """Return each line as a pair of its mark, which is "+", "-" or a space, and its text."""
         old, new = self.before.splitlines(), self.after.splitlines()
         head = _shared(old, new)
         tail = _shared(old[head:][::-1], new[head:][::-1])
@@ -44,6 +45,7 @@ class Diff(Builtin):
         return [*_mark(" ", old[:head]), *changed, *_mark(" ", old[len(old) - tail :])]
 
     def document(self) -> Document:
+        """Return the title, and the marked lines as a monospace block."""
         text = "\n".join(f"{mark} {line}" for mark, line in self.lines())
         return (*titled(self.title), Code(text, "diff"))
 

@@ -26,6 +26,7 @@ class Stack(Builtin, Container):
     gap: float | None = Field(default=None, ge=0, le=200, description="In pixels.")
 
     def document(self) -> Document:
+        """Return no text, since a stack has none besides its children's."""
         return ()
 
 
@@ -36,6 +37,7 @@ class Card(Builtin, Container):
     subtitle: str | None = None
 
     def document(self) -> Document:
+        """Return the title and the subtitle, which come before the children's text."""
         spans = [Span(self.title, bold=True), Span("\n")] if self.title else []
         if self.subtitle:
             return (Paragraph((*spans, Span(self.subtitle, italic=True))),)
@@ -48,6 +50,7 @@ class Heading(Builtin):
     text: Words
 
     def document(self) -> Document:
+        """Return the text as a bold paragraph."""
         return titled(self.text)
 
 
@@ -58,6 +61,7 @@ class Text(Builtin):
     muted: bool = False
 
     def document(self) -> Document:
+        """Return the text as a paragraph, in italics if it is muted."""
         return (Paragraph((Span(self.text, italic=self.muted),)),) if self.text else ()
 
 
@@ -68,6 +72,7 @@ class Badge(Builtin):
     tone: Literal["neutral", "info", "brand", "success", "warning", "danger"] = "neutral"
 
     def document(self) -> Document:
+        """Return the text in bold, after a dot in the tone's colour."""
         return (Paragraph((Span(f"{_DOTS[self.tone]} "), Span(self.text, bold=True))),)
 
 
@@ -79,6 +84,7 @@ class Callout(Builtin):
     text: Words
 
     def document(self) -> Document:
+        """Return the title and the text as a quote, after the tone's sign."""
         title = (Span(self.title, bold=True), Span("\n")) if self.title else ()
         return (Blockquote((Paragraph((Span(f"{_SIGNS[self.tone]} "), *title, Span(self.text))),)),)
 
@@ -90,6 +96,7 @@ class Link(Builtin):
     url: Url
 
     def document(self) -> Document:
+        """Return the text as a link."""
         return (Paragraph((Span(self.text, url=self.url),)),)
 
 
@@ -100,4 +107,5 @@ class Image(Builtin):
     alt: str | None = None
 
     def document(self) -> Document:
+        """Return a link to the picture, labelled with its `alt` if it has one."""
         return (Paragraph((Span("🖼️ "), Span(self.alt or self.url, url=self.url))),)

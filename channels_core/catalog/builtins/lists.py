@@ -29,12 +29,12 @@ class Kpi(Props):
 
     @property
     def figure(self) -> str:
-        """The value as text."""
+        """The value, written as text."""
         return write(self.value)
 
     @property
     def change(self) -> str:
-        """The trend's arrow and the delta, or nothing."""
+        """The trend's arrow and the delta as text, which is empty if there is neither."""
         return f"{_ARROWS[self.trend]} {'' if self.delta is None else write(self.delta)}".strip()
 
 
@@ -45,6 +45,7 @@ class KpiCards(Builtin):
     items: list[Kpi] = Field(min_length=1)
 
     def document(self) -> Document:
+        """Return the title, and a list with one line for each figure."""
         lines = (
             _line(
                 ("", Span(each.label)),
@@ -58,7 +59,7 @@ class KpiCards(Builtin):
 
 
 class Source(Props):
-    """One page or document."""
+    """One page or document that is cited."""
 
     title: Words
     url: Url | None = None
@@ -73,6 +74,7 @@ class SourceCards(Builtin):
     items: list[Source] = Field(min_length=1)
 
     def document(self) -> Document:
+        """Return the title, and a numbered paragraph for each source."""
         cards = (
             _line(
                 ("", Span(f"{number}.")),
@@ -86,7 +88,7 @@ class SourceCards(Builtin):
 
 
 class Task(Props):
-    """One step."""
+    """One step of a checklist."""
 
     label: Words
     done: bool = False
@@ -100,6 +102,7 @@ class Checklist(Builtin):
     items: list[Task] = Field(min_length=1)
 
     def document(self) -> Document:
+        """Return the title, and a list with a box before each step."""
         items = tuple(
             Item(
                 (_line(("", Span(each.label)), (" · ", Span(each.note or "", italic=True))),),
@@ -111,7 +114,7 @@ class Checklist(Builtin):
 
 
 class TimelineEvent(Props):
-    """One event."""
+    """One event of a timeline."""
 
     date: Cell = None
     title: Words
@@ -119,7 +122,7 @@ class TimelineEvent(Props):
 
     @property
     def when(self) -> str:
-        """The date as text, or nothing."""
+        """The date as text, which is empty if there is no date."""
         return "" if self.date is None else write(self.date)
 
 
@@ -130,6 +133,7 @@ class Timeline(Builtin):
     events: list[TimelineEvent] = Field(min_length=1)
 
     def document(self) -> Document:
+        """Return the title and the events: a list, or paragraphs if any has a description."""
         lines = (
             _line(
                 ("", Span(each.when, bold=True)),

@@ -32,7 +32,7 @@ class Column(Props):
     decimals: int | None = Field(default=None, ge=0, le=20, description="Round to this many.")
 
     def cell(self, value: Scalar) -> Span:
-        """The value in this column's format. One that doesn't suit the format stays as it is."""
+        """Write a value in this column's format. One that doesn't suit it stays as it is."""
         if self.format in ("number", "currency", "percent"):
             if (amount := number(value)) is not None:
                 return Span(self._amount(amount))
@@ -70,7 +70,11 @@ class DataTable(Builtin):
         title: str | None = None,
         columns: Sequence[str | Column] | None = None,
     ) -> Self:
-        """From dicts, dataclasses or pydantic models. `columns` picks, orders and formats."""
+        """Make a table from dicts, dataclasses, named tuples or pydantic models.
+
+        `columns` picks the fields and their order, each by its key or as a `Column` with a format.
+        By default every field is shown.
+        """
         records = [_record(each) for each in rows]
         if columns is None:
             columns = list(dict.fromkeys(key for each in records for key in each))
@@ -91,11 +95,11 @@ class DataTable(Builtin):
 
     @property
     def when_empty(self) -> str:
-        """What is said in place of no rows."""
+        """The sentence that is shown if there are no rows."""
         return self.empty_text or Texts()("no_rows")
 
     def table(self) -> Table:
-        """The header and the formatted cells, without the title."""
+        """Return the header and the formatted cells, without the title."""
         return Table(
             header=tuple((Span(each.label),) for each in self.columns),
             rows=tuple(
@@ -105,6 +109,7 @@ class DataTable(Builtin):
         )
 
     def document(self) -> Document:
+        """Return the title, and the table or else the sentence for an empty one."""
         body = self.table() if self.rows else Paragraph((Span(self.when_empty, italic=True),))
         return (*titled(self.title), body)
 
