@@ -13,7 +13,11 @@ OURS = "ac:"
 
 @dataclass(frozen=True, slots=True)
 class Actor:
-    """The person for whom a turn runs. Tools authorize by `id`."""
+    """The person for whom a turn runs.
+
+    `id` is the same in all their conversations, so tools authorize by it. An id that is a number or
+    a UUID becomes a string. Raises ValueError for an empty id or an unknown time zone.
+    """
 
     id: str
     name: str | None = None
@@ -97,7 +101,7 @@ class Attachment:
 
     @property
     def label(self) -> "Attachment":
-        """What it is, without the data or the means to download that."""
+        """The same attachment without its data or the means to download it."""
         return replace(self, data=b"", ref="")
 
     @property
@@ -107,7 +111,7 @@ class Attachment:
         return self.name or self.kind + suffix
 
     def as_file(self) -> "File":
-        """The same, to send or to save."""
+        """Return it as a `File`, to send or to save. One with no name is named for its kind."""
         return File(self.data, self.file_name, self.media_type, id=self.id)
 
 
@@ -143,7 +147,10 @@ class Tap:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One thing that a person sent. With no content at all, it is one that we can't read."""
+    """One thing that a person sent on a channel.
+
+    A message of a kind that the channel can't read has no content at all, and is `empty`.
+    """
 
     key: str
     """The same on every redelivery, and unique within the account."""
@@ -171,7 +178,7 @@ class Message:
 
     @property
     def empty(self) -> bool:
-        """Whether it has no content that we can read."""
+        """Whether the message has no text, file, detail, tap or reaction."""
         return not (self.text or self.attachments or self.details or self.tap or self.reaction)
 
 
@@ -248,7 +255,10 @@ Inbound = Message | Receipt | Echo | Deleted | Moved | Preference
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A picture, a document or audio to send. Without a `media_type`, the name gives it."""
+    """A picture, a document or audio to send to a person.
+
+    Without a `media_type`, the ending of `name` gives it. Raises ValueError if `data` is empty.
+    """
 
     data: bytes = field(repr=False)
     name: str
@@ -265,7 +275,7 @@ class File:
             object.__setattr__(self, "media_type", guess)
 
     def as_attachment(self) -> Attachment:
-        """The same, as it is kept."""
+        """Return it as an `Attachment`, which is how a conversation keeps a file."""
         kind: Any = self.media_type.partition("/")[0]
         kind = kind if kind in ("image", "audio", "video") else "document"
         return Attachment(kind, self.media_type, "", self.name, len(self.data), self.data, self.id)
@@ -273,7 +283,10 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """One thing to choose. A press comes back with its `value`, which defaults to the label."""
+    """One thing that a person can choose, as a button or a row of a list.
+
+    A press comes back with its `value`, which defaults to the label.
+    """
 
     label: str
     value: str = ""
