@@ -37,6 +37,8 @@ class Question:
     """The form that it is a step of."""
 
     def __post_init__(self) -> None:
+        if self.choices and isinstance(self.choices, str):  # Each letter would be a choice.
+            raise ValueError('A question\'s `choices` are a list of labels, such as ["S", "M"].')
         object.__setattr__(self, "choices", tuple(map(str, self.choices)))
         if (
             self.kind not in get_args(Kind)

@@ -116,6 +116,11 @@ async def test_an_old_questions_button_does_not_answer_the_new_one(run, name):
     assert "Question 1?" in turns[2].prompt
 
 
+def test_one_string_of_choices_is_an_error():
+    with pytest.raises(ValueError, match="a list of labels"):
+        Question("Which size?", choices="Small, Large")
+
+
 def test_an_unknown_kind_is_an_error():
     with pytest.raises(ValueError, match="a kind from text, number"):
         Question("How many?", "integer")
