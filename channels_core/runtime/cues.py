@@ -32,6 +32,13 @@ def opting_in(texts: Texts, message: Message) -> bool | None:
     return kinds == {"opt_in"} if len(kinds) == 1 else None
 
 
+def is_urgent(config: Config, language: str | None, message: Message) -> bool:
+    """Whether it waits for no burst window, as a tap, a command and a STOP don't."""
+    if message.tap or command_in(config, message):
+        return True
+    return opting_in(config.languages[language], message) is False
+
+
 def named_proposal(text: str, texts: Texts) -> tuple[str, str] | None:
     """The id and the word of a message such as "yes #k3f7m2pq"."""
     found = _NAMED.fullmatch(text.strip()) if "#" in text else None

@@ -11,11 +11,11 @@ from channels_core import telemetry
 from channels_core.accounts import feature
 from channels_core.channel import Channel, Taps, Types, Webhook
 from channels_core.messages import Chat, Deleted, Echo, Inbound, Message, Moved, Preference, Receipt
-from channels_core.runtime.cues import command_in, opting_in
+from channels_core.runtime import head_start
+from channels_core.runtime.cues import command_in, is_urgent, opting_in
 from channels_core.runtime.lane import Slot
 from channels_core.runtime.opting import is_choice
 from channels_core.runtime.runtime import Alert, Runtime
-from channels_core.runtime.window import has_head_start
 from channels_core.store import (
     Database,
     Session,
@@ -152,12 +152,14 @@ class _Batch:
         known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
         if message.subscribes and not await opt_outs.unblock(tx, known):
             message = replace(message, subscribes=None)  # With no block to lift, "yes" is a yes.
-        if stops := opting_in(config.languages[known.language], message) is False:
+        if opting_in(config.languages[known.language], message) is False:
             await self._opt_out(known, message)
         if (command := command_in(config, message)) and command.name == "stop":
             await inbox.stop(tx, known.id, message.sender.id)
         least = PLACEHOLDER_SECONDS if message.empty else ALBUM_SECONDS if message.album else 0
-        quiet = 0 if message.tap or command or stops else max(config.burst_window, least)
+        if urgent := is_urgent(config, known.language, message):
+            tx.signal(head_start.topic(known.id))
+        quiet = 0 if urgent else max(config.burst_window, least)
         if window and known.silence < window:
             await outbox.release_held(tx, known.id, after=quiet)  # The burst may end in STOP.
         self._slot.taken = await inbox.add(
@@ -167,7 +169,7 @@ class _Batch:
             trace=telemetry.current_trace(),
             quiet=quiet,
             most=max(quiet, config.bounds.burst_seconds) if quiet else 0,
-            early=has_head_start(config, known, message),
+            early=head_start.applies(config, known, message),
             take=self._slot.free,
         )
         if message.tap:

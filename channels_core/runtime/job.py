@@ -136,7 +136,7 @@ class Job:
     """Whether other work waits behind this."""
     journal: Journal
     stop: Stop
-    window: Window
+    window: Window = field(default_factory=Window)
     began: float = field(default_factory=time.monotonic)
 
     @property

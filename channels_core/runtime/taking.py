@@ -11,7 +11,6 @@ from channels_core.runtime.cues import command_in, named_proposal, opting_in
 from channels_core.runtime.job import TAKEN, Job, Journal, Stop
 from channels_core.runtime.media import weight
 from channels_core.runtime.runtime import Runtime
-from channels_core.runtime.window import Window
 from channels_core.store import Database, Session, codec, history, inbox, jobs
 from channels_core.store.inbox import Due, Inbox, Request, Waiting, Work
 from channels_core.texts import Texts
@@ -40,7 +39,6 @@ def take(
         more=len(found.waiting) > len(taken),
         journal=Journal(runtime.db, lease, taken, found.journals.get(taken[0].id, {})),
         stop=Stop(taken),
-        window=Window(config, runtime.db, lease, found),
     )
 
 

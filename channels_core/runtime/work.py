@@ -51,8 +51,11 @@ _STREAMED = "streamed"
 async def work(job: Job) -> tuple[Outcome, list[Alert]]:
     """Deal with what a job has taken."""
     received = await incoming.read(job)
+    # Only the model's answer to a lone message is guessed at.
     if job.more or job.taken[1:] or not isinstance(received.meaning, incoming.ForAgent):
-        await job.window.closed()  # Only the model's answer to a lone message is guessed at.
+        await job.window.closed()
+    else:
+        job.window.guessed = True
     output = await _output(job, received.actor)
     try:
         outcome = await handle(job, received, output)

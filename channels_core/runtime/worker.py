@@ -4,20 +4,25 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 
 from channels_core.agents import Agent, resolve
 from channels_core.background import finish
 from channels_core.channel import Channel, Polls
 from channels_core.errors import ConfigError, StoreUnavailable
-from channels_core.runtime import clock, delivery, intake, metering, work
+from channels_core.runtime import clock, delivery, head_start, intake, metering, work
 from channels_core.runtime.job import Stop
 from channels_core.runtime.lane import Lane
 from channels_core.runtime.runtime import Alert, Lanes, Runtime
 from channels_core.runtime.taking import discard_void, take
 from channels_core.runtime.watchdog import watching
-from channels_core.runtime.window import Overtaken
 from channels_core.store import inbox, jobs, nap, objects, upkeep
 from channels_core.store.inbox import Inbox
 
@@ -119,11 +124,10 @@ class _Taker:
             return
         self._stops[id] = job.stop
         try:
-            await work.run(job)
-        except Overtaken:
-            await metering.record_dropped(job)
+            early = found and head_start.is_early(job.config, found)
+            async with head_start.watching(job) if early else nullcontext():
+                await work.run(job)
         finally:
-            job.window.abandon()
             if self._stops.get(id) is job.stop:
                 del self._stops[id]
 

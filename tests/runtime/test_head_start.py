@@ -36,8 +36,8 @@ def opening_hours() -> str:
 
 @pytest.fixture
 def start(run):
-    async def start(model, prepare=None, **options):
-        bot = make_bot(model, burst_window=WINDOW, bounds=Bounds(burst_seconds=60), **options)
+    async def start(model, prepare=None, **bounds):
+        bot = make_bot(model, burst_window=WINDOW, bounds=Bounds(burst_seconds=60, **bounds))
         if prepare:
             prepare(bot)
         sim = await run(bot)
@@ -85,7 +85,7 @@ async def test_a_burst_costs_one_more_call_which_usage_counts(start, database):
 
 
 async def test_the_answer_to_a_burst_does_not_wait_for_the_dropped_call(start):
-    sim = await start(model := SlowModel("Too soon", "Hello"))
+    sim = await start(model := SlowModel("Too soon", "Hello"), concurrent_turns=1)
     await guessed(sim, model)
     await sim["telegram"].write("two")
     sim.advance(timedelta(seconds=WINDOW))
@@ -136,6 +136,26 @@ async def test_staff_who_take_over_in_the_window_get_the_message(start, database
     await sim.bot.conversations.pause(f"telegram:{USER}")
     assert await close(sim) == []
     assert [each.message for each in handed] == [None, "one"]
+
+
+async def test_a_command_does_not_wait_for_the_window(start, database):
+    sim = await start(model := ScriptedModel("Too soon"))
+    await guessed(sim, model)
+    await sim["telegram"].write("/stop")
+    await until(lambda: "Stopped." in texts(sim.sent), seconds=WINDOW * 0.8)
+    assert await close(sim) == ["Stopped."]
+
+
+async def test_messages_that_are_deleted_buy_no_calls_past_the_budget(start):
+    sim = await start(model := ScriptedModel(*["Too soon"] * 4), turns_per_hour=2)
+    phone = sim["evolution"]
+    for number in range(4):
+        message = phone.platform.message("one")
+        await phone.post(message)
+        await until(lambda number=number: len(model.requests) >= min(number + 1, 2))
+        await phone.post(phone.platform.deletion(message))
+        assert await close(sim) == []
+    assert len(model.requests) == 2
 
 
 async def test_a_person_erased_in_the_window_leaves_nothing(start, database):
