@@ -49,7 +49,21 @@ Maybe: TypeAlias = T | Awaitable[T]
 
 
 class Bot(Business):
-    """An agent, its tools and its channels. `docs/settings.md` describes every option."""
+    """An agent, with the tools that it may use and the channels on which it answers.
+
+    Add tools and hooks with its decorators. It runs under `agent-channels serve`, in a FastAPI app
+    that includes `bot.router`, or inside `async with bot:`. The manual's Settings page describes
+    the options that aren't listed here.
+
+    Args:
+        agent: What answers: a pydantic-ai model, its name or an `Agent`, a function of a `Turn`,
+            or a remote agent.
+        instructions: What the model is told of its job, or a function of the `Actor` that gives it.
+        channels: The accounts on which it answers, such as `[Telegram(), WhatsApp()]`.
+        images: `Images()` sends tables and charts as pictures, in place of text.
+        database: The URL of the SQLite file or PostgreSQL database that holds all its state.
+        bounds: The limits on time, size and rate.
+    """
 
     def __init__(
         self,
@@ -133,9 +147,13 @@ class Bot(Business):
         self.runtime = Runtime(config, working)
         """For the framework's own surfaces and tools."""
         self.catalog = catalog
+        """The components that can be shown: the builtins and yours."""
         self.router = webhook_router(self.runtime)
+        """The webhook routes. An app that includes them also starts and stops the bot."""
         self.runs = Runs(self.runtime)
+        """Turns that your own code starts, and follows as they stream."""
         self.tenants = Tenants(self.runtime)
+        """The other businesses that the bot serves."""
         super().__init__(self.runtime, None)
 
     async def __aenter__(self) -> Self:
@@ -153,7 +171,11 @@ class Bot(Business):
         thread: str | None = None,
         capabilities: Capabilities | Mapping[str, Any] | None = None,
     ) -> Answer:
-        """Talk to the agent from the app's own code, in a thread that no browser is shown."""
+        """Send the agent a message from your own code, as `actor`, and wait for the answer.
+
+        Pass an earlier answer's `thread` to go on in it; no browser can reach such a thread.
+        Components that `capabilities` leaves out come as text. Raises AgentError if the turn fails.
+        """
         run = await self.runs.start(
             message,
             actor=actor,
@@ -165,7 +187,7 @@ class Bot(Business):
         return await self.runs.answer(run)
 
     async def health(self) -> Health:
-        """Whether the database answers and the work is being done, with the counts that wait."""
+        """Report whether the database answers and work is being done, and how much is waiting."""
         return await self.runtime.health()
 
     @overload
@@ -184,7 +206,17 @@ class Bot(Business):
     ) -> Callable[[F], F]: ...
 
     def tool(self, function: Any = None, /, **options: Any) -> Any:
-        """Offer a function that only reads. After a crash it may run again."""
+        """Offer the agent a function that only reads. After a crash it may run again.
+
+        Its signature is the tool's schema, and its docstring is the description.
+
+        Args:
+            name: The tool's name, in place of the function's.
+            present: Turns the output into a component, which the person is shown.
+            allow: Says which actors are offered the tool.
+            public: Show the arguments and the output to web clients too.
+            timeout: The seconds that it may take, in place of `Bounds.tool_seconds`.
+        """
         return self._offer(function, **options) if function else lambda f: self._offer(f, **options)
 
     def action(
@@ -203,7 +235,20 @@ class Bot(Business):
         public: bool = False,
         timeout: float | None = None,
     ) -> Callable[[F], F]:
-        """Offer a function that changes something. It runs once, after a person says yes."""
+        """Offer the agent a function that changes something. It runs once a person says yes.
+
+        The options that aren't listed here are those of `tool`.
+
+        Args:
+            confirm: The question, with `{argument}` placeholders, or a function that returns it.
+            ask: Who decides, if not the person: an address, "staff", or a function that gives one.
+            preflight: Runs before the question and again before the action. Raise `Denied` to stop.
+            approvers: Says whether an actor, given first, may decide the second one's request.
+            replaces: A template such as "{order_id}". A proposal replaces an open one of its value.
+            expires_in: How long the question stays open.
+            idempotent: Run it again if a crash interrupts it. By default it runs at most once.
+            timeout: The seconds until its outcome is unknown; by default `Bounds.turn_seconds`.
+        """
         seconds = expires_in.total_seconds()
         approval = Approval(confirm, preflight, approvers, replaces, seconds, idempotent, ask)
         return partial(
@@ -241,39 +286,39 @@ class Bot(Business):
         return register
 
     def identify(self, hook: Callable[[Actor, Message], Maybe[Actor | None]]) -> Any:
-        """Map a sender to the app's own Actor, or turn them away with None."""
+        """Register the hook that maps a sender to your own `Actor`. None turns them away."""
         return self._hook("identify", hook)
 
     def transcriber(self, hook: Callable[[Attachment], Maybe[str]]) -> Any:
-        """Turn voice notes and audio into text."""
+        """Register the hook that turns voice notes and audio into text."""
         return self._hook("transcribe", hook)
 
     def synthesizer(self, hook: Callable[[str], Maybe[File]]) -> Any:
-        """Turn text into Ogg Opus, so that a voice note is answered by a voice note."""
+        """Register the hook that turns text into Ogg Opus, to answer a voice note by voice."""
         return self._hook("synthesize", hook)
 
     def before_turn(self, hook: Callable[[Turn], Maybe[str | None]]) -> Any:
-        """Text that the hook returns is the answer, and the agent isn't called."""
+        """Add a hook that runs before the agent. If it returns text, that is the answer instead."""
         return self._hook("before_turn", hook)
 
     def before_reply(self, hook: Callable[[Turn, str], Maybe[str | None]]) -> Any:
-        """Sees a whole answer before anyone does. Text that it returns is the answer instead."""
+        """Add a hook that sees each answer before anyone does. Text that it returns replaces it."""
         return self._hook("before_reply", hook)
 
     def after_turn(self, hook: Callable[[Turn], object]) -> Any:
-        """Called once the turn is committed."""
+        """Add a hook that is called once a turn and its answer are stored."""
         return self._hook("after_turn", hook)
 
     def on_error(self, hook: Callable[[Turn, Exception], object]) -> Any:
-        """Called when the agent fails."""
+        """Add a hook that is called with the turn and the exception when the agent fails."""
         return self._hook("on_error", hook)
 
     def on_handoff(self, hook: Callable[[Handover], object]) -> Any:
-        """Called when the bot is paused in a chat, and for each message while it is."""
+        """Add a hook that is called when a chat is paused for staff, and for each later message."""
         return self._hook("on_handoff", hook)
 
     def on_alert(self, hook: Callable[[Alert], object]) -> Any:
-        """Called with what the operator should know, such as a dead letter."""
+        """Add a hook that is called with what the operator should know, such as a dead letter."""
         return self._hook("on_alert", hook)
 
     def _offer(self, function: F, **options: Any) -> F:

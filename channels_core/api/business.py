@@ -30,10 +30,10 @@ if TYPE_CHECKING:
 
 
 class Business:
-    """The calls that `Bot` and `Tenant` share.
+    """The calls that `Bot` and `Tenant` share: writing first, and reaching what is stored.
 
-    A tenant's reach only its own data. The bot's are the operator's: an address or a person is the
-    bot's own, but an id may be anyone's, and lists have every tenant's.
+    A tenant's calls reach only its own data. The bot's calls are the operator's: an address or a
+    person means one on the bot's own channels, but ids and lists cover every tenant.
     """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
@@ -41,12 +41,19 @@ class Business:
         self._runtime, self._tenant = runtime, tenant
         self._addresses = Addresses(runtime, tenant)
         self.campaigns = Campaigns(runtime, tenant)
+        """The campaigns that `broadcast` began."""
         self.opt_outs = OptOuts(runtime, tenant)
+        """Who has asked not to be written to."""
         self.conversations = Conversations(runtime, tenant)
+        """The chats, with their history and what staff do in them."""
         self.files = Files(runtime, tenant)
+        """The files that were sent in either direction."""
         self.memory = Memory(runtime, tenant)
+        """The facts that are kept about people."""
         self.proposals = Proposals(runtime, tenant)
+        """The actions that wait for a decision."""
         self.dead_letters = DeadLetters(runtime, tenant)
+        """The messages that the bot gave up on."""
         self._scope = runtime, tenant
 
     @property
@@ -67,11 +74,20 @@ class Business:
         key: str | None = None,
         staff: bool = False,
     ) -> bool:
-        """Queue a message that the app starts, for now or for the time `at`.
+        """Queue a message that the app starts, for now or for later.
 
-        It is dropped if it hasn't gone by `expires`, or with `unless_reply` if the person writes
-        first. `template` goes in its place if the platform's window has closed by then. Returns
-        False if the person has opted out, or has had a message with this `key`.
+        Args:
+            to: A conversation's id, or an address such as "whatsapp:+15550100".
+            *content: Markdown texts, components, files, templates or buttons.
+            at: When it goes, with a time zone. By default it goes now.
+            expires: It is dropped if it hasn't gone by then.
+            unless_reply: It is dropped if the person writes first.
+            template: Goes in its place if WhatsApp's 24-hour window has closed.
+            key: Names the message, so that a repeated call sends nothing and `unsend` finds it.
+            staff: It is from a member of staff, and goes even to someone who has opted out.
+
+        Returns:
+            False if the person has opted out, or has already had a message with this `key`.
         """
         found, rules = (
             await self._addresses.resolve(to),
@@ -100,7 +116,10 @@ class Business:
         template: Template | None = None,
         key: str | None = None,
     ) -> bool:
-        """Give the agent a turn, in which it is told `prompt`. The options are those of `send`."""
+        """Have the agent write first: give it a turn in which it is told `prompt`.
+
+        The options and the result are those of `send`.
+        """
         found, rules = (
             await self._addresses.resolve(to),
             Rules(at, expires, unless_reply, template, key),
@@ -112,7 +131,7 @@ class Business:
             return await timers.add(tx, known, timer) is not None
 
     async def unsend(self, to: Address, *, key: str) -> bool:
-        """Withdraw the message or wake with this key, and free the key. False if none waited."""
+        """Withdraw the message or wake with this `key`, and free the key. False if none waited."""
         key, found = composing.checked_key(key), await self._addresses.resolve(to)
         if isinstance(found, Chat):
             return False
@@ -122,7 +141,10 @@ class Business:
     async def scheduled(
         self, to: Address | None = None, *, after: Scheduled | None = None, limit: int = 100
     ) -> list[Scheduled]:
-        """What waits for its time, in one conversation or in all. The soonest come first."""
+        """List the messages and wakes that wait for their time, the soonest first.
+
+        `to` keeps to one conversation. For the next page, pass the last item as `after`.
+        """
         found = None if to is None else await self._addresses.resolve(to)
         if isinstance(found, Chat):
             return []

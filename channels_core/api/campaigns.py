@@ -24,7 +24,7 @@ _SLICE_SECONDS = 0.001
 
 
 class Campaign:
-    """One named message to many people. It goes on by itself, in whichever process works."""
+    """One named mailing to many people, from `bot.broadcast`. Any running worker sends it."""
 
     def __init__(self, runtime: Runtime, row: Row) -> None:
         self._runtime, self._id = runtime, row["id"]
@@ -46,19 +46,19 @@ class Campaign:
 
 
 class Campaigns:
-    """`bot.campaigns`. One is kept until eight days after its last message."""
+    """`bot.campaigns`: the campaigns, each until eight days after its last message."""
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
 
     async def get(self, name: str) -> Campaign:
-        """Raises NotFound."""
+        """Find a campaign by its name. Raises NotFound."""
         if not (row := await campaigns.find(self._runtime.db, self._tenant, name)):
             raise NotFound(f"There is no campaign {name!r}.")
         return Campaign(self._runtime, row)
 
     async def list(self) -> list[Campaign]:
-        """Newest first."""
+        """List the campaigns, newest first."""
         rows = await campaigns.listed(self._runtime.db, self._tenant)
         return [Campaign(self._runtime, row) for row in rows]
 

@@ -48,14 +48,17 @@ class Delivery:
 
 
 class Conversations:
-    """`bot.conversations`: every call takes a conversation's id or an address."""
+    """`bot.conversations`: read chats, answer them as staff, and export or erase a person's data.
+
+    An `address` is a conversation's id, or a channel's name and a chat, as in "telegram:42".
+    """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
         self._addresses = Addresses(runtime, tenant)
 
     async def get(self, address: Address) -> Conversation:
-        """Raises NotFound."""
+        """Find a conversation. Raises NotFound."""
         if not (conversation := await self._addresses.find(address)):
             raise NotFound("There is no such conversation.")
         return conversation
@@ -70,10 +73,15 @@ class Conversations:
         after: str | None = None,
         limit: int = 50,
     ) -> builtins.list[Summary]:
-        """A page: those who wait for staff, longest first, and then the latest conversations.
+        """List a page of conversations: those that have waited longest for staff, then the latest.
 
-        `search` has names, numbers or words, or their beginnings. `own` leaves the tenants' out of
-        the bot's list. `after` is the `cursor` of the last one on the page before.
+        Args:
+            waiting: Keep only those that wait for staff, or only those that don't.
+            paused: Keep only those in which the bot is paused, or only the others.
+            search: Names, numbers or words, or their beginnings. All of them must occur.
+            own: Leave the tenants' conversations out of the bot's list.
+            after: The `cursor` of the last one on the page before.
+            limit: The size of the page.
         """
         from channels_core.store import listing
 
@@ -81,7 +89,7 @@ class Conversations:
         return await listing.listed(self._runtime.db, wanted, after, limit)
 
     async def summary(self, address: Address) -> Summary:
-        """Its line of the `list`. Raises NotFound."""
+        """Describe one conversation as `list` does. Raises NotFound."""
         from channels_core.store import listing
 
         if not (found := await listing.summary(self._runtime.db, (await self.get(address)).id)):
@@ -89,7 +97,10 @@ class Conversations:
         return found
 
     async def take(self, address: Address, *, by: Actor, force: bool = False) -> None:
-        """Pause the bot for a member of staff. Raises Taken if another has it, unless `force`."""
+        """Pause the bot, and give the conversation to the member of staff `by`.
+
+        Raises Taken if another member has it, unless `force` is set.
+        """
         from channels_core.api import answering
 
         async with self._locked(address) as (tx, known):
@@ -98,7 +109,10 @@ class Conversations:
     async def reply(
         self, address: Address, *content: Content, by: Actor, key: str | None = None
     ) -> bool:
-        """`take` it, and send this under their name. False if the `key` was used before."""
+        """Answer as the member of staff `by`, who thereby takes the conversation.
+
+        Returns False, and sends nothing, if `key` was used before. Raises Taken as `take` does.
+        """
         from channels_core.api import answering
 
         found = await self.get(address)
@@ -115,13 +129,13 @@ class Conversations:
             return await answering.note(tx, known, by, text, key)
 
     async def notes(self, address: Address) -> builtins.list[Note]:
-        """The notes, with each takeover and hand-back, oldest first."""
+        """List the staff's notes, with each takeover and hand-back, oldest first."""
         from channels_core.store import notes
 
         return await notes.listed(self._runtime.db, (await self.get(address)).id)
 
     async def templates(self, address: Address) -> builtins.list[Listed]:
-        """Ask its channel's platform which templates the account has."""
+        """Ask the conversation's platform which message templates the account has."""
         chat = (await self.get(address)).chat
         source = feature(await self._runtime.accounts.of(chat), Templates) if chat else None
         return await source.templates() if source else []
@@ -129,7 +143,10 @@ class Conversations:
     async def pause(
         self, address: Address, *, reason: str = "", seconds: float | None = None
     ) -> None:
-        """Keep the bot silent, and tell the handoff hooks."""
+        """Silence the bot in a conversation, and call for staff as a handoff does.
+
+        The pause lasts `seconds`, or else `Bounds.handoff_seconds`, unless `resume` ends it.
+        """
         found = await self._addresses.resolve(address)
         channel = await self._addresses.channel(found) if isinstance(found, Chat) else None
         async with self._runtime.db.transaction() as tx:
@@ -155,11 +172,11 @@ class Conversations:
             await handoffs.answered(tx, known.id)
 
     async def history(self, address: Address) -> builtins.list[Entry]:
-        """Everything that was said, oldest first."""
+        """List everything that was said in a conversation, oldest first."""
         return await history.everything(self._runtime.db, (await self.get(address)).id)
 
     async def deliveries(self, address: Address) -> builtins.list[Delivery]:
-        """The state of each part that is unsent, or was sent in the last eight days."""
+        """List the state of each message that is unsent, or was sent in the last eight days."""
         db, known, found = self._runtime.db, await self.get(address), []
         for each in await outbox.listed(db, known.id):
             status: Any = "failed" if each.state == "dead" else each.state
@@ -169,7 +186,7 @@ class Conversations:
         return found
 
     async def export(self, person: str) -> dict[str, Any]:
-        """All that is stored of an actor id, or of an address's person, as JSON data."""
+        """Gather all that is stored of a person, as JSON data. Give an actor's id or an address."""
         db, (tenant, names) = self._runtime.db, await self._names(person)
         found = await upkeep.export(db, tenant, names)
         if scope := await opt_outs.get(db, tenant, names):
@@ -177,7 +194,7 @@ class Conversations:
         return found
 
     async def erase(self, person: str) -> None:
-        """Delete what `export` would return, except an opt-out."""
+        """Delete all that is stored of a person, except an opt-out. Name them as for `export`."""
         tenant, names = await self._names(person)
         async with self._runtime.db.transaction() as tx:
             await upkeep.erase(tx, tenant, names)

@@ -7,28 +7,28 @@ from channels_core.store.dead_letters import DeadLetter
 
 
 class DeadLetters:
-    """`bot.dead_letters`: what the bot gave up on."""
+    """`bot.dead_letters`: the messages that the bot gave up handling or delivering."""
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
 
     async def list(self, *, after: int = 0, limit: int = 100) -> list[DeadLetter]:
-        """Oldest first, beginning after the id `after`."""
+        """List dead letters, oldest first. For the next page, pass the last id as `after`."""
         return await dead_letters.after(self._runtime.db, self._tenant, after, limit)
 
     async def get(self, id: int) -> DeadLetter:
-        """Raises NotFound."""
+        """Find a dead letter by its id. Raises NotFound."""
         for letter in await self.list(after=id - 1, limit=1):
             if letter.id == id:
                 return letter
         raise NotFound(f"There is no dead letter {id}.")
 
     async def retry(self, id: int) -> None:
-        """Put it back in its queue. Raises NotFound."""
+        """Put a dead letter back in its queue, for a worker to try again. Raises NotFound."""
         await self._settle(id, retry=True)
 
     async def discard(self, id: int) -> None:
-        """Delete it. Raises NotFound."""
+        """Delete a dead letter for good. Raises NotFound."""
         await self._settle(id, retry=False)
 
     async def _settle(self, id: int, *, retry: bool) -> None:

@@ -9,13 +9,16 @@ from channels_core.store import attachments, conversations
 
 
 class Files:
-    """`bot.files`. A file's id is in `Attachment.id`, and in the history's `Entry.files`."""
+    """`bot.files`: the files that people sent, and that were sent to them.
+
+    A file's id is in `Attachment.id`, and in the history's `Entry.files`.
+    """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
 
     async def get(self, id: str, *, actor: Actor | None = None) -> File:
-        """A file with its data. With `actor`, only one from that actor's own conversations.
+        """Read a file with its data. With `actor`, only one from that actor's own conversations.
 
         Raises NotFound, in the same words whether it is gone or is someone else's.
         """
@@ -25,7 +28,7 @@ class Files:
         raise NotFound("There is no such file.")
 
     async def list(self, address: Address) -> list[Attachment]:
-        """Those that a conversation still has, oldest first and without their data."""
+        """List the files that a conversation still has, oldest first and without their data."""
         known = await Conversations(self._runtime, self._tenant).get(address)
         return await attachments.listed(self._runtime.db, known.id)
 

@@ -14,13 +14,16 @@ Person = Actor | str
 
 
 class Memory:
-    """`bot.memory`: each actor's facts, by topic."""
+    """`bot.memory`: the facts that are kept about each person, by topic.
+
+    A `person` is an `Actor`, an actor's id, or the address of a conversation with them.
+    """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
 
     async def get(self, person: Person) -> dict[str, str]:
-        """Empty for someone of whom nothing is remembered."""
+        """Read a person's facts, by topic. The result is empty if none is kept."""
         return await facts.of(self._runtime.db, *await self._owner(person))
 
     async def remember(self, person: Person, topic: str, fact: str) -> None:

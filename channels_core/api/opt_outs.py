@@ -11,13 +11,16 @@ from channels_core.store.opt_outs import Scope
 
 
 class OptOuts:
-    """`bot.opt_outs`. "all" stops all that the app starts, and "marketing" only its marketing."""
+    """`bot.opt_outs`: who has asked not to be written to.
+
+    The scope "all" stops every message that the app starts, and "marketing" only its marketing.
+    """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._addresses = runtime, Addresses(runtime, tenant)
 
     async def get(self, address: Address) -> Scope | None:
-        """What the person has opted out of, if anything."""
+        """Read what a person has opted out of: "all", "marketing", or None for nothing."""
         if isinstance(found := await self._addresses.resolve(address), Chat):
             names = opt_outs.names_in((await self._addresses.channel(found)).platform, found)
         else:
@@ -25,7 +28,7 @@ class OptOuts:
         return await opt_outs.get(self._runtime.db, found.tenant, names)
 
     async def set(self, address: Address, scope: Scope | None) -> None:
-        """Record what the person told you elsewhere. None lifts an opt-out. They get no message."""
+        """Record an opt-out that was given elsewhere, or lift one with None. Nothing is sent."""
         if scope not in (None, *get_args(Scope)):
             raise BadRequest(f'An opt-out is "all", "marketing" or None, not {scope!r}.')
         found = await self._addresses.resolve(address)

@@ -16,32 +16,41 @@ class Proposals:
         self._runtime, self._tenant = runtime, tenant
 
     async def open(self) -> list[Proposal]:
-        """Those that can still be decided, oldest first."""
+        """List the proposals that can still be decided, oldest first."""
         return await proposals.still_open(self._runtime.db, self._tenant)
 
     async def get(self, id: str) -> Proposal:
-        """In any state. Raises NotFound."""
+        """Find a proposal by its id, in whatever state it is. Raises NotFound."""
         proposal = await proposals.get(self._runtime.db, id)
         if not (proposal and self._tenant in (None, proposal.actor.tenant)):
             raise NotFound(f"There is no proposal {id!r}.")
         return proposal
 
     async def approve(self, id: str, *, by: str = "app") -> bool:
-        """False if it was no longer open. A worker runs the action and tells the person."""
+        """Approve a proposal as the app. A worker then runs the action and tells the person.
+
+        `by` is recorded as who decided. Returns False if the proposal was no longer open.
+        """
         return await self._record(await self.get(id), True, by, "app")
 
     async def reject(self, id: str, *, by: str = "app") -> bool:
-        """False if it was no longer open. A worker tells the person."""
+        """Reject a proposal as the app. A worker then tells the person.
+
+        `by` is recorded as who decided. Returns False if the proposal was no longer open.
+        """
         return await self._record(await self.get(id), False, by, "app")
 
     async def waiting_for(self, member: Actor, *, address: str | None = None) -> list[Proposal]:
-        """The open ones that this member of staff may decide. `address` is their own chat."""
+        """List the open proposals that a member of staff may decide. `address` is their chat."""
         return [e for e in await self.open() if await waits_for(self._runtime, e, member, address)]
 
     async def decide(
         self, id: str, approved: bool, *, by: Actor, address: str | None = None
     ) -> bool:
-        """As a member of staff. False if it was no longer open. NotFound unless it is theirs."""
+        """Approve or reject a proposal as the member of staff `by`, whose own chat is `address`.
+
+        Returns False if it was no longer open. Raises NotFound unless they may decide it.
+        """
         if not await waits_for(self._runtime, proposal := await self.get(id), by, address):
             raise NotFound(f"There is no proposal {id!r}.")
         # The worker asks `approvers` again about a person, and not about a name.

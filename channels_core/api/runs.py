@@ -48,7 +48,7 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """All that a finished run gave."""
+    """What `bot.ask` returns: all that the agent said, showed and proposed in one turn."""
 
     text: str
     """With the text of each component that the caller didn't declare."""
@@ -71,7 +71,10 @@ class Thread:
 
 
 class Runs:
-    """Every call takes the actor, and finds nothing that is someone else's."""
+    """`bot.runs`: start turns from your own code, and follow each as a stream of events.
+
+    A call that takes an `actor` finds nothing that is someone else's.
+    """
 
     _share = "app"
 
@@ -147,7 +150,7 @@ class Runs:
         return await self.find(request.run, actor=actor)
 
     async def started(self, key: str, *, actor: Actor) -> Run | None:
-        """The run that was started with this key."""
+        """Find the run that was started with this `key`, if there is one."""
         with suppress(NotFound):
             return await self.find(_run_id(actor, key), actor=actor)
         return None
@@ -176,7 +179,7 @@ class Runs:
         )
 
     async def find(self, run: str, *, actor: Actor) -> Run:
-        """By its id. Raises NotFound."""
+        """Find a run by its id. Raises NotFound."""
         id = await runs.conversation_of(self._runtime.db, run, actor.id)
         conversation = await conversations.get(self._runtime.db, id) if id else None
         if not (conversation and conversation.tenant == actor.tenant and self._has(conversation)):
@@ -184,7 +187,7 @@ class Runs:
         return Run(run, conversation.thread or "", conversation.id)
 
     async def follow(self, run: Run, *, after: int = 0) -> AsyncGenerator[tuple[int, Event]]:
-        """The run's events after the one numbered `after`, each with its number, to the end."""
+        """Yield a run's events, each with its number, from after number `after` to the end."""
         db, over = self._runtime.db, False
         with db.listen(run.id) as news:
             while True:
@@ -210,7 +213,7 @@ class Runs:
         return await runs.is_over(db, run.id) and await runs.length(db, run.id) <= after
 
     async def events(self, run: Run) -> list[Event]:
-        """Wait for the run's end, and give those of its events that hold."""
+        """Wait for a run's end, and list its events, without those that a restart made void."""
         events: list[Event] = []
         async for _, event in self.follow(run):
             if isinstance(event, Restarted):
@@ -219,7 +222,7 @@ class Runs:
         return events
 
     async def answer(self, run: Run) -> Answer:
-        """Wait for the run's end. Raises AgentError if it failed."""
+        """Wait for a run's end, and gather what it gave. Raises AgentError if it failed."""
         events = await self.events(run)
         if events and isinstance(end := events[-1], Finished) and end.status == "failed":
             raise AgentError(f"The turn failed; the log has why. The person was told: {end.error}")
@@ -232,20 +235,20 @@ class Runs:
         )
 
     async def cancel(self, run: Run) -> None:
-        """Interrupt it, or keep it from starting. An approved action is never interrupted."""
+        """Interrupt a run, or keep it from starting. An approved action is never interrupted."""
         async with self._runtime.db.transaction() as tx:
             await conversations.get(tx, run.conversation, lock=True)
             await inbox.stop(tx, run.conversation, run.id)
 
     async def threads(self, *, actor: Actor) -> list[str]:
-        """Newest first."""
+        """List the ids of an actor's threads, newest first. Private ones are left out."""
         found = await conversations.of_person(self._runtime.db, actor.tenant, actor.id)
         return [
             each.thread for each in found if each.thread and not each.private and self._has(each)
         ]
 
     async def thread(self, thread: str, *, actor: Actor) -> Thread:
-        """With its whole history. Raises NotFound."""
+        """Read a thread with its whole history. Raises NotFound."""
         page = await self.page(thread, actor=actor)
         entries = [entry for each in page.exchanges for entry in each.entries]
         assert page.conversation

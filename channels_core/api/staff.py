@@ -12,7 +12,7 @@ from channels_core.store.passes import Member
 
 
 class Staff:
-    """`bot.staff`. A member's id is their name in lower case."""
+    """`bot.staff`: who may sign in to the desk. A member's id is their name in lower case."""
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
@@ -27,9 +27,17 @@ class Staff:
         address: str | None = None,
         expires_in: timedelta = timedelta(hours=24),
     ) -> str:
-        """A link that signs one browser in, once. `url` is the app's, without `/desk`.
+        """Make a link that signs one browser in to the desk, once.
 
         Inviting someone again adds a browser, and gives all of theirs the new rights.
+
+        Args:
+            name: The member's name, which colleagues see.
+            url: The app's public address.
+            owner: Let them see the owner's pages.
+            roles: Roles for an action's `approvers` to check.
+            address: Their own chat, such as "whatsapp:+15550100".
+            expires_in: How long the link works.
         """
         if not url.startswith(("https://", "http://")):
             raise BadRequest(f"The app's URL begins with https:// or http://, unlike {url!r}.")
@@ -42,14 +50,14 @@ class Staff:
         return f"{url.rstrip('/').removesuffix('/desk')}/desk/#join/{token}"
 
     async def revoke(self, name: str) -> None:
-        """End their sessions and invitations, and free their conversations. Raises NotFound."""
+        """End a member's sessions and invitations, and free their chats. Raises NotFound."""
         async with self._runtime.db.transaction() as tx:
             if not await passes.revoke(tx, self._tenant, _id(name)):
                 raise NotFound(f"There is no member of staff {name!r}.")
             await handoffs.release(tx, self._tenant, _id(name))
 
     async def list(self) -> builtins.list[Member]:
-        """Those who are signed in or invited."""
+        """List the members who are signed in or invited."""
         return await passes.members(self._runtime.db, self._tenant)
 
 

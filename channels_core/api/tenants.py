@@ -20,7 +20,10 @@ TENANT_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 
 class Tenant(Business):
-    """One business, with its own channels, people and history."""
+    """One of the businesses that a bot serves, with its own channels, people and history.
+
+    It has the calls of `Business`, such as `send` and `conversations`, for its own data alone.
+    """
 
     def __init__(self, runtime: Runtime, id: str, profile: vault.Profile) -> None:
         super().__init__(runtime, id)
@@ -34,7 +37,7 @@ class Tenant(Business):
 
 
 class Tenants:
-    """`bot.tenants`. Every process sees a change within a second or two."""
+    """`bot.tenants`: the businesses that the bot serves. Every process sees a change in seconds."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -66,7 +69,7 @@ class Tenants:
         return await self.get(id)
 
     async def get(self, id: str | None) -> Tenant:
-        """Raises NotFound. It is quick enough to call in every turn."""
+        """Find a tenant by its id, quickly enough to call in every turn. Raises NotFound."""
         if not (
             id and TENANT_ID.fullmatch(id) and (profile := await self._runtime.accounts.profile(id))
         ):
@@ -74,7 +77,7 @@ class Tenants:
         return Tenant(self._runtime, id, profile)
 
     async def list(self) -> list[Tenant]:
-        """In the order of their ids."""
+        """List the tenants, in the order of their ids."""
         found = []
         for each in await tenants.everyone(self._runtime.db):
             found.append(Tenant(self._runtime, each.id, vault.unseal(each.id, each.sealed)))
@@ -82,7 +85,7 @@ class Tenants:
         return found
 
     async def remove(self, id: str, *, erase: bool = False) -> None:
-        """Delete its credentials and stop answering for it. `erase` deletes its chats too."""
+        """Delete a tenant's credentials and stop answering for it. `erase` deletes its chats."""
         runtime = self._runtime
         async with runtime.db.transaction() as tx:
             removed = await tenants.remove(tx, id)

@@ -33,9 +33,10 @@ def address_of(request: Request, actor: Actor) -> str | None:
 
 
 async def anonymous_browser(request: Request, response: Response) -> Actor:
-    """One identity for each browser, kept in a cookie that scripts and other sites can't use.
+    """An `actor` dependency that admits every visitor, and gives each browser an id of its own.
 
-    A page on another site gets no such cookie, so it sends a token of its own in a header.
+    The id is kept in a cookie that scripts and other sites can't use. A page on another site gets
+    no such cookie, so it sends a token of its own in a header.
     """
     if not _TOKEN.fullmatch(token := request.headers.get("agent-visitor", "")):
         token = _cookie(request, response)

@@ -74,9 +74,11 @@ class _Decision(_Body):
 
 
 def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] = ()) -> APIRouter:
-    """`/agent/chat`, `/agent/threads` and `/agent/proposals`, and `<agent-chat>` at `chat.js`.
+    """Serve the web chat: the script of `<agent-chat>` at `/agent/chat.js`, and its routes.
 
     Args:
+        actor: A FastAPI dependency that gives the caller's `Actor`, or None for a 401.
+            `anonymous_browser` admits every visitor.
         origins: The other sites whose pages may embed the chat, such as `https://example.com`.
     """
     router, who = agent_router(bot.runtime.lifespan, origins), caller_of(bot, actor)

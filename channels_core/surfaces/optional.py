@@ -17,9 +17,12 @@ def a2a_router(
     actions: bool = False,
     card: Mapping[str, object] | None = None,
 ) -> APIRouter:
-    """A2A 1.0 at `/agent/a2a`, with a public card at `/.well-known/agent-card.json`.
+    """Let other agents call the bot, over A2A 1.0 at `/agent/a2a`. It needs the extra `a2a`.
+
+    The bot's card is public, at `/.well-known/agent-card.json`.
 
     Args:
+        actor: A FastAPI dependency that gives the caller's `Actor`, or None for a 401.
         actions: Offer actions too. Each waits for a person, on the desk or in the app.
         card: Fields of the card as JSON, such as `name`, `description` and `skills`.
     """
@@ -30,7 +33,11 @@ def a2a_router(
 
 
 def ag_ui_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
-    """AG-UI 1.0 at `/agent/ag-ui`."""
+    """Serve the bot to AG-UI 1.0 clients, at `/agent/ag-ui`. It needs the extra `ag-ui`.
+
+    Args:
+        actor: A FastAPI dependency that gives the caller's `Actor`, or None for a 401.
+    """
     _require("ag_ui", extra="ag-ui")
     from channels_core.surfaces.ag_ui.router import router
 
@@ -45,9 +52,10 @@ def mcp_router(
     apps: bool = False,
     origins: Iterable[str] = (),
 ) -> APIRouter:
-    """The bot's tools at `/agent/mcp`, over streamable HTTP.
+    """Serve the bot's tools to MCP clients, at `/agent/mcp`. It needs the extra `mcp`.
 
     Args:
+        actor: A FastAPI dependency that gives the caller's `Actor`, or None for a 401.
         actions: Offer actions too. With "ask", each runs only after the person's yes, and at most
             once. With True it runs at once: asking the person is up to the client.
         apps: Show the components of presenting tools in hosts that support MCP Apps.

@@ -25,23 +25,26 @@ Step = str | ToolCallPart | Sequence[str | ToolCallPart] | Exception
 
 
 def use_tool(name: str, /, **arguments: Any) -> ToolCallPart:
-    """A step in which the model calls a tool."""
+    """Make the step of a `ScriptedModel` in which it calls the tool `name` with `arguments`."""
     return ToolCallPart(name, arguments)
 
 
 class ScriptedModel(FunctionModel):
-    """Answers each request with its next step: text, a tool call, a list of those, or an error.
+    """A stand-in for a language model, which answers each request with the next of its steps.
 
-    `cost` is what each request is to count as, in US dollars.
+    A step is text, a `use_tool` call, a list of those, or an exception to raise. A request past the
+    last step fails the turn. `cost` is what each request is to count as, in US dollars.
     """
 
     def __init__(self, *steps: Step, cost: float | None = None) -> None:
         super().__init__(self._respond, stream_function=self._stream, model_name="scripted")
         self.steps, self._cost = deque(steps), None if cost is None else dollars(cost)
         self.requests: list[list[ModelMessage]] = []
+        """The messages of each request, as pydantic-ai gave them."""
         self.offered: list[list[str]] = []
         """The names of the tools in each request."""
         self.instructions: list[str | None] = []
+        """The instructions of each request."""
 
     @property
     def read(self) -> list[Any]:

@@ -39,7 +39,10 @@ SETTLE_SECONDS = 150
 
 
 class Phone:
-    """People's side of one channel. `platform` builds bodies, injects faults and keeps records."""
+    """The customers' side of one simulated channel: write to the bot, and tap its buttons.
+
+    `phone.platform` is the channel's `Simulator`, which builds webhooks and injects faults.
+    """
 
     def __init__(
         self, simulation: "Simulation", platform: Simulator, channel: Channel, tenant: str | None
@@ -105,12 +108,16 @@ class _Later:
 
 
 class Simulation:
-    """`simulation["telegram"]` is that channel's Phone; a tenant's is `["shop42/telegram"]`."""
+    """A bot that is running against simulated platforms, as `simulate` gives it.
+
+    `simulation["telegram"]` is that channel's `Phone`, and `["shop42/telegram"]` is a tenant's.
+    """
 
     def __init__(self, bot: Bot, app: FastAPI, http: aiohttp.ClientSession) -> None:
         self.bot, self.app, self.http = bot, app, http
         self.phones: dict[str, Phone] = {}
         self.sent: list[Sent] = []
+        """Every message that has reached a phone, in order."""
         self.log: list[str] = []
         self.url = ""
         self._server = AsyncExitStack()
@@ -124,12 +131,12 @@ class Simulation:
 
     @property
     def now(self) -> datetime:
-        """By the bot's clock."""
+        """The time by the bot's clock, which `advance` moves."""
         return datetime.now(UTC) + timedelta(seconds=self.bot.runtime.db.skew)
 
     @property
     def transcript(self) -> str:
-        """Everything that was written and sent, a line each."""
+        """The conversation so far: `>` marks what people wrote, and `<` what the bot sent."""
         return "\n".join(self.log)
 
     async def replay(self, path: str | Path, *, restart: bool = False) -> list[Sent]:
@@ -327,12 +334,18 @@ async def simulate(
     record: Path | None = None,
     tenant: Tenant | None = None,
 ) -> AsyncIterator[Simulation]:
-    """Run `bot` with simulators in place of its platforms, and a throw-away database.
+    """Run `bot` with simulators in place of its platforms, for the length of an `async with`.
 
-    `agent` stands in for the bot's own. `app` is an app that includes `bot.router`. `pace` keeps
-    the waits that the platforms' rate limits and slow media call for. Nothing is recorded, except
-    in the folder `record`. A channel with no simulator has no phone; what is sent on it is kept.
-    `tenant` is one to copy from another database; the phones are then its, under their own names.
+    A channel with no simulator has no phone, but what is sent on it is kept.
+
+    Args:
+        bot: A bot that isn't running.
+        agent: Stands in for the bot's own agent, as a `ScriptedModel` does.
+        app: Your FastAPI app, which includes `bot.router`, if the tools need its lifespan.
+        database: A URL to use in place of a throw-away database.
+        pace: Keep the waits that the platforms' rate limits and slow media call for.
+        record: A folder in which to record the webhooks. Otherwise nothing is recorded.
+        tenant: A tenant to copy from another database. The phones are then that tenant's.
     """
     runtime = bot.runtime
     if runtime.connected:

@@ -127,7 +127,7 @@ class _Plan:
 
 
 class Simulator(ABC):
-    """Serve it, point `channel_at` at it, and post the bodies that it builds to the bot."""
+    """A stand-in for one platform: its API as an ASGI app, and the webhooks that it would post."""
 
     faults: ClassVar[tuple[Fault, ...]] = (429, 500, "drop", "blocked", "refused")
     """The named faults that this platform has. Any other number is the platform's own code."""

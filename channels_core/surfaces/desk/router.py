@@ -42,7 +42,7 @@ class _Decision(Body):
 
 
 def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRouter:
-    """The staff's page, at `/desk`.
+    """Serve the desk, the page on which staff answer, at `/desk`.
 
     Args:
         staff: A FastAPI dependency that gives an Actor for a member of staff, and None for anyone
