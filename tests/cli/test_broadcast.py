@@ -72,14 +72,12 @@ def test_a_file_that_cannot_be_used_gets_one_line(app, cli, folder, content, opt
     assert cause in cli("broadcast", "list.csv", *options).error
 
 
-async def test_a_workbook_is_sent_once_however_often_the_command_runs(
-    app, cli, folder, monkeypatch
-):
+async def test_a_workbook_is_sent_once_however_often_the_command_runs(app, cli, folder):
     rows = [["Lista"], ["Nome", "Celular"], ["Ana", "5531987654321"], ["Bia", "+1 555 010 0002"]]
     (folder / "list.xlsx").write_bytes(xlsx(*rows))
     platform = simulators()["whatsapp"]
     async with serve(platform) as url:
-        monkeypatch.setenv("WHATSAPP_API_URL", url)
+        os.environ["WHATSAPP_API_URL"] = url
         for _ in range(2):
             ran = await asyncio.to_thread(cli, "broadcast", "list.xlsx", *TEMPLATE)
             assert "Of 2: 0 waiting, 0 held, 2 sent" in ran.out
