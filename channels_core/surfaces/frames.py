@@ -121,6 +121,7 @@ def proposal(proposal: Proposal) -> Json:
         "state": proposal.state,
         "expiresAt": proposal.expires_at.isoformat(),
         **({"referred": True} if proposal.asked else {}),
+        **({"withdrawn": True} if proposal.withdrawn else {}),
         "byStaff": proposal.decided_via == "app"
         or proposal.decided_by not in (None, proposal.actor.id),
     }

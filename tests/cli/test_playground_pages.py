@@ -30,11 +30,23 @@ async def truths(turn):
         await turn.ask(Question("Which?", choices=tuple(f"Tree {n}" for n in "ABCDEFGH")))
     if turn.text == "table":
         return "# Trees\\n\\n| Name | Age |\\n|---|---|\\n| Ash | 12 |"
+    if turn.text == "mixed":
+        return "# Both\\n\\nمرحبا بالعالم وبكل من فيه\\nhello!"
     if turn.text == "slow":
         turn.write("Half an answer")
     if turn.text == "person":
         await turn.handoff("They asked for one")
 """
+ENDS_ON_THE_RIGHT = """paragraph => {
+    const text = [...paragraph.childNodes].findLast(each => each.length);
+    const range = new Range();
+    const left = back => {
+        range.setStart(text, text.length - back);
+        range.setEnd(text, text.length - back + 1);
+        return range.getBoundingClientRect().left;
+    };
+    return left(1) > left(2);
+}"""
 
 
 async def test_the_page_shows_what_was_sent_and_what_ran(app, folder):
@@ -67,6 +79,10 @@ async def test_the_page_shows_what_was_sent_and_what_ran(app, folder):
         await telegram.type("table")
         await expect(telegram.received.get_by_role("heading")).to_have_text("Trees")
         await expect(telegram.received.get_by_role("cell")).to_have_text(["Ash", "12"])
+
+        await telegram.type("mixed")
+        mixed = telegram.received.get_by_text("hello!")
+        assert await mixed.evaluate(ENDS_ON_THE_RIGHT)
 
         await telegram.type("eight")
         await expect(telegram.screen.locator(".row")).to_have_count(8)
@@ -227,3 +243,16 @@ async def test_on_slack_an_answer_grows_in_place_and_a_manager_has_a_phone(app, 
         await slack.screen.get_by_role("button", name="Approve").click()
         await page.get_by_role("tab", name="Slack", exact=True).click()
         await slack.shows("Refunded.")
+
+
+async def test_a_card_that_waits_for_its_manager_is_explained(app):
+    app(STAFFED.replace("telegram:", "whatsapp:+"))
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
+        await page.goto(url)
+        await page.get_by_label("Type on every phone").uncheck()
+        await Handset(page, "Telegram").type("credit")
+        await page.get_by_role("tab", name="WhatsApp +15550100002").click()
+        manager = Handset(page, "WhatsApp +15550100002")
+        await expect(manager.screen).to_contain_text("waits until its decider writes")
+        await manager.type("hi")
+        await expect(manager.screen.get_by_role("button", name="Approve")).to_be_visible()

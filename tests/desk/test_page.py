@@ -110,7 +110,7 @@ async def test_a_closed_window_offers_a_template_and_a_manager_approves(run, pag
     await page.get_by_role("link", name="Approvals").click()
     await expect(page.get_by_role("definition")).to_have_text("1234567890123456789")
     await button(page, "Approve").click()
-    await expect(page.get_by_text("Nothing waits for your approval")).to_be_visible()
+    await expect(page.get_by_text("Approved by Bea")).to_be_visible()
     assert texts(await sim.settle()) == ["Refunded 1234567890123456789."]
 
     await bot.staff.revoke("Bea")

@@ -40,6 +40,7 @@ async def open_stage(project: Project, feed: Feed, user: str) -> AsyncIterator["
             before_turn=(stage.tape.turn_began, stage.steps.turn_began, *hooks.before_turn),
             after_turn=(*hooks.after_turn, stage.steps.turn_ended),
             on_error=(*hooks.on_error, stage.steps.turn_failed),
+            on_alert=(*hooks.on_alert, stage.steps.alerted),
             on_handoff=(stage.steps.handed_over, *hooks.on_handoff),
         )
         crashes = logging.getLogger(tools.__name__)

@@ -18,7 +18,7 @@ from channels_core.cli.playground.feed import Feed, pretty
 from channels_core.errors import NotFound, StoreUnavailable
 from channels_core.history import Entry
 from channels_core.runtime.agent_turn import PROPOSED, REFERRED
-from channels_core.runtime.runtime import Runtime
+from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import proposals
 from channels_core.store.inbox import Handover
 
@@ -90,6 +90,13 @@ class Steps(logging.Filter):
         """An `on_handoff` hook."""
         if handover.message is None:
             self._reasons[handover.conversation] = handover.reason
+
+    async def alerted(self, alert: Alert) -> None:
+        """An `on_alert` hook. A request that reaches nobody would be unexplained silence."""
+        if alert.kind == "unreached":
+            chat = (await self._business.conversations.get(alert.conversation)).chat
+            channel, id = (chat.channel, chat.phone or chat.id) if chat else ("web", "")
+            self._feed.publish("alert", channel=channel, chat=id, reason=alert.reason)
 
     async def watch(self) -> None:
         """No hook tells of an approved action, or of a pause that staff begin or end."""

@@ -72,9 +72,8 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
     @router.get("/")
     async def desk_page(request: Request) -> Response:
         words = Words.of(request)
-        return HTMLResponse(
-            page.format(language=words.language, words=to_json(words.table).decode())
-        )
+        spoken = page.replace('lang="en"', f'lang="{words.language}"')
+        return HTMLResponse(spoken.replace("{}", to_json(words.table).decode()))
 
     @router.get("/static/{folder}/{name}")
     async def desk_asset(request: Request, folder: str, name: str) -> Response:

@@ -157,7 +157,7 @@ function handle(event) {
     if (!phone) return;
     lastChats.set(event.channel, user);
     phone.handle(event);
-    if (event.message && !phone.shown) phone.tab.classList.add("unread");
+    if ((event.message || event.kind === "alert") && !phone.shown) phone.tab.classList.add("unread");
     turns.handle(event, phone.platform, phone.label);
   }
 }

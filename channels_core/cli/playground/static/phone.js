@@ -81,6 +81,9 @@ export class Phone {
       const old = this.received.get(event.replaces);
       if (event.message) this.receive(event.message, event.at);
       old?.replaceWith(event.message ? this.received.get(event.message.id) : "");
+    } else if (event.kind === "alert") {
+      this.chat.append(h("p", { className: "held" }, event.reason));
+      this.scroll();
     } else if (event.kind === "pause") {
       this.find(".paused").hidden = !event.paused;
       this.find(".paused q").textContent = event.reason;

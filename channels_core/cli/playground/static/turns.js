@@ -44,6 +44,8 @@ export class Turns {
         card.answered = true;
         card.time.textContent = `${(event.at - card.began).toFixed(1)} s`;
       }
+    } else if (event.kind === "alert") {
+      card.steps.append(h("p", { className: "pause" }, event.reason));
     } else if (event.kind === "pause") {
       const words = event.paused ? "Handed to staff" : "Handed back to the bot";
       // The reason may come a moment after the pause.

@@ -62,7 +62,7 @@ function* partsOf({ text, html, ui, proposalId, question, files }, message, feed
   } else if (proposal) {
     const { id, byStaff, referred, expiresAt } = proposal;
     const lapsed = proposal.state === "open" && Date.parse(expiresAt) <= feed.now();
-    const state = lapsed ? "expired" : proposal.state;
+    const state = lapsed ? "expired" : proposal.withdrawn ? "withdrawn" : proposal.state;
     const deciding = state === "open" ? card?.(id) : {};
     yield {
       type: "proposal",

@@ -1,6 +1,6 @@
 /** Drawing each kind of part. */
 
-import { button, el, fromServer, icon } from "./dom.js";
+import { button, el, fromServer, icon, iconButton } from "./dom.js";
 import { drawForm } from "./form.js";
 import { drawQuestion } from "./question.js";
 
@@ -119,17 +119,35 @@ function drawFile({ file, load }, { texts, language }) {
   const failed = () => size.replaceChildren(texts.unavailable);
   const verb = el("span", "unseen", {}, texts.download);
   const about = el("span", "about", {}, verb, ...label, icon("download"));
-  const node = button("file", () => save().catch(failed), about);
-  if (/^image\/(png|jpeg|gif|webp)$/.test(file.mediaType ?? "")) {
-    const canvas = el("canvas", "", { width: 560, height: 360 });
-    const seen = new IntersectionObserver((entries) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return;
-      seen.disconnect();
-      paint(canvas, load).catch(() => canvas.remove());
-    });
-    seen.observe(canvas);
-    node.prepend(canvas);
-  }
+  const saver = button("saver", () => save().catch(failed), about);
+  const shown = /^image\/(png|jpeg|gif|webp)$/.test(file.mediaType ?? "");
+  return el("div", "file", {}, shown && drawPicture(load, texts), saver);
+}
+
+/** A press shows it as large as the screen allows.
+ * @param {() => Promise<Blob>} load @param {T.Texts} texts */
+function drawPicture(load, texts) {
+  const enlarge = async () => {
+    const picture = await createImageBitmap(await load());
+    const whole = el("canvas", "", { width: picture.width, height: picture.height });
+    whole.getContext("bitmaprenderer")?.transferFromImageBitmap(picture);
+    const close = iconButton("close", texts.shrink, () => {});
+    const dialog = el("dialog", "enlarged", { ariaLabel: texts.enlarge }, whole, close);
+    dialog.onclick = ({ detail }) => detail < 2 && dialog.close();
+    dialog.onclose = () => dialog.remove();
+    dialog.onkeydown = (event) => event.stopPropagation(); // Escape closes this, and not the chat.
+    node.after(dialog);
+    dialog.showModal();
+  };
+  const canvas = el("canvas", "", { width: 560, height: 360 });
+  const node = button("picture", () => enlarge().catch(() => node.remove()), canvas);
+  node.ariaLabel = texts.enlarge;
+  const seen = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    seen.disconnect();
+    paint(canvas, load).catch(() => node.remove());
+  });
+  seen.observe(canvas);
   return node;
 }
 

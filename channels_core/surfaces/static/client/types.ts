@@ -67,6 +67,7 @@ export interface StoredProposal {
   expiresAt: string;
   byStaff?: boolean;
   referred?: boolean;
+  withdrawn?: boolean;
 }
 
 export interface StoredMessage {

@@ -3,6 +3,7 @@
 import { button, el } from "../client/dom.js";
 import { kept } from "../client/http.js";
 import { sign, toast } from "./pieces.js";
+import { t } from "./words.js";
 
 /** @type {AudioContext | undefined} */
 let audio;
@@ -33,7 +34,7 @@ export function alertsButton() {
   const label = el("span", "");
   const unasked = () => isOn() && globalThis.Notification?.permission === "default";
   const show = () => {
-    label.textContent = unasked() ? "Notify me" : isOn() ? "Alerts on" : "Alerts off";
+    label.textContent = unasked() ? t("Notify me") : isOn() ? t("Alerts on") : t("Alerts off");
     node.classList.toggle("off", !isOn());
   };
   const toggle = async () => {
@@ -41,7 +42,7 @@ export function alertsButton() {
       kept("localStorage", "desk muted", isOn() ? "yes" : "");
     }
     if (isOn()) chime();
-    toast(isOn() ? "You will hear this sound when someone waits." : "Alerts are off.");
+    toast(isOn() ? t("You will hear this sound when someone waits.") : t("Alerts are off."));
     show();
   };
   const node = button("place", toggle, sign("bell"), label);

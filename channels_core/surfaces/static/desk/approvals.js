@@ -1,30 +1,46 @@
 /** The approvals that wait for this member of staff. */
 
 import { el, fromServer } from "../client/dom.js";
-import { act, dateOf, face, linkTo, nothing, redraw, toast } from "./pieces.js";
-import { post } from "./server.js";
+import { act, dateOf, face, linkTo, nothing } from "./pieces.js";
+import { get, post } from "./server.js";
+import { Steady } from "./steady.js";
+import { t } from "./words.js";
 
 /** @import { Approval } from "./types.js" */
 
 export class Approvals {
-  #cards = el("div", "cards");
-  element = el("div", "page", {}, el("div", "", {}, el("h1", "", {}, "Approvals"), this.#cards));
+  /** @type {Steady<Approval>} */
+  list = new Steady({
+    key: ({ id }) => id,
+    draw: (approval) => card(approval, (approved) => this.#decide(approval.id, approved)),
+    empty: nothing("approvals", t("Nothing waits for your approval")),
+    why: async (id) => verdict(await get(`/approvals/${id}`)),
+  });
+  element = el(
+    "div",
+    "page",
+    {},
+    el("div", "", {}, el("h1", "", {}, t("Approvals")), this.list.element),
+  );
 
-  /** @param {Approval[]} approvals */
-  show(approvals) {
-    redraw(this.#cards, approvals.length ? approvals : [null], (each) =>
-      each ? card(each) : nothing("approvals", "Nothing waits for your approval"),
-    );
+  /** @param {string} id @param {boolean} approved */
+  async #decide(id, approved) {
+    this.list.end(id, verdict(await (await post(`/approvals/${id}`, { approved })).json()));
   }
 }
 
-/** @param {Approval} approval */
-function card({ id, conversation, html, arguments: given, from, expiresAt }) {
-  const decide = async (/** @type {boolean} */ approved) => {
-    const { decided, state } = await (await post(`/approvals/${id}`, { approved })).json();
-    const late = state === "rejected" ? "It was already rejected." : "It was no longer open.";
-    toast(decided ? `${approved ? "Approved" : "Rejected"}. ${from} will be told.` : late);
-  };
+/** @param {{ state: string, by: string | null }} ending */
+function verdict({ state, by }) {
+  if (state === "withdrawn") return t("Withdrawn");
+  if (state === "expired") return t("Expired");
+  if (state === "superseded") return t("Replaced by a newer request");
+  if (state === "open" || !by) return t("No longer here");
+  const name = { name: by };
+  return state === "rejected" ? t("Rejected by {name}", name) : t("Approved by {name}", name);
+}
+
+/** @param {Approval} approval @param {(approved: boolean) => Promise<void>} decide */
+function card({ conversation, html, arguments: given, from, expiresAt }, decide) {
   const values = given.flatMap(([name, value]) => [
     el("dt", "", {}, name.replaceAll("_", " ")),
     el("dd", "", { dir: "auto" }, value),
@@ -34,21 +50,21 @@ function card({ id, conversation, html, arguments: given, from, expiresAt }) {
     "",
     {},
     el("bdi", "name", {}, from),
-    el("p", "note", {}, `Open until ${dateOf(expiresAt)}`),
+    el("p", "note", {}, t("Open until {date}", { date: dateOf(expiresAt) })),
   );
   return el(
     "article",
     "card",
     {},
-    el("header", "", {}, face(from), asker, linkTo(conversation, "Open the chat")),
+    el("header", "", {}, face(from), asker, linkTo(conversation, t("Open the chat"))),
     el("div", "ask", {}, fromServer(html)),
     values.length > 0 && el("dl", "", {}, ...values),
     el(
       "div",
       "actions",
       {},
-      act("", "Reject", () => decide(false)),
-      act("primary", "Approve", () => decide(true)),
+      act("", t("Reject"), () => decide(false)),
+      act("primary", t("Approve"), () => decide(true)),
     ),
   );
 }

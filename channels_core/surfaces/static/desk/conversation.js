@@ -10,6 +10,7 @@ import {
   act,
   channelName,
   confirmed,
+  deafen,
   face,
   nothing,
   redraw,
@@ -21,6 +22,7 @@ import {
 import { client, get, post, reasonOf, watch } from "./server.js";
 import { chooseTemplate } from "./templates.js";
 import { timeline, unsentMessages } from "./timeline.js";
+import { locale, t } from "./words.js";
 
 /** @import { FilePart } from "../client/types.js" */
 /** @import { Me, Screen, Summary } from "./types.js" */
@@ -49,21 +51,21 @@ export class Conversation {
     this.#path = `/conversations/${id}`;
     this.#outgoing = Outgoing.of(id);
     this.#outgoing.onchange = (arrived) => (arrived ? this.#read().catch(() => {}) : this.#draw());
-    const texts = { ...me.texts, user: "Customer", step: "What the bot did", event: "" };
-    this.#transcript = new Transcript({ texts, file: drawSound });
+    const texts = { ...me.texts, user: t("Customer"), step: t("What the bot did"), event: "" };
+    this.#transcript = new Transcript({ texts, language: locale, file: drawSound });
     this.#details = new Details(me, this.#path, () => this.#draw());
-    this.#reply = this.#composer("replies", "Reply", "Write a reply…");
-    this.#note = this.#composer("notes", "Private note", "Only staff will see this…");
-    this.#tabs = ["Reply", "Private note"].map((label, index) =>
+    this.#reply = this.#composer("replies", t("Reply"), t("Write a reply…"));
+    this.#note = this.#composer("notes", t("Private note"), t("Only staff will see this…"));
+    this.#tabs = [t("Reply"), t("Private note")].map((label, index) =>
       button("tab", () => this.#write(index === 1), label),
     );
     const back = el(
       "a",
       "round is-back",
-      { href: "#inbox", ariaLabel: "Back to the inbox" },
+      { href: "#inbox", ariaLabel: t("Back to the inbox") },
       sign("back"),
     );
-    const about = signButton("details", "Details", () => this.#details.toggle());
+    const about = signButton("details", t("Details"), () => this.#details.toggle());
     const head = el("header", "head", {}, back, this.#title, this.#controls, about);
     const boxes = [this.#barrier, this.#reply.element, this.#note.element];
     const foot = el("div", "writing", {}, el("div", "tabs", {}, ...this.#tabs), ...boxes);
@@ -99,8 +101,8 @@ export class Conversation {
       if (screen && known === this.#pages.at(-1)) this.#pages = joined(this.#pages, screen);
     } catch (error) {
       if (!(isRefusal(error) && error.status === 404)) throw error;
-      const gone = nothing("search", "This conversation is gone", "It may have been erased.");
-      gone.append(el("a", "", { href: "#inbox" }, "Back to the inbox"));
+      const gone = nothing("search", t("This conversation is gone"), t("It may have been erased."));
+      gone.append(el("a", "", { href: "#inbox" }, t("Back to the inbox")));
       if (!this.element.querySelector(":scope > .nothing")) this.element.replaceChildren(gone);
     }
     this.element.ariaBusy = null;
@@ -155,26 +157,33 @@ export class Conversation {
       length > 1 ? names() : face(name),
     );
     const offers = [!takenBy && "take", !other && (paused || waitingSince) && "resume"];
+    const before = this.#controls.textContent;
     redraw(this.#controls, offers.filter(Boolean), (offer) =>
       offer === "take"
-        ? act("primary", "Take over", () => this.#take(false))
-        : act("", "Hand back to bot", () => post(`${this.#path}/resume`)),
+        ? act("primary", t("Take over"), () => this.#take(false))
+        : act("", t("Hand back to bot"), () => post(`${this.#path}/resume`)),
     );
+    if (before && before !== this.#controls.textContent) deafen(this.#controls);
   }
 
   /** @param {Screen} screen @param {string} other */
   #drawState({ summary: { waitingSince, reason, takenBy, paused }, closing, templates }, other) {
-    const silent = "The bot is silent until you hand back.";
-    const holder = other ? `${other} is answering.` : takenBy && `You are answering. ${silent}`;
+    const holder = other
+      ? t("{name} is answering.", { name: other })
+      : takenBy && t("You are answering. The bot is silent until you hand back.");
     const bot = paused
-      ? "The bot is silent here."
-      : "The bot is answering. If you reply, you take over.";
-    const wait = waitingSince && `Waiting ${waited(waitingSince)}${reason ? `: ${reason}` : ""}`;
-    const left = templates ? "only a template" : "nothing";
+      ? t("The bot is silent here.")
+      : t("The bot is answering. If you reply, you take over.");
+    const wait =
+      waitingSince &&
+      [t("Waiting {time}", { time: waited(waitingSince) }), reason].filter(Boolean).join(": ");
+    const soon = templates
+      ? t("Within the hour, only a template will reach this person.")
+      : t("Within the hour, nothing will reach this person.");
     const lines = [
       ["warning", wait],
       [holder ? "info" : "neutral", holder || (!(wait && paused) && bot)],
-      ["danger", closing && `Within the hour, ${left} will reach this person.`],
+      ["danger", closing && soon],
     ];
     redraw(
       this.#state,
@@ -199,11 +208,13 @@ export class Conversation {
 
   /** @param {string} other */
   #theirs(other) {
-    const warning = el("p", "", {}, `${other} will see that you have it now.`);
+    const name = { name: other };
+    const warning = el("p", "", {}, t("{name} will see that you have it now.", name));
     const take = async () =>
-      (await confirmed(`Take over from ${other}?`, "Take over", warning)) && this.#take(true);
-    const text = el("p", "", {}, `${other} is answering this conversation.`);
-    return el("div", "info", {}, text, act("", `Take over from ${other}`, take));
+      (await confirmed(t("Take over from {name}?", name), t("Take over"), warning)) &&
+      this.#take(true);
+    const text = el("p", "", {}, t("{name} is answering this conversation.", name));
+    return el("div", "info", {}, text, act("", t("Take over from {name}", name), take));
   }
 
   /** @param {Screen} screen */
@@ -213,10 +224,10 @@ export class Conversation {
       if (chosen) this.#outgoing.send({ kind: "replies", ...chosen });
     };
     const why = templates
-      ? " They haven't written in 24 hours, so only an approved template can reach them."
-      : " Nothing can reach them until they write again.";
-    const text = el("p", "", {}, el("b", "", {}, "The window has closed."), why);
-    return el("div", "warning", {}, text, templates && act("primary", "Send a template", send));
+      ? t("They haven't written in 24 hours, so only an approved template can reach them.")
+      : t("Nothing can reach them until they write again.");
+    const text = el("p", "", {}, el("b", "", {}, t("The window has closed.")), " ", why);
+    return el("div", "warning", {}, text, templates && act("primary", t("Send a template"), send));
   }
 }
 
@@ -238,5 +249,5 @@ function joined(pages, screen) {
 function drawSound({ file: { id, mediaType } }) {
   if (!(id && mediaType?.startsWith("audio/"))) return undefined;
   const src = `${client.url}/files/${id}`;
-  return el("audio", "", { controls: true, preload: "none", src, ariaLabel: "Voice note" });
+  return el("audio", "", { controls: true, preload: "none", src, ariaLabel: t("Voice note") });
 }

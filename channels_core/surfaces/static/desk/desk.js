@@ -8,6 +8,7 @@ import { Inbox } from "./inbox.js";
 import { OWNERS_PAGES, ownersPage } from "./owner.js";
 import { act, clock, confirmed, face, nothing, sign } from "./pieces.js";
 import { get, link, post, reasonOf, watch } from "./server.js";
+import { t } from "./words.js";
 
 /** @import { Me, News } from "./types.js" */
 
@@ -27,18 +28,18 @@ function join(token) {
       history.replaceState(null, "", "#inbox");
       location.reload();
     } catch (error) {
-      const onward = el("a", "", { href: "./" }, "Open the desk, if you signed in here before");
-      gate("That didn't work", reasonOf(error), onward);
+      const onward = el("a", "", { href: "./" }, t("Open the desk, if you signed in here before"));
+      gate(t("That didn't work"), reasonOf(error), onward);
     }
   };
-  const text = "This link works once. Use it on the phone or computer that you will work on.";
-  gate("Welcome to the desk", text, act("primary", "Sign in", enter));
+  const text = t("This link works once. Use it on the phone or computer that you will work on.");
+  gate(t("Welcome to the desk"), text, act("primary", t("Sign in"), enter));
 }
 
 function signedOut() {
   signedIn.abort();
-  document.title = "Desk";
-  gate("You aren't signed in", "Sign in again, or ask the owner for a new invitation link.");
+  document.title = t("Desk");
+  gate(t("You aren't signed in"), t("Sign in again, or ask the owner for a new invitation link."));
 }
 
 /** @param {Me} me */
@@ -55,11 +56,12 @@ function open(me) {
       Object(counts)[name],
     );
   const owners = me.owner ? OWNERS_PAGES.map(({ name, title }) => place(name, title)) : [];
-  const places = [place("inbox", "Inbox"), place("approvals", "Approvals"), ...owners];
+  const places = [place("inbox", t("Inbox")), place("approvals", t("Approvals")), ...owners];
   const offline = el("p", "offline", { role: "status" });
   const main = el("main", "stage");
-  const nav = el("nav", "places", { ariaLabel: "Desk" }, identity(me), ...places);
-  nav.append(el("span", "gap"), alertsButton(), ...(me.invited ? [leaveButton()] : []));
+  const nav = el("nav", "places", { ariaLabel: t("Desk") }, identity(me), ...places.slice(0, 2));
+  const rest = [...owners, el("span", "gap"), alertsButton(), me.invited && leaveButton()];
+  nav.append(...(me.owner ? folded(el("div", "rest", {}, ...rest)) : [el("div", "", {}, ...rest)]));
   document.body.replaceChildren(el("div", "desk", {}, nav, offline, main));
 
   let screen = new AbortController();
@@ -71,6 +73,7 @@ function open(me) {
     screen = new AbortController();
     const signal = AbortSignal.any([screen.signal, signedIn.signal]);
     const shown = page ? ownersPage(page, signal) : (here === "inbox" ? inbox : approvals).element;
+    if (here === "approvals") approvals.list.tidy();
     if (!shown.isConnected) main.replaceChildren(shown);
     if (here === "inbox") inbox.open(/^\w+$/.test(id ?? "") ? id : "", signal);
     for (const each of places) each.ariaCurrent = each.hash === `#${here}` ? "page" : null;
@@ -87,42 +90,62 @@ function open(me) {
     clock.ahead = news.now - Date.now();
     counts.inbox.textContent = `${news.waiting || ""}`;
     counts.approvals.textContent = `${news.approvals.length || ""}`;
-    document.title = total ? `(${total}) Desk` : "Desk";
-    approvals.show(news.approvals);
-    if (before && news.latest > before.latest) announce("Someone is waiting for a person.");
+    document.title = total ? `(${total}) ${t("Desk")}` : t("Desk");
+    approvals.list.show(news.approvals);
+    if (before && news.latest > before.latest) announce(t("Someone is waiting for a person."));
     else if (known && news.approvals.some(({ id }) => !known.includes(id))) {
-      announce("Something needs your approval.");
+      announce(t("Something needs your approval."));
     }
     before = news;
   };
   watch(look, signedIn.signal, { hidden: true });
   link.addEventListener("online", () => offline.replaceChildren());
-  link.addEventListener("offline", () => offline.replaceChildren("No connection. Trying again…"));
+  link.addEventListener("offline", () =>
+    offline.replaceChildren(t("No connection. Trying again…")),
+  );
   link.addEventListener("signedout", signedOut);
+}
+
+/** A phone has no room for all of an owner's places, so a button opens the rest.
+ * @param {HTMLElement} rest */
+function folded(rest) {
+  const more = el(
+    "button",
+    "place more",
+    { type: "button" },
+    sign("more"),
+    el("span", "", {}, t("More")),
+  );
+  more.ariaExpanded = "false";
+  addEventListener("click", (event) => {
+    more.ariaExpanded = `${event.composedPath().includes(more) && more.ariaExpanded === "false"}`;
+  });
+  return [more, rest];
 }
 
 /** @param {Me} me */
 function identity({ name, business, owner }) {
-  const role = [owner ? "Owner" : "Staff", business].filter(Boolean).join(" · ");
+  const role = [owner ? t("Owner") : t("Staff"), business].filter(Boolean).join(" · ");
   const words = el("div", "", {}, el("p", "name", {}, name), el("p", "note", {}, role));
   return el("div", "me", {}, face(name), words);
 }
 
 function leaveButton() {
-  const warning = "You will need a new invitation link to come back.";
+  const warning = t("You will need a new invitation link to come back.");
   const leave = async () =>
-    (await confirmed("Sign out?", "Sign out", el("p", "", {}, warning))) && post("/leave");
+    (await confirmed(t("Sign out?"), t("Sign out"), el("p", "", {}, warning))) && post("/leave");
   const node = act("", "", leave);
   node.className = "place";
-  node.append(sign("leave"), el("span", "", {}, "Sign out"));
+  node.append(sign("leave"), el("span", "", {}, t("Sign out")));
   return node;
 }
 
+document.title = t("Desk");
 const invitation = () => location.hash.match(/^#join\/([\w-]+)/)?.[1];
 addEventListener("hashchange", () => invitation() && location.reload());
 const token = invitation();
 if (token) join(token);
 else {
-  const waiting = () => gate("No connection", "Trying again…");
+  const waiting = () => gate(t("No connection"), t("Trying again…"));
   insist(() => get("/me"), signedIn.signal, waiting).then(open, signedOut);
 }

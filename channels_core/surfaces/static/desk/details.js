@@ -3,6 +3,7 @@
 import { el, iconButton } from "../client/dom.js";
 import { act, channelName, confirmed, face, redraw, toast } from "./pieces.js";
 import { client, get, post, reasonOf } from "./server.js";
+import { t } from "./words.js";
 
 /** @import { Me, Summary } from "./types.js" */
 
@@ -24,20 +25,20 @@ export class Details {
     this.element = el(
       "aside",
       "details",
-      { hidden: true, ariaLabel: "Details" },
-      iconButton("close", "Close the details", () => this.toggle()),
+      { hidden: true, ariaLabel: t("Details") },
+      iconButton("close", t("Close the details"), () => this.toggle()),
       this.#who,
       section(
-        "What the bot did",
-        el("label", "", {}, this.#steps, "Show its steps among the messages"),
+        t("What the bot did"),
+        el("label", "", {}, this.#steps, t("Show its steps among the messages")),
       ),
-      section("What the bot remembers", this.#memory),
+      section(t("What the bot remembers"), this.#memory),
       me.owner &&
         section(
-          "Their data",
-          download("csv", "Export the messages as a sheet"),
-          download("json", "Export everything as JSON"),
-          act("danger", "Erase this person", () => this.#erase()),
+          t("Their data"),
+          download("csv", t("Export the messages as a sheet")),
+          download("json", t("Export everything as JSON")),
+          act("danger", t("Erase this person"), () => this.#erase()),
         ),
     );
   }
@@ -72,15 +73,23 @@ export class Details {
     /** @type {{ facts: string[] }} */
     const { facts } = await get(`${this.#path}/memory`);
     const lines = facts.map((each) => el("li", "", { dir: "auto" }, each));
-    this.#memory.replaceChildren(...(lines.length ? lines : [el("li", "note", {}, "Nothing.")]));
+    this.#memory.replaceChildren(...(lines.length ? lines : [el("li", "note", {}, t("Nothing."))]));
   }
 
   async #erase() {
-    const warning = "All their conversations, files and notes are deleted. This can't be undone.";
-    if (!(await confirmed(`Erase ${this.#name}?`, "Erase for good", el("p", "", {}, warning))))
+    const warning = t(
+      "All their conversations, files and notes are deleted. This can't be undone.",
+    );
+    if (
+      !(await confirmed(
+        t("Erase {name}?", { name: this.#name }),
+        t("Erase for good"),
+        el("p", "", {}, warning),
+      ))
+    )
       return;
     await post(`${this.#path}/erase`);
-    toast(`${this.#name} is erased.`);
+    toast(t("{name} is erased.", { name: this.#name }));
     location.hash = "#inbox";
   }
 }

@@ -4,18 +4,19 @@ import { button, el, icon } from "../client/dom.js";
 import { isRefusal } from "../client/http.js";
 import { Conversation } from "./conversation.js";
 import { channelName, face, lately, nothing, redraw, sign, waited } from "./pieces.js";
-import { get, watch } from "./server.js";
+import { get, reasonOf, watch } from "./server.js";
+import { t } from "./words.js";
 
 /** @import { Me, Summary } from "./types.js" */
 
-const TABS = { all: "All", waiting: "Waiting", paused: "With staff" };
+const TABS = { all: t("All"), waiting: t("Waiting"), paused: t("With staff") };
 /** How often a search is made again while it stays on the screen. */
 const SEARCH_AGAIN = 10_000;
 
 export class Inbox {
   #me;
-  #search = el("input", "", { type: "search", ariaLabel: "Search", maxLength: 200 });
-  #rows = el("ul", "rows", { ariaLabel: "Conversations" });
+  #search = el("input", "", { type: "search", ariaLabel: t("Search"), maxLength: 200 });
+  #rows = el("ul", "rows", { ariaLabel: t("Conversations") });
   #end = el("div", "end");
   #pane = el("div", "pane");
   /** @type {Summary[]} */
@@ -38,14 +39,14 @@ export class Inbox {
       const tab = Object.assign(button("tab", choose, label), { ariaPressed: `${name === "all"}` });
       return tab;
     });
-    this.#search.placeholder = "Search names, numbers or words";
+    this.#search.placeholder = t("Search names, numbers or words");
     this.#search.oninput = () => this.#ask(1);
     const search = el("label", "search", {}, sign("search"), this.#search);
     const top = el(
       "header",
       "",
       {},
-      el("h1", "", {}, "Inbox"),
+      el("h1", "", {}, t("Inbox")),
       search,
       el("div", "tabs", {}, ...tabs),
     );
@@ -61,7 +62,11 @@ export class Inbox {
     this.#pane.replaceChildren(
       id
         ? new Conversation(this.#me, id, signal).element
-        : nothing("inbox", "Choose a conversation", "People who wait for a person come first."),
+        : nothing(
+            "inbox",
+            t("Choose a conversation"),
+            t("People who wait for a person come first."),
+          ),
     );
     this.#draw();
     this.#look = watch(() => this.#read(), signal);
@@ -89,15 +94,15 @@ export class Inbox {
       }
     } catch (error) {
       if (!(isRefusal(error) && error.status === 400)) throw error;
-      problem = error.message;
+      problem = reasonOf(error);
     }
     this.#listed = [...found.values()];
     this.#draw();
-    const empty = show === "all" ? "No conversations yet" : "Nobody is here right now";
-    const ending = after ? "more" : found.size ? "" : search ? "Nothing matches" : empty;
+    const empty = show === "all" ? t("No conversations yet") : t("Nobody is here right now");
+    const ending = after ? "more" : found.size ? "" : search ? t("Nothing matches") : empty;
     redraw(this.#end, ending ? [[ending, problem]] : [], () =>
       after
-        ? button("action", () => this.#ask(this.#pages + 1), "Show more")
+        ? button("action", () => this.#ask(this.#pages + 1), t("Show more"))
         : nothing(search ? "search" : "inbox", ending, problem),
     );
   }
@@ -116,8 +121,8 @@ export class Inbox {
   /** @param {Summary & { wait: string }} line */
   #row({ id, name, channel, at, last, wait, reason, takenBy, paused, undelivered }) {
     const speaker =
-      last?.role === "assistant" ? "Bot" : last?.role === "staff" && (last.by || "Staff");
-    const holder = takenBy?.id === this.#me.id ? "You" : takenBy?.name;
+      last?.role === "assistant" ? t("Bot") : last?.role === "staff" && (last.by || t("Staff"));
+    const holder = takenBy?.id === this.#me.id ? t("You") : takenBy?.name;
     const preview = wait && reason && last?.role !== "user" ? "" : last?.text;
     const words = el(
       "div",
@@ -130,10 +135,10 @@ export class Inbox {
         "p",
         "tags",
         {},
-        wait && el("span", "tag warning", {}, icon("clock"), `Waiting ${wait}`),
+        wait && el("span", "tag warning", {}, icon("clock"), t("Waiting {time}", { time: wait })),
         (holder || (paused && !wait)) &&
-          el("span", "tag info", {}, icon("person"), holder || "Staff"),
-        undelivered > 0 && el("span", "tag danger", {}, "Not sent"),
+          el("span", "tag info", {}, icon("person"), holder || t("Staff")),
+        undelivered > 0 && el("span", "tag danger", {}, t("Not sent")),
         el("span", "tag neutral", {}, channelName(channel)),
       ),
     );

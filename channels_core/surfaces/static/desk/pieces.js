@@ -2,9 +2,12 @@
 
 import { arrange, button, drawIcon, el } from "../client/dom.js";
 import { reasonOf } from "./server.js";
+import { locale, t } from "./words.js";
 
 /** @import { Child } from "../client/dom.js" */
 
+/** How long after a tap the second of two may come. */
+const SECOND_TAP = 1000;
 const SIGNS = {
   inbox: "M3 11l2-7h10l2 7v5H3zM3 11h4l1 2h4l1-2h4",
   approvals: "M10 2.5l6 2.5v4.5c0 4-2.5 6.5-6 8-3.5-1.5-6-4-6-8V5zM7.5 10l2 2 3.5-4",
@@ -15,6 +18,7 @@ const SIGNS = {
   search: "M9 3.5a5.5 5.5 0 1 0 .01 0M13 13l4 4",
   back: "M12 4l-6 6 6 6",
   details: "M10 3a7 7 0 1 0 .01 0M10 9.5v4M10 6.8v.01",
+  more: "M4 10h.5M9.75 10h.5M15.5 10h.5",
   bell: "M5 14V9a5 5 0 0 1 10 0v5l1.5 1h-13zM8.5 17.5h3",
   leave: "M8 3H4v14h4M13 6l4 4-4 4M8 10h9",
 };
@@ -22,7 +26,7 @@ const CHANNELS = new Map([
   ["whatsapp", "WhatsApp"],
   ["evolution", "WhatsApp"],
   ["slack", "Slack"],
-  ["web", "Web chat"],
+  ["web", t("Web chat")],
 ]);
 
 /** The server's clock, which a receptionist's computer may not agree with. */
@@ -44,22 +48,24 @@ export function waited(since) {
   const minutes = Math.floor((clock.now() - Date.parse(since)) / 60_000);
   if (minutes < 60) return minutes < 1 ? "< 1 min" : `${minutes} min`;
   const hours = Math.floor(minutes / 60);
-  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} days`;
+  return hours < 48
+    ? `${hours} h ${minutes % 60} min`
+    : t("{count} days", { count: Math.floor(hours / 24) });
 }
 
 /** @param {string} at */
-export const timeOf = (at) => new Date(at).toLocaleTimeString([], { timeStyle: "short" });
+export const timeOf = (at) => new Date(at).toLocaleTimeString(locale, { timeStyle: "short" });
 
 /** @param {string} at */
 export const dateOf = (at) =>
-  new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  new Date(at).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 
 /** The time if that was today, and otherwise the day. @param {string} at */
 export function lately(at) {
   const today = new Date(at).toDateString() === new Date(clock.now()).toDateString();
   return today
     ? timeOf(at)
-    : new Date(at).toLocaleDateString([], { month: "short", day: "numeric" });
+    : new Date(at).toLocaleDateString(locale, { month: "short", day: "numeric" });
 }
 
 /** Initials, in a colour that stays with the name. @param {string} name */
@@ -116,10 +122,17 @@ export function act(className, label, action) {
   return node;
 }
 
+/** Ignore presses for a moment, where a second tap would land on a button that wasn't there.
+ * @param {Element | null} element */
+export function deafen(element) {
+  element?.classList.add("deaf");
+  setTimeout(() => element?.classList.remove("deaf"), SECOND_TAP);
+}
+
 /** Ask in a dialog. Gives whether they confirmed it.
  * @param {string} title @param {string} label @param {Child[]} children @returns {Promise<boolean>} */
 export function confirmed(title, label, ...children) {
-  const cancel = button("action", () => dialog.close(), "Cancel");
+  const cancel = button("action", () => dialog.close(), t("Cancel"));
   const yes = el("button", "action primary", { value: "yes" }, label);
   const actions = el("div", "actions", {}, cancel, yes);
   const form = el("form", "", { method: "dialog" }, el("h2", "", {}, title), ...children, actions);
@@ -129,6 +142,7 @@ export function confirmed(title, label, ...children) {
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
+      deafen(document.querySelector(".cards"));
       resolve(dialog.returnValue === "yes");
     };
   });

@@ -1,6 +1,7 @@
 /** Asking the server, once or for as long as a screen is open. */
 
 import { AgentClient, isRefusal } from "../client/http.js";
+import { t, translated } from "./words.js";
 
 const PATIENCE = 20_000;
 
@@ -55,4 +56,5 @@ export function watch(look, signal, { hidden = false } = {}) {
 
 /** An error, in words for staff. @param {unknown} error */
 export const reasonOf = (error) =>
-  (isRefusal(error) && error.message) || "The server didn't answer. Please try again.";
+  (isRefusal(error) && translated(error.message)) ||
+  t("The server didn't answer. Please try again.");

@@ -2,6 +2,7 @@
 
 import { el } from "../client/dom.js";
 import { confirmed, toast } from "./pieces.js";
+import { t } from "./words.js";
 
 /** @import { Filled, Template } from "./types.js" */
 
@@ -10,7 +11,9 @@ const BLANK = /\{\{\s*(\w+)\s*\}\}/g;
 /** @param {Template[]} templates @returns {Promise<{ text: string, template: Filled } | void>} */
 export async function chooseTemplate(templates) {
   if (!templates.length) {
-    return toast("This account has no approved template to send. The owner can add one at Meta.");
+    return toast(
+      t("This account has no approved template to send. The owner can add one at Meta."),
+    );
   }
   const labels = templates.map(
     ({ name, language }) => `${name.replaceAll("_", " ")} (${language})`,
@@ -31,7 +34,7 @@ export async function chooseTemplate(templates) {
         "label",
         "",
         {},
-        `In place of {{${name}}}`,
+        t("In place of {blank}", { blank: `{{${name}}}` }),
         el("input", "", { name, required: true, oninput: show }),
       );
     blanks.replaceChildren(...[...names].map(field));
@@ -39,8 +42,8 @@ export async function chooseTemplate(templates) {
   };
   choice.onchange = begin;
   begin();
-  const fields = [el("label", "", {}, "Template", choice), blanks, preview];
-  if (await confirmed("Send a template", "Send", ...fields)) {
+  const fields = [el("label", "", {}, t("Template"), choice), blanks, preview];
+  if (await confirmed(t("Send a template"), t("Send"), ...fields)) {
     const { name, language } = chosen();
     return { text: wording(), template: { name, language, values: values() } };
   }

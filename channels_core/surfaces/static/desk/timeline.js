@@ -1,7 +1,8 @@
 /** A conversation's messages as staff read them: with authors, states, notes and the bot's steps. */
 
 import { storedMessages } from "../client/messages.js";
-import { clock, timeOf } from "./pieces.js";
+import { clock, dateOf, timeOf } from "./pieces.js";
+import { t } from "./words.js";
 
 /** @import { Message, Part } from "../client/types.js" */
 /** @import { Outgoing } from "./outgoing.js" */
@@ -9,14 +10,19 @@ import { clock, timeOf } from "./pieces.js";
 
 /** @type {Record<string, string>} */
 const REACHED = {
-  pending: "Sending…",
-  held: "Will be sent when they next write",
-  sent: "Sent",
-  delivered: "Delivered",
-  read: "Read",
+  pending: t("Sending…"),
+  held: t("Will be sent when they next write"),
+  sent: t("Sent"),
+  delivered: t("Delivered"),
+  read: t("Read"),
 };
 /** @type {Record<string, string>} */
-const EVENTS = { took_over: "took over", handed_back: "handed back to the bot" };
+const EVENTS = {
+  took_over: "{name} took over",
+  handed_back: "{name} handed back to the bot",
+  approved: "{name} approved the request",
+  rejected: "{name} rejected the request",
+};
 
 /** @param {string} id @param {string} text @returns {Part} */
 const words = (id, text) => ({ type: "text", id, text });
@@ -65,7 +71,7 @@ export function unsentMessages(outgoing, screen, name) {
       return {
         id: `${key} unsent`,
         role: kind === "notes" ? "private" : "staff",
-        author: kind === "notes" ? `Private note by ${name}` : name,
+        author: kind === "notes" ? t("Private note by {name}", { name }) : name,
         parts: text ? [...parts, words("text", text)] : parts,
         sending: { state, reason },
         detail: state === "sending" ? REACHED.pending : undefined,
@@ -77,14 +83,17 @@ export function unsentMessages(outgoing, screen, name) {
 
 /** @param {Message} message @param {Behind} behind @param {(letters: number[]) => void} again
  * @returns {Message} */
-function explained(message, { at, by, remark, reached }, again) {
-  if (message.role === "user") return { ...message, author: remark, detail: timeOf(at) };
-  const author = message.role === "staff" ? by || "Staff" : "Bot";
+function explained(message, { at, writtenAt, by, remark, reached }, again) {
+  if (message.role === "user") {
+    const detail = writtenAt ? t("Written {date}", { date: dateOf(writtenAt) }) : timeOf(at);
+    return { ...message, author: remark, detail };
+  }
+  const author = message.role === "staff" ? by || t("Staff") : t("Bot");
   if (!reached || reached.status in REACHED) {
     const detail = [timeOf(at), reached && REACHED[reached.status]].filter(Boolean).join(" · ");
     return { ...message, author, detail };
   }
-  const reason = reached.status === "expired" ? "They didn't write again in time." : reached.reason;
+  const { reason } = reached;
   const retry = reached.letters.length ? () => again(reached.letters) : undefined;
   return { ...message, author, sending: { state: "refused", reason }, retry };
 }
@@ -96,9 +105,9 @@ function noted({ id, kind, by, text, at }) {
     return {
       ...common,
       role: "event",
-      parts: [words("text", `${by} ${EVENTS[kind]} · ${timeOf(at)}`)],
+      parts: [words("text", `${t(EVENTS[kind], { name: by })} · ${timeOf(at)}`)],
     };
   }
-  const author = `Private note by ${by}`;
+  const author = t("Private note by {name}", { name: by });
   return { ...common, role: "private", author, detail: timeOf(at), parts: [words("text", text)] };
 }

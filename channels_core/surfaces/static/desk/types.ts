@@ -48,6 +48,8 @@ export interface News {
 export interface Behind {
   position: number;
   at: string;
+  /** When the person wrote it, if it came much later. */
+  writtenAt: string | null;
   key: string | null;
   by: string | null;
   remark: string;
