@@ -1,7 +1,6 @@
 """The seam between core and a platform, and what every channel would otherwise write again."""
 
 from channels_core.channel.base import ApiChannel
-from channels_core.channel.compose import Outgoing, compose, marked_lines, marks_shown, verbatim
 from channels_core.channel.http import (
     api_call,
     check_size,
@@ -13,6 +12,7 @@ from channels_core.channel.http import (
     redact,
 )
 from channels_core.channel.limits import Choice, Limits, Rate
+from channels_core.channel.outgoing import Outgoing, compose, marked_lines, marks_shown, verbatim
 from channels_core.channel.plain import PlainMarkup
 from channels_core.channel.protocol import (
     Accepted,
