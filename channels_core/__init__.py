@@ -1,4 +1,4 @@
-"""Put an AI agent on WhatsApp, Telegram, other chat platforms and the web."""
+"""Put an AI agent on WhatsApp, Telegram, Messenger, Instagram, Slack, SMS and the web."""
 
 import lazy_loader
 

@@ -210,7 +210,7 @@ class Bot(Business):
 
         Its signature is the tool's schema, and its docstring is the description.
 
-        Args:
+        Keyword Args:
             name: The tool's name, in place of the function's.
             present: Turns the output into a component, which the person is shown.
             allow: Says which actors are offered the tool.

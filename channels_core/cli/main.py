@@ -23,7 +23,7 @@ Tenant = Annotated[str | None, typer.Option(help="The id of a tenant, in place o
 Polling = Annotated[bool, typer.Option("--polling", help="Telegram fetches its updates.")]
 
 app = typer.Typer(
-    help="Put an AI agent on WhatsApp and Telegram.",
+    help="Put an AI agent on WhatsApp, Telegram, Messenger, Instagram, Slack, SMS and the web.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -22,6 +23,11 @@ from tests.docs.support import PAGES, README, ROOT, Page, blocks
 
 CHECKS = {path.stem for path in Path(__file__).with_name("pages").glob("*.py")}
 WITH_CODE = {path.stem.lower().replace("-", "_"): path for path in PAGES if blocks(path)}
+PUBLIC = [
+    *(package.parent.name for package in sorted(ROOT.glob("channels_*/__init__.py"))),
+    *(f"channels_core.{name}" for name in ("agents", "surfaces", "testing")),
+    "renderers",
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -46,15 +52,13 @@ async def test_the_code_does_what_its_page_says(name, monkeypatch, request):
 
 
 def test_the_readmes_steps_work_in_an_empty_folder():
-    _, test = blocks(README).values()
-    Path(test.splitlines()[0].removeprefix("# ")).write_text(test)
     init, check = re.findall(r"^(?:agent-channels init|pytest).*", README.read_text(), re.MULTILINE)
     for line in init, check:
         name, *arguments = shlex.split(line, comments=True)
         command = [Path(sys.executable).with_name(name), *arguments]
         ran = subprocess.run(command, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "test_orders.py ." in ran.stdout
+    assert "test_app.py .." in ran.stdout
 
 
 @each_page
@@ -78,4 +82,15 @@ def test_every_option_and_public_name_is_in_the_manual():
 
 def test_the_readme_lists_every_page():
     readme = README.read_text()
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+    pages = [*ROOT.glob("docs/*.md"), ROOT / "docs/reference/index.md"]
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+@pytest.mark.parametrize("package", PUBLIC)
+def test_the_api_reference_has_every_public_name(package):
+    text = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
+    documented = [resolve_name(each) for each in re.findall(r"^::: (\S+)", text, re.MULTILINE)]
+    module = importlib.import_module(package)
+    public = [getattr(module, name) for name in module.__all__]
+    unlisted = [each for each in public if each not in documented]
+    assert [each for each in unlisted if inspect.getmodule(each) not in documented] == []
