@@ -115,10 +115,11 @@ plugins:
           options:
             docstring_options: { warn_missing_types: false } # Keyword Args have theirs in an overload.
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: ["!^_", "!^(document|model_config|runtime)$"]
             line_length: 80
             members_order: source
             merge_init_into_class: true
+            overloads_only: true
             separate_signature: true
             show_bases: false
             show_root_full_path: false

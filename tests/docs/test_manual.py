@@ -19,6 +19,7 @@ import pytest
 
 import channels_core
 from channels_core import Bot, Bounds
+from channels_core.sentences import SENTENCES
 from tests.docs.support import PAGES, README, ROOT, Page, blocks
 
 CHECKS = {path.stem for path in Path(__file__).with_name("pages").glob("*.py")}
@@ -78,6 +79,14 @@ def test_every_option_and_public_name_is_in_the_manual():
     assert [name for name in options if f"`{name}`" not in settings] == []
     words = set(re.findall(r"\w+", "".join(page.read_text() for page in PAGES)))
     assert set(channels_core.__all__) - words == set()
+
+
+def test_troubleshooting_quotes_the_bots_own_sentences():
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    quoted = re.findall(r'^\| "(.*?)" \|', page, re.MULTILINE)
+    sentences = "\n".join(english for english, *_ in SENTENCES.values())
+    assert quoted
+    assert [each for each in quoted if each not in sentences] == []
 
 
 def test_the_readme_lists_every_page():
