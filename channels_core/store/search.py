@@ -29,7 +29,7 @@ _EXCHANGES = 200
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0eff\u3099\u309a])+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_NUMBER = re.compile(r"(?<!\w)\d(?:[ ()./\u00a0\u2010-\u2015-]{0,3}\d){5,}(?!\w)")
+_NUMBER = re.compile(r"(?<![^\W_])\d(?:[ ()./\u00a0\u2010-\u2015-]{0,3}\d){5,}(?![^\W_])")
 """Six digits or more, with the marks that people put in a phone number, a tax id or a postcode."""
 
 

@@ -22,14 +22,14 @@ async def test_search_finds_numbers_however_they_are_written_and_files_and_notes
     sim = await run(bot := clinic())
     phone, user = sim["whatsapp"], "553187654321"
     await phone.say("CPF 123.456.789-09, CEP 01310-100, tel (21) 3456-7890", user=user)
-    await phone.say("CNPJ 11222333000181", user=user, file=File(b"%PDF", "raio_x-molar.pdf"))
+    await phone.say("CNPJ 11222333000181", user=user, file=File(b"%PDF", "raio_000731.pdf"))
     await sim["telegram"].say("123 and 456")
     assert await bot.conversations.list(search="needles") == []
     await bot.conversations.note(f"whatsapp:+{user}", "Afraid of needles", by=BEA)
 
     written = ("123.456.789-09", "12345678909", "01310-100", "01310100", "(21) 3456-7890")
     otherwise = ("3456-7890", "11.222.333/0001-81", "cpf 123 456 789 09", "(31) 98765-4321")
-    for query in (*written, *otherwise, "8765-4321", "raio_x-molar.pdf", "needles"):
+    for query in (*written, *otherwise, "8765-4321", "raio_000731.pdf", "000731", "needles"):
         found = await bot.conversations.list(search=query)
         assert [each.chat.channel for each in found] == ["whatsapp"], query
 

@@ -12,7 +12,7 @@ from channels_core import Actor
 from channels_core.surfaces import desk
 from channels_core.surfaces.assets import STATIC
 from tests.desk.support import TELEGRAM, app_of, clinic
-from tests.desk.test_page import line, sign_in
+from tests.desk.test_page import line, sign_in, write
 from tests.helpers import PNG
 from tests.runtime.test_referrals import shop
 from tests.surfaces.browser import button, chromium, violations
@@ -86,6 +86,23 @@ async def test_an_owners_places_fit_a_phone_and_their_cards_stay(run, page):
         await button(page.get_by_role("dialog"), press).click()
         await expect(cards.first).to_contain_text(verdict)
         assert await places(cards) == before
+
+
+async def test_a_second_tap_on_take_over_does_not_hand_back(run, page):
+    sim = await run(bot := clinic(), app=app_of(bot))
+    await sim["telegram"].say("hi")
+    await page.clock.install()
+    await sign_in(sim, page)
+    await line(page, "Ana").click()
+    aim = await button(page, "Take over").bounding_box()
+    await page.clock.pause_at(sim.now + timedelta(hours=1))
+
+    await page.mouse.click(aim["x"] + 20, aim["y"] + 10)
+    await expect(button(page, "Hand back to bot")).to_be_visible()
+    await page.mouse.click(aim["x"] + 20, aim["y"] + 10)
+    async with page.expect_response("**/replies"):
+        await write(page, "Reply", "Hello")
+    assert [each.kind for each in await bot.conversations.notes(TELEGRAM)] == ["took_over"]
 
 
 async def test_a_photo_is_enlarged_and_saved_with_its_extension(run, page):
