@@ -171,7 +171,13 @@ async def _record(
 
 
 async def decide_elsewhere(
-    tx: Session, proposal: Proposal, approved: bool, *, by: Actor | str, name: str | None, via: str
+    tx: Session,
+    proposal: Proposal,
+    approved: bool,
+    *,
+    by: Actor | str,
+    via: str,
+    name: str | None = None,
 ) -> bool:
     """Record a decision, and have the proposal's own conversation conclude it."""
     home = await conversations.get(tx, proposal.conversation, lock=True)
