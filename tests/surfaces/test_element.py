@@ -241,6 +241,8 @@ async def test_the_launcher_works_on_another_site_by_keyboard_and_in_portuguese(
         await expect(page.get_by_role("textbox", name="Mensagem")).to_be_focused()
         await page.keyboard.type("Oi\n")
         await expect(page.get_by_text("You said Oi")).to_be_visible()
+        # An answer that ends after the chat was closed would count as unread.
+        await expect(button(page, "Gerar de novo")).to_be_visible()
         await page.keyboard.press("Escape")
         await expect(launcher).to_be_focused()
         assert await page.evaluate("seen.length") == 0
