@@ -30,6 +30,7 @@ LIMITS = Limits(
         "video/mp4": 50 * _MB,
     },
     typing_seconds=5,
+    typing_after=0.1,
     chat_rate=Rate(1, 5),
     group_rate=Rate(3, 5),
     account_rate=Rate(1 / 30, burst=30),

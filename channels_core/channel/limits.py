@@ -49,6 +49,10 @@ class Limits:
     tables: bool = False
     """Whether it draws a table itself, so that none need go as a picture."""
     typing_seconds: float = 5
+    """How long the platform shows typing after one call."""
+    typing_after: float = 0
+    """An answer that is ready within so many seconds shows no typing, and needn't wait for that
+    call. Leave it at 0 where the call is also the read receipt."""
     window: float | None = None
     """Seconds after the person's last message in which free-form messages are allowed."""
     staff_window: float | None = None

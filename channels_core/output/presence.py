@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from channels_core.accounts import feature
@@ -52,8 +53,15 @@ class Presence:
     async def __aenter__(self) -> None:
         channel = self._channel
         if types := feature(channel, Types):
-            every = channel.limits.typing_seconds * 0.8
-            self._repeat("typing", lambda: types.typing(self._message), every)
+            every, typing = (
+                channel.limits.typing_seconds * 0.8,
+                partial(types.typing, self._message),
+            )
+            if after := channel.limits.typing_after:
+                later = self._loop.call_later(after, self._repeat, "typing", typing, every)
+                self._timers["typing"] = later
+            else:
+                self._repeat("typing", typing, every)
         if self.draft_interval:
             self._repeat("draft", self._draft, self.draft_interval)
 

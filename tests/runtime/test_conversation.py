@@ -160,6 +160,19 @@ async def test_typing_is_renewed_until_the_reply_even_if_a_call_fails(run, chann
     assert phone.platform.requests[-1].kind == "send"
 
 
+async def test_a_quick_answer_waits_for_no_typing_call_unless_that_marks_it_read(run):
+    sim = await run(bot := make_bot(Recorder(), burst_window=0))
+    telegram = bot.runtime.config.channels["telegram"]
+    patience = telegram.limits.typing_after * 6000  # However busy the machine is.
+    telegram.limits = replace(telegram.limits, typing_after=patience)
+
+    await sim["telegram"].say("hi")
+    await sim["whatsapp"].say("hi")
+
+    assert not calls(sim["telegram"], "typing")
+    await until(lambda: calls(sim["whatsapp"], "typing"))
+
+
 async def test_telegram_streams_drafts_when_asked_to(run):
     drafted = asyncio.Event()
 
