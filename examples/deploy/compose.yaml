@@ -3,10 +3,13 @@ x-bot: &bot
   build: .
   init: true
   restart: unless-stopped
-  stop_grace_period: 15s
+  stop_grace_period: 130s # Shutdown waits for a running action, which has up to two minutes.
   env_file: .env
   environment:
     DATABASE_URL: postgresql://bot:${POSTGRES_PASSWORD:?set it in .env}@db/bot
+    # The proxy reaches the container through Docker's own network. Untrusted, it would pass for
+    # the one address of every web visitor.
+    FORWARDED_ALLOW_IPS: 172.16.0.0/12,192.168.0.0/16
   depends_on:
     db:
       condition: service_healthy
