@@ -6,9 +6,8 @@ from tests.docs.support import on_phones
 async def check(page, monkeypatch):
     code = await page.run("async def agent")
     async with on_phones(code.bot) as simulation:
-        (answer,) = await simulation["telegram"].say("My orders?")
-    assert "shipped" in answer.text
-    assert answer.text.endswith("You have 1 order.")
+        await simulation["telegram"].say("My orders?")
+    assert page.shows(simulation.transcript)
 
     # The next block starts the bot outside a simulation, where a channel would need an account.
     code.bot.runtime.configure(channels={})

@@ -1,13 +1,8 @@
 from types import SimpleNamespace
 
-from channels_core import File
 from channels_core.testing import USER, ScriptedModel, use_tool
 from tests.docs.support import on_phones
 from tests.helpers import OTHER, Recorder, texts
-
-
-async def speech_to_text(data, media_type):
-    return f"{data.decode()} in {media_type}"
 
 
 async def by_phone(phone):
@@ -17,20 +12,17 @@ async def by_phone(phone):
 
 async def check(page):
     customers = SimpleNamespace(by_phone=by_phone)
-    code = await page.run("def order_shipped", speech_to_text=speech_to_text, customers=customers)
+    code = await page.run("def identify", customers=customers)
     agent = Recorder()
     async with on_phones(code.bot, agent=agent) as simulation:
         phone = simulation["whatsapp"]
-        await phone.say(file=File(b"Hello", "note.ogg", "audio/ogg"))
-        assert texts(await phone.say("/hours")) == ["We are open from 9 to 5."]
+        await phone.say("/hours")
+        assert page.shows(simulation.transcript)
+        await phone.say("Hello")
         assert len(await phone.say("Let me in", user=OTHER)) == 1
         (turn,) = agent.turns
-        assert turn.text.startswith("Hello in audio/ogg")
+        assert turn.text == "Hello"
         assert (turn.actor.id, turn.actor.roles) == ("customer-7", ("gold",))
-
-        await code.order_shipped(f"+{USER}", "A1")
-        await code.order_shipped(f"+{USER}", "A1")
-        assert texts(await simulation.settle()) == ["Order *A1* has shipped."]
 
     await page.run()
     await each_person_reads_their_language(code.bot)

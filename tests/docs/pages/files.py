@@ -3,7 +3,8 @@ from channels_core.testing import USER, ScriptedModel, use_tool
 from tests.docs.support import on_phones
 
 
-async def speech_to_text(data):
+async def speech_to_text(data, media_type):
+    assert media_type.startswith("audio/ogg")
     return "Where is my order?"
 
 

@@ -6,11 +6,12 @@ from tests.docs.support import on_phones
 async def check(page):
     code = await page.run("def my_orders")
     calls = [use_tool("my_orders"), use_tool("my_orders", since="2027-01-03")]
-    model = ScriptedModel(*(step for call in [*calls, calls[0]] for step in (call, "There.")))
+    reply = "You have one order."
+    model = ScriptedModel(*(step for call in [*calls, calls[0]] for step in (call, reply)))
     async with on_phones(code.bot, agent=model) as simulation:
         phone = simulation["telegram"]
-        (table,) = await phone.say("My orders?", user="42", name="Ana")
-        assert "A-1001" in table.text
+        await phone.say("My orders?", user="42", name="Ana")
+        assert page.shows(simulation.transcript)
         assert "You are helping Ana." in model.instructions[-1]
 
         await phone.say("And since Sunday?", user="42")
