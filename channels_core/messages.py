@@ -230,6 +230,8 @@ class Deleted:
 
     id: str
     chat: Chat
+    key: str = ""
+    """That message's `key`, where it isn't the id."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,8 @@ def manifest(url: str, name: str = "Assistant") -> dict[str, Any]:
     """The manifest of an app that delivers to `url`, the route's whole public address."""
     if not (url.startswith("https://") and "/webhooks/" in url):
         raise ValueError("Give the route's address, as in https://bot.example.com/webhooks/slack.")
+    if not 0 < len(name) <= 35:
+        raise ValueError("An app's name has 1 to 35 characters.")
     return {
         "display_information": {"name": name},
         "features": {

@@ -3,18 +3,21 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from channels_core.channel import Ignored
 from channels_core.messages import Attachment, Chat, Deleted, Inbound, Message, Quote, Sender, Tap
 from channels_slack.blocks import LINK
 
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
+# A reply that is also sent to the channel has its thread's whole first message instead.
+_PARENT = AliasChoices("parent_user_id", AliasPath("root", "user"))
+_CONTENT = ("text", "url", "value", "name", "user_id", "channel_id")
 _ANGLED = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
@@ -34,8 +37,8 @@ class _Post(BaseModel):
     subtype: str | None = None
     text: str = ""
     thread_ts: str | None = None
-    parent_user_id: str | None = None
-    edited: dict[str, str] | None = None
+    parent_user_id: str | None = Field(None, validation_alias=_PARENT)
+    edited: dict[str, str] = {}
     files: tuple[_File, ...] = ()
     blocks: tuple[dict[str, Any], ...] = ()
     attachments: tuple[dict[str, Any], ...] = ()
@@ -44,6 +47,16 @@ class _Post(BaseModel):
     def thread(self) -> str | None:
         """The message that it is a reply to. One that has replies names itself."""
         return self.thread_ts if self.thread_ts != self.ts else None
+
+    @property
+    def tables(self) -> list[str]:
+        """Those that were pasted in, which `text` leaves out."""
+        attached = (block for each in self.attachments for block in each.get("blocks", ()))
+        return [
+            "\n".join(" | ".join("".join(map(_shown, _leaves([c]))) for c in row) for row in rows)
+            for block in (*self.blocks, *attached)
+            if (rows := block.get("rows"))
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,33 +81,37 @@ class Reader:
     def _event(self, body: dict[str, Any], event: dict[str, Any]) -> Inbound:
         installed = (body.get("authorizations") or [{}])[0]
         bot, team = installed.get("user_id"), installed.get("team_id") or body.get("team_id")
-        before, deleted = event.get("previous_message"), event.get("subtype") == "message_deleted"
-        post = _Post.model_validate(before if deleted else event.get("message", event))
+        now, was = event.get("message", event), event.get("previous_message")
+        # A message that has replies leaves a tombstone.
+        deleted = now.get("subtype") in ("message_deleted", "tombstone")
+        post = _Post.model_validate(was if deleted else now)
         if post.bot_id or post.user in ("", bot, "USLACKBOT") or post.subtype not in _WRITTEN:
             raise Ignored(post.subtype or "a bot's message")
         # Without a `channel_type` it is a mention, which Slack reports only outside direct chats.
         room, direct = _text(event["channel"]), event.get("channel_type") == "im"
         chat, thread = self._place(team, room, direct, post.user, post, post.ts, bot)
+        # A mention comes twice, as a message and as a mention, with an event id each.
+        key = f"{room}:{post.ts}:{post.edited.get('ts', '')}"
         if deleted:
-            return Deleted(post.ts, chat)
-        if before and before.get("text", "") == post.text:
+            return Deleted(post.ts, chat, key)
+        if was and (was.get("text", ""), _Post(**was).tables) == (post.text, post.tables):
             raise Ignored("a change that is no edit")
-        called = direct or event["type"] == "app_mention" or f"<@{bot}" in post.text
+        mention = rf"<@{re.escape(str(bot))}(?:\|[^<>]*)?> ?"
+        called = direct or event["type"] == "app_mention" or re.search(mention, post.text)
         if not called and (not post.thread or post.text.startswith("<@")):
             raise Ignored("talk among others")
         return Message(
-            # A mention comes twice, as a message and as a mention, with an event id each.
-            key=f"{room}:{post.ts}:{(post.edited or {}).get('ts', '')}",
+            key=key,
             id=post.ts,
             chat=chat,
             sender=Sender(post.user),
             sent_at=_time(post.ts),
-            text=_readable(post, bot),
+            text=_readable(post, mention),
             attachments=tuple(map(_attachment, post.files)),
             quote=_quote(post, thread),
             thread=thread,
             overheard=not (called or thread),
-            edited=bool(before),
+            edited=bool(was or post.edited),
         )
 
     def _press(self, body: dict[str, Any]) -> Message:
@@ -147,13 +164,14 @@ def _time(ts: str) -> datetime:
     return datetime.fromtimestamp(float(ts), UTC).replace(microsecond=0)
 
 
-def _readable(post: _Post, bot: str | None) -> str:
-    """The text as its author saw it, less our name unless that is all of it."""
-    text = re.sub(rf"<@{re.escape(str(bot))}(?:\|[^<>]*)?> ?", "", post.text).strip()
-    text = _ANGLED.sub(_spelt_out, text or ("" if post.files else post.text))
-    emoji = dict(_emoji(list(post.blocks)))
+def _readable(post: _Post, mention: str) -> str:
+    """The message as its author saw it, less the `mention` of us unless that is all of it."""
+    text = re.sub(mention, "", post.text).strip() or ("" if post.files else post.text)
+    emoji = {each.get("name"): _shown(each) for each in _leaves(post.blocks) if "unicode" in each}
+    text = _ANGLED.sub(_spelt_out, text)
     text = re.sub(r":([\w+-]+):(?::skin-tone-\d:)?", lambda m: emoji.get(m[1], m[0]), text)
-    return re.sub("&(?:amp|lt|gt);", lambda found: html.unescape(found[0]), text)
+    text = re.sub("&(?:amp|lt|gt);", lambda found: html.unescape(found[0]), text)
+    return "\n\n".join(filter(None, [text, *post.tables]))
 
 
 def _spelt_out(found: re.Match[str]) -> str:
@@ -166,12 +184,16 @@ def _spelt_out(found: re.Match[str]) -> str:
     return label if typed else f"{label} ({target})" if label else target
 
 
-def _emoji(elements: list[Any]) -> Iterator[tuple[str, str]]:
-    """The text has only each emoji's name. The blocks have its code points."""
-    for each in elements:
-        if each.get("type") == "emoji" and each.get("unicode"):
-            yield each["name"], "".join(chr(int(point, 16)) for point in each["unicode"].split("-"))
-        yield from _emoji(each.get("elements", []))
+def _leaves(elements: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for each in filter(None, elements):
+        yield from _leaves(each["elements"]) if "elements" in each else [each]
+
+
+def _shown(leaf: dict[str, Any]) -> str:
+    """A piece of rich text, or a cell. Only here does an emoji have its code points."""
+    if points := leaf.get("unicode"):
+        return "".join(chr(int(each, 16)) for each in points.split("-"))
+    return next((str(leaf[key]) for key in _CONTENT if key in leaf), "")
 
 
 def _quote(post: _Post, thread: str | None) -> Quote | None:

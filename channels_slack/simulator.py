@@ -27,6 +27,8 @@ _KINDS: dict[str, CallKind] = {
 }
 _SCOPES = {"chat": "chat:write", "conversations": "im:write"}
 _SCOPES |= {"users": "users:read", "bots": "users:read", "files": "files:write"}
+_EVENTS = ("event_callback", "url_verification", "app_rate_limited")
+_FORMS = ("block_actions", "view_submission")
 _FAULTS = {"blocked": "channel_not_found", "markup": "invalid_blocks"}
 
 
@@ -76,7 +78,7 @@ class SlackSimulator(Simulator):
 
     def encode(self, body: Body) -> bytes:
         """An event is JSON. A press is a form with JSON in it, and a slash command a form."""
-        if body.get("type") in ("block_actions", "view_submission"):
+        if body.get("type") in _FORMS:
             body = {"payload": json.dumps(body)}
         is_form = "payload" in body or "command" in body
         return urlencode(body).encode() if is_form else super().encode(body)
@@ -93,8 +95,7 @@ class SlackSimulator(Simulator):
 
     def recognises(self, body: Body) -> bool:
         """Whether `body` is an event, a press or a slash command."""
-        kinds = ("event_callback", "url_verification", "block_actions", "view_submission")
-        return body.get("type") in kinds or "command" in body or set(body) == {"payload"}
+        return body.get("type") in _EVENTS + _FORMS or "command" in body or set(body) == {"payload"}
 
     def deletion(self, message: Body) -> Body:
         """The person's deleting of what `message` built."""

@@ -19,7 +19,7 @@ _SECRET = re.compile(
 _STRUCTURE = re.compile(
     r"object|field|event|status|(.*_|mime|message|sub)?[tT]ype|messaging_product|addressingMode"
     r"|.*[tT]imestamp(Ms)?|date_time|language(_code)?|currency|emoji|item_price|quantity"
-    r"|(.*_)?ts|action_id|command|unicode"
+    r"|(.*_)?ts|action_id|command"
     r"|(Sms|Message)Status|(Message|OptOut)Type|MediaContentType\d|ErrorCode|NumMedia|Forwarded"
 )
 _SAID = {"text", "body", "Body", "caption", "conversation", "question", "callback_data"}
@@ -54,6 +54,8 @@ class _Disguise:
     def value(self, value: Any, name: str, within: str = "") -> Any:
         match value:
             case {"is_bot": True, "username": _}:  # A group calls the bot by its real name.
+                return value
+            case {"type": "emoji", "unicode": _}:  # The text refers to it by its name.
                 return value
             case dict():
                 kept = (key for key in value if not _SECRET.search(key))

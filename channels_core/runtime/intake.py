@@ -212,7 +212,7 @@ class _Batch:
     async def _deleted(self, deleted: Deleted) -> None:
         tx, chat, config = self._tx, deleted.chat, self._runtime.config
         # The deletion may overtake its message, which will then count as seen.
-        await inbox.first_sight(tx, *_account(chat), deleted.id)
+        await inbox.first_sight(tx, *_account(chat), deleted.key or deleted.id)
         if known := await conversations.find(tx, chat):
             quiet, most = config.burst_window, config.bounds.burst_seconds
             await inbox.add(tx, known, deleted, quiet=quiet, most=most)

@@ -81,6 +81,7 @@ async def test_bots_notices_and_talk_among_others_are_not_read(line):
         changed(body, subtype="channel_join"),
         changed(body, type="reaction_added"),
         line.sim.message("hi", group="C1", mention=False),
+        changed(line.sim.message(group="C1"), text=f"<@{line.sim.bot}2> has a longer id"),
         changed(line.sim.message(group="C1", topic="1.1"), text="<@U2> look"),
     ):
         assert await line.receive(other) == []
@@ -95,6 +96,38 @@ async def test_an_edit_is_read_and_a_link_preview_is_not(line):
     first, second = await line.hear(body), await line.hear(changed(edit, message=after))
     assert (second.text, second.edited, second.id) == ("at 4", True, first.id)
     assert second.key != first.key
+
+
+async def test_an_edited_mention_is_one_edit_whichever_of_its_events_comes_first(line):
+    body = line.sim.message("at 3", group="C1")
+    before = body["event"]
+    after = {**before, "text": f"<@{line.sim.bot}> at 4", "edited": {"user": USER, "ts": "2.2"}}
+    edit = changed(body, subtype="message_changed", previous_message=before, message=after)
+    mention = await line.hear(changed(body, **after | {"type": "app_mention"}))
+    assert mention == await line.hear(edit)
+    assert mention.edited
+
+
+async def test_a_deleted_message_that_has_replies_counts_as_deleted(line):
+    body = line.sim.message("oops", group="C1")
+    before = {**body["event"], "thread_ts": body["event"]["ts"]}
+    stone = {**before, "subtype": "tombstone", "user": "USLACKBOT", "text": "Deleted."}
+    left = changed(body, subtype="message_changed", previous_message=before, message=stone)
+    assert await line.receive(left) == await line.receive(line.sim.deletion(body)) != []
+
+
+async def test_a_pasted_table_is_read_and_so_is_an_edit_of_it(line):
+    def pasted(amount):
+        name = [{"type": "text", "text": "Tea &amp; "}, {"type": "emoji", "unicode": "1f370"}]
+        rich = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": name}]}
+        rows = [[{"type": "raw_text", "text": "Item"}, None], [rich, {"value": amount}]]
+        return changed(body, attachments=[{"blocks": [{"type": "table", "rows": rows}]}])
+
+    body = line.sim.message("Add up")
+    assert (await line.hear(pasted(0))).text == "Add up\n\nItem | \nTea &amp; 🍰 | 0"
+    before, after = pasted(0)["event"], pasted(12)["event"]
+    edit = changed(body, subtype="message_changed", previous_message=before, message=after)
+    assert (await line.hear(edit)).text.endswith("| 12")
 
 
 async def test_a_name_is_asked_for_once_and_its_failure_loses_no_message(line):
@@ -227,3 +260,9 @@ def test_an_address_is_a_member_or_a_channel_and_outlasts_a_new_token():
     for wrong in ("D123", "#general", "@ana"):
         with pytest.raises(ValueError, match="member's id"):
             old.chat(wrong)
+
+
+def test_a_name_that_slack_would_refuse_makes_no_link():
+    for name in ("", "x" * 36):
+        with pytest.raises(ValueError, match="35 characters"):
+            creation_link(URL, name)

@@ -78,6 +78,13 @@ async def test_a_direct_chat_is_one_conversation_and_each_answer_goes_where_it_w
     assert places(sent) == [(ANA, first.id), (ANA, None)]
 
 
+async def test_a_deletion_that_overtakes_its_message_leaves_it_unanswered(run):
+    phone = (await run(slack_bot()))["slack"]
+    body = phone.platform.message("oops", user=ANA)
+    assert await phone.deliver(phone.platform.deletion(body)) == []
+    assert await phone.deliver(body) == []
+
+
 async def test_a_slash_command_is_answered_in_private(run):
     phone = (await run(slack_bot()))["slack"]
     form = {"command": "/ask", "text": "why?", "user_id": ANA, "channel_id": HELP}
@@ -120,6 +127,14 @@ async def test_a_yes_in_the_cards_thread_approves(run, group):
     sent = await phone.say("yes", user=BOSS, group=group, mention=False, quote=card)
     assert "Refunded." in texts(sent)
     assert (card.chat, card.id) in places(sent)
+
+
+async def test_a_yes_that_is_also_sent_to_the_channel_approves(run):
+    phone, card = await asking(run, f"slack:{HELP}")
+    body = phone.platform.message("yes", user=BOSS, group=HELP, mention=False, quote=card)
+    root = {"ts": card.id, "user": body["event"].pop("parent_user_id")}
+    body["event"] |= {"subtype": "thread_broadcast", "root": root}
+    assert "Refunded." in texts(await phone.deliver(body))
 
 
 class Slow:
@@ -251,11 +266,15 @@ async def test_a_recording_hides_people_and_replays_threads_and_presses(tmp_path
         mention = sim["slack"].platform.message(user=ANA)
         mention["event"]["text"] = f"Ask <@{BOSS}> in <#{HELP}>"
         await sim["slack"].deliver(mention)
+        thumb = sim["slack"].platform.message(":+1:", user=ANA)
+        thumb["event"]["blocks"] = [{"type": "emoji", "name": "+1", "unicode": "1f44d"}]
+        await sim["slack"].deliver(thumb)
+        await sim["slack"].deliver({"type": "app_rate_limited", "minute_rate_limited": 1})
     recorded = (tmp_path / "slack.jsonl").read_text()
     assert ANA not in recorded
     assert BOSS not in recorded
     assert HELP not in recorded
     async with simulate(shop()) as sim:
-        first, second, _, last, _ = await sim.replay(tmp_path)
-    assert texts([first, second, last]) == ["hi", "more", "Refunded."]
+        first, second, _, decided, _, last = await sim.replay(tmp_path)
+    assert texts([first, second, decided, last]) == ["hi", "more", "Refunded.", "👍"]
     assert places([first]) == places([second])
