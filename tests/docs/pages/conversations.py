@@ -19,23 +19,24 @@ async def check(page):
         await phone.say("/hours")
         assert page.shows(simulation.transcript)
         await phone.say("Hello")
-        assert len(await phone.say("Let me in", user=OTHER)) == 1
+        await phone.say("Let me in", user=OTHER)
+        assert page.shows("\n".join(simulation.log[-2:]))
         (turn,) = agent.turns
         assert turn.text == "Hello"
         assert (turn.actor.id, turn.actor.roles) == ("customer-7", ("gold",))
 
     await page.run()
-    await each_person_reads_their_language(code.bot)
+    await each_person_reads_their_language(page, code.bot)
 
 
-async def each_person_reads_their_language(bot):
-    @bot.action(confirm="Pay?")
+async def each_person_reads_their_language(page, bot):
+    @bot.action(confirm="Jetzt zahlen?")
     async def pay() -> str:
-        return "Paid."
+        return "Bezahlt."
 
     async with on_phones(bot, agent=ScriptedModel(use_tool("pay"), RuntimeError())) as simulation:
         phone = simulation["telegram"]
-        (card,) = await phone.say("Zahlen", language="de")
-        assert [option.label for option in card.options] == ["Freigeben", "Reject"]
-        assert texts(await phone.say("ja", language="de")) == ["Paid."]
+        await phone.say("Zahlen", language="de")
+        await phone.say("ja", language="de")
+        assert page.shows(simulation.transcript)
         assert texts(await phone.say("Olá", language="pt")) == ["Oops. Please try again."]

@@ -3,6 +3,7 @@ from decimal import Decimal
 from channels_core import Actor
 from channels_core.testing import ScriptedModel, simulate
 from tests.agents.providers import Anthropic, Reply, serving
+from tests.docs.support import on_phones
 
 
 async def check(page, monkeypatch):
@@ -22,3 +23,8 @@ async def check(page, monkeypatch):
             await simulation.settle(code.platform.runs.start(text, actor=Actor("a", tenant="oak")))
         (letter,) = await oak.dead_letters.list()
         assert "daily cap of $5" in letter.reason
+
+    async with on_phones(code.bot, agent=ScriptedModel("Yes, until five.", cost=20)) as simulation:
+        await simulation["telegram"].say("Are you open?")
+        await simulation["telegram"].say("And tomorrow?")
+    assert page.shows(simulation.transcript)

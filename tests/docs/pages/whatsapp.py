@@ -15,3 +15,4 @@ async def check(page):
         assert (template["name"], template["language"]["code"]) == ("order_update", "en_US")
         assert template["components"][0]["parameters"][0]["text"] == "Acme"
         assert texts(await simulation["whatsapp"].say("Yes?"))[0] == "It has shipped."
+        assert page.shows("\n".join(simulation.log[:3]))
