@@ -10,11 +10,6 @@ from channels_core.sentences import LANGUAGES, SENTENCES, WORDS
 from channels_core.words import COURTESY, Vocabulary
 
 
-def visitor_code(id: str) -> str:
-    """What tells one anonymous visitor of the web chat from another. Empty for anyone else."""
-    return id[-4:].upper() if id.startswith("browser:") else ""
-
-
 class Texts:
     """The table in one language. `texts("too_large", megabytes=20)` is a sentence from it."""
 
@@ -30,8 +25,8 @@ class Texts:
         return self._table[key].format(**values) if values else self._table[key]
 
     def person(self, id: str) -> str:
-        """What staff call someone who has only an id."""
-        return self("visitor", code=code) if (code := visitor_code(id)) else id
+        """What staff call someone who has only an id. An anonymous visitor goes by its end."""
+        return self("visitor", code=id[-4:].upper()) if id.startswith("browser:") else id
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

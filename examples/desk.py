@@ -42,18 +42,15 @@ def prices() -> list[dict[str, str]]:
 
 
 @bot.tool
-def call_staff(ctx: Context, reason: str) -> str:
+async def call_staff(ctx: Context, reason: str) -> str:
     """Pass the conversation to a person."""
-    ctx.handoff(reason)
+    await ctx.handoff(reason)
     return "Staff are called."
 
 
-@bot.action(
-    confirm="Refund ${dollars} for visit {visit}?",
-    approvers=lambda decider, _: "owner" in decider.roles,
-)
+@bot.action(confirm="Refund ${dollars} for visit {visit}?", ask="staff")
 def refund(visit: str, dollars: int) -> str:
-    """Refund a visit. The owner decides."""
+    """Refund a visit. Staff decide, at the desk."""
     return f"${dollars} for {visit} is on its way back to you."
 
 

@@ -41,6 +41,8 @@ class Staff:
         """
         if not url.startswith(("https://", "http://")):
             raise BadRequest(f"The app's URL begins with https:// or http://, unlike {url!r}.")
+        if address is not None and not all(address.partition(":")):
+            raise BadRequest(f"An address is 'channel:id', unlike {address!r}.")
         given = [roles] if isinstance(roles, str) else roles
         rights = dict.fromkeys(["staff", *(["owner"] if owner else []), *given])
         actor = Actor(_id(name), " ".join(name.split()), roles=tuple(rights), tenant=self._tenant)

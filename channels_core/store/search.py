@@ -13,11 +13,12 @@ from operator import itemgetter
 from channels_core import phones
 from channels_core.errors import BadRequest
 from channels_core.messages import Chat
+from channels_core.sentences import LANGUAGES
 from channels_core.store import codec, notes
 from channels_core.store.database import Database, Row, Session
 from channels_core.store.history import Entries
 from channels_core.store.notes import Note
-from channels_core.texts import visitor_code
+from channels_core.texts import Texts
 
 MOST_WORDS = 8
 _LONGEST = 24
@@ -26,6 +27,7 @@ _COMMON = 500
 """A word that is in more conversations is found sooner by going through the latest of them."""
 _BATCH = 25
 _EXCHANGES = 200
+_TEXTS = [Texts(each) for each in LANGUAGES]
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0eff\u3099\u309a])+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -107,7 +109,10 @@ def _terms(
     if exchanges:
         chat, actor = known["chat"] and codec.load(known["chat"], Chat), known["actor"] or ""
         number = (chat.phone or chat.id).lstrip("-") if chat else ""
-        names = [known["called"] or "", *(() if chat else (actor, visitor_code(actor)))]
+        names = [
+            known["called"] or "",
+            *(() if chat else (actor, *(each.person(actor) for each in _TEXTS))),
+        ]
         numbers = phones.forms(number) if number.isdecimal() else ()
         said += [(exchanges[-1]["at"], None, each) for each in (*names, *numbers)]
     said.sort(key=itemgetter(0))

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from channels_core import File
+from channels_core import Actor, File
+from channels_core.errors import BadRequest
 from tests.desk.support import BEA, CAIO, TELEGRAM, WHATSAPP, Client, app_of, by_header, clinic
 from tests.helpers import PNG, texts
 
@@ -32,6 +33,21 @@ async def test_search_finds_numbers_however_they_are_written_and_files_and_notes
     for query in (*written, *otherwise, "8765-4321", "raio_000731.pdf", "000731", "needles"):
         found = await bot.conversations.list(search=query)
         assert [each.chat.channel for each in found] == ["whatsapp"], query
+
+
+async def test_search_finds_a_visitor_by_the_name_that_the_desk_shows(run):
+    sim = await run(bot := clinic())
+    for id in ("browser:0162c4e9", "browser:77aa00ff"):
+        await sim.settle(bot.runs.start("hi", actor=Actor(id)))
+    for query in ("Visitor C4E9", "Visitante C4E9", "c4e9"):
+        found = await bot.conversations.list(search=query)
+        assert [each.person for each in found] == ["browser:0162c4e9"], query
+
+
+async def test_a_members_address_names_its_channel(run):
+    await run(bot := clinic())
+    with pytest.raises(BadRequest, match="channel:id"):
+        await bot.staff.invite("Bea", address="+15550100")
 
 
 async def test_a_person_waits_until_a_reply_reaches_them(run, database):

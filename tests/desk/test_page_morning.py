@@ -87,6 +87,12 @@ async def test_an_owners_places_fit_a_phone_and_their_cards_stay(run, page):
         await expect(cards.first).to_contain_text(verdict)
         assert await places(cards) == before
 
+    for leave in (page.go_back, lambda: page.keyboard.press("Escape")):
+        await button(bar, "More").click()
+        await expect(button(bar, "Sign out")).to_be_visible()
+        await leave()
+        await expect(button(bar, "Sign out")).to_be_hidden()
+
 
 async def test_a_second_tap_on_take_over_does_not_hand_back(run, page):
     sim = await run(bot := clinic(), app=app_of(bot))

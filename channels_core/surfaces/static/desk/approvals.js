@@ -50,7 +50,7 @@ function card({ conversation, html, arguments: given, from, expiresAt }, decide)
     "",
     {},
     el("bdi", "name", {}, from),
-    el("p", "note", {}, t("Open until {date}", { date: dateOf(expiresAt) })),
+    el("p", "note until", {}, t("Open until {date}", { date: dateOf(expiresAt) })),
   );
   return el(
     "article",

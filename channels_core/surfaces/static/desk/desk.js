@@ -120,6 +120,9 @@ function folded(rest) {
   addEventListener("click", (event) => {
     more.ariaExpanded = `${event.composedPath().includes(more) && more.ariaExpanded === "false"}`;
   });
+  const close = () => Object.assign(more, { ariaExpanded: "false" });
+  addEventListener("hashchange", close);
+  addEventListener("keydown", ({ key }) => key === "Escape" && close());
   return [more, rest];
 }
 

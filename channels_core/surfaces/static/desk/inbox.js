@@ -39,7 +39,7 @@ export class Inbox {
       const tab = Object.assign(button("tab", choose, label), { ariaPressed: `${name === "all"}` });
       return tab;
     });
-    this.#search.placeholder = t("Search names, numbers or words");
+    this.#search.placeholder = t("Name, number or word");
     this.#search.oninput = () => this.#ask(1);
     const search = el("label", "search", {}, sign("search"), this.#search);
     const top = el(
