@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from channels_core.errors import ConfigError
+from channels_core.keywords import WORDS
 from channels_core.labels import LABELS
 from channels_core.locales import language_of
-from channels_core.sentences import LANGUAGES, SENTENCES, WORDS
+from channels_core.sentences import LANGUAGES, SENTENCES
 from channels_core.words import COURTESY, Vocabulary
 
 

@@ -1,5 +1,7 @@
 """From an address that the app gives, to a conversation of one business."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from channels_core.channel import Channel
@@ -8,7 +10,7 @@ from channels_core.messages import Actor, Chat
 from channels_core.runtime.composing import Composer
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, conversations
-from channels_core.store.conversations import Conversation
+from channels_core.store.conversations import Conversation, Via
 
 Address = str | Chat
 """A conversation's id, or a channel and an id or number, as in "whatsapp:+15550100"."""
@@ -32,16 +34,27 @@ class Addresses:
             raise NotFound(f"There is no channel {chat.channel} with that account.")
         return channel
 
+    async def via(self, chat: Chat) -> Via:
+        """What a new conversation in the chat takes from its channel. Raises NotFound."""
+        return self._runtime.queues.via(await self.channel(chat), chat.tenant)
+
     async def find(self, address: Address) -> Conversation | None:
         """Its conversation, if it has one."""
         db = self._runtime.db
         if not (chat := await self.chat(address)):
-            known = await conversations.get(db, str(address))
+            id = str(address)
+            known = await conversations.get(db, id) if id.isalnum() else None
             return known if known and self._tenant in (None, known.tenant) else None
         if isinstance(address, Chat) or not _on_any_account(chat):
             return await conversations.find(db, chat)
         found = await conversations.of_number(db, chat)
         return next((each for each in found if self.reaches(each, chat)), None)
+
+    async def get(self, address: Address) -> Conversation:
+        """Its conversation. Raises NotFound."""
+        if not (known := await self.find(address)):
+            raise NotFound("There is no such conversation.")
+        return known
 
     def reaches(self, known: Conversation, chat: Chat) -> bool:
         """A number that wrote to another of the bot's own accounts is reached there."""
@@ -61,17 +74,21 @@ class Addresses:
         texts = self._runtime.config.languages.pick(language, chat.phone if chat else None)
         return Composer(self._runtime, await self.channel(chat) if chat else None, texts)
 
-    async def lock(
-        self, tx: Session, found: Conversation | Chat, channel: Channel | None
-    ) -> Conversation:
-        """What `resolve` found, as a locked conversation. A chat needs its `channel`."""
+    @asynccontextmanager
+    async def locked(
+        self, found: Conversation | Chat
+    ) -> AsyncIterator[tuple[Session, Conversation]]:
+        """A transaction, and in it what `resolve` found, as a locked conversation."""
+        db = self._runtime.db
         if isinstance(found, Chat):
-            assert channel
-            via = self._runtime.queues.via(channel, found.tenant)
-            return await conversations.open_chat(tx, found, via)
-        if not (conversation := await conversations.get(tx, found.id, lock=True)):
-            raise NotFound("There is no such conversation.")
-        return conversation
+            via = await self.via(found)
+            async with db.transaction() as tx:
+                yield tx, await conversations.open_chat(tx, found, via)
+        else:
+            async with db.transaction() as tx:
+                if not (known := await conversations.get(tx, found.id, lock=True)):
+                    raise NotFound("There is no such conversation.")
+                yield tx, known
 
 
 def _on_any_account(chat: Chat) -> bool:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import date, datetime
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from channels_core.api.addresses import Address, Addresses, actor_of
@@ -37,7 +36,6 @@ class Business:
     """
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
-        self._usage = partial(report, runtime, tenant)
         self._runtime, self._tenant = runtime, tenant
         self._addresses = Addresses(runtime, tenant)
         self.campaigns = Campaigns(runtime, tenant)
@@ -54,14 +52,13 @@ class Business:
         """The actions that wait for a decision."""
         self.dead_letters = DeadLetters(runtime, tenant)
         """The messages that the bot gave up on."""
-        self._scope = runtime, tenant
 
     @property
     def staff(self) -> "Staff":
         """The people who may use the desk."""
         from channels_core.api.staff import Staff
 
-        return Staff(*self._scope)
+        return Staff(self._runtime, self._tenant)
 
     async def send(
         self,
@@ -89,14 +86,11 @@ class Business:
         Returns:
             False if the person has opted out, or has already had a message with this `key`.
         """
-        found, rules = (
-            await self._addresses.resolve(to),
-            Rules(at, expires, unless_reply, template, key),
-        )
+        found = await self._addresses.resolve(to)
+        rules = Rules(at, expires, unless_reply, template, key)
         composer = await self._addresses.composer(found)
         timer = await composer.message(content, rules, "staff" if staff else "service")
-        async with self._runtime.db.transaction() as tx:
-            known = await self._addresses.lock(tx, found, composer.channel)
+        async with self._addresses.locked(found) as (tx, known):
             draft = None if at else composing.chosen(timer, composer.channel, known)
             timer = replace(timer, purpose=composing.purpose_of(draft, timer.purpose))
             if (id := await timers.add(tx, known, timer)) and draft:
@@ -120,14 +114,11 @@ class Business:
 
         The options and the result are those of `send`.
         """
-        found, rules = (
-            await self._addresses.resolve(to),
-            Rules(at, expires, unless_reply, template, key),
-        )
+        found = await self._addresses.resolve(to)
+        rules = Rules(at, expires, unless_reply, template, key)
         composer = await self._addresses.composer(found)
         timer = await composer.wake(prompt, rules)
-        async with self._runtime.db.transaction() as tx:
-            known = await self._addresses.lock(tx, found, composer.channel)
+        async with self._addresses.locked(found) as (tx, known):
             return await timers.add(tx, known, timer) is not None
 
     async def unsend(self, to: Address, *, key: str) -> bool:
@@ -135,8 +126,8 @@ class Business:
         key, found = composing.checked_key(key), await self._addresses.resolve(to)
         if isinstance(found, Chat):
             return False
-        async with self._runtime.db.transaction() as tx:
-            return await timers.withdraw(tx, await self._addresses.lock(tx, found, None), key)
+        async with self._addresses.locked(found) as (tx, known):
+            return await timers.withdraw(tx, known, key)
 
     async def scheduled(
         self, to: Address | None = None, *, after: Scheduled | None = None, limit: int = 100
@@ -174,4 +165,4 @@ class Business:
 
         With `by`, there is a sum for each day, channel, tenant or conversation.
         """
-        return await self._usage(since, until, by)
+        return await report(self._runtime, self._tenant, since, until, by)

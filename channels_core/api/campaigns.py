@@ -11,7 +11,7 @@ from channels_core.messages import Chat
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import Session, audience, campaigns
 from channels_core.store.campaigns import Progress
-from channels_core.store.conversations import Conversation, Via
+from channels_core.store.conversations import Conversation
 from channels_core.store.database import LARGE, Row
 from channels_core.store.timers import Timer
 from channels_core.tools import Content, Rules
@@ -142,7 +142,8 @@ class _Queuing:
         return [(next(found) or each) if isinstance(each, Chat) else each for each in places]
 
     async def _store(self, rendered: list[tuple[Conversation | Chat, Timer]]) -> None:
-        new = [(each, await self._via(each)) for each, _ in rendered if isinstance(each, Chat)]
+        chats = [each for each, _ in rendered if isinstance(each, Chat)]
+        new = [(each, await self._addresses.via(each)) for each in chats]
 
         async def store(tx: Session) -> None:
             opened = iter(await audience.open_all(tx, new, self._addresses.reaches))
@@ -153,9 +154,6 @@ class _Queuing:
         self._stored += len(rendered)
         rendered.clear()
         await self._rest()
-
-    async def _via(self, chat: Chat) -> Via:
-        return self._runtime.queues.via(await self._addresses.channel(chat), chat.tenant)
 
     async def _rest(self) -> None:
         if time.perf_counter() - self._rested_at > _SLICE_SECONDS:

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from channels_core import phones
 from channels_core.accounts import feature
 from channels_core.api.addresses import Address, Addresses, actor_of
 from channels_core.channel import Listed, Templates
 from channels_core.errors import NotFound
 from channels_core.history import Entry
-from channels_core.messages import Actor, Chat
+from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import (
-    Session,
     conversations,
     handoffs,
     history,
@@ -59,9 +56,7 @@ class Conversations:
 
     async def get(self, address: Address) -> Conversation:
         """Find a conversation. Raises NotFound."""
-        if not (conversation := await self._addresses.find(address)):
-            raise NotFound("There is no such conversation.")
-        return conversation
+        return await self._addresses.get(address)
 
     async def list(
         self,
@@ -103,7 +98,7 @@ class Conversations:
         """
         from channels_core.api import answering
 
-        async with self._locked(address) as (tx, known):
+        async with self._addresses.locked(await self.get(address)) as (tx, known):
             await answering.take(tx, self._runtime.config, known, by, force)
 
     async def reply(
@@ -118,14 +113,14 @@ class Conversations:
         found = await self.get(address)
         composer = await self._addresses.composer(found)
         message = await composer.message(content, Rules(), "staff")
-        async with self._locked(found.id) as (tx, known):
+        async with self._addresses.locked(found) as (tx, known):
             return await answering.reply(tx, composer, known, by, message, key)
 
     async def note(self, address: Address, text: str, *, by: Actor, key: str | None = None) -> bool:
         """Leave a note that only staff see. False if the `key` was used before."""
         from channels_core.api import answering
 
-        async with self._locked(address) as (tx, known):
+        async with self._addresses.locked(await self.get(address)) as (tx, known):
             return await answering.note(tx, known, by, text, key)
 
     async def notes(self, address: Address) -> builtins.list[Note]:
@@ -148,9 +143,7 @@ class Conversations:
         The pause lasts `seconds`, or else `Bounds.handoff_seconds`, unless `resume` ends it.
         """
         found = await self._addresses.resolve(address)
-        channel = await self._addresses.channel(found) if isinstance(found, Chat) else None
-        async with self._runtime.db.transaction() as tx:
-            known = await self._addresses.lock(tx, found, channel)
+        async with self._addresses.locked(found) as (tx, known):
             await conversations.pause(
                 tx, known.id, seconds or self._runtime.config.bounds.handoff_seconds
             )
@@ -165,7 +158,7 @@ class Conversations:
         """
         from channels_core.api import answering
 
-        async with self._locked(address) as (tx, known):
+        async with self._addresses.locked(await self.get(address)) as (tx, known):
             if by:
                 await answering.hand_back(tx, known, by)
             await conversations.pause(tx, known.id, 0)
@@ -201,12 +194,6 @@ class Conversations:
         self._runtime.histories.clear()
         await objects.sweep(self._runtime.db)
 
-    @asynccontextmanager
-    async def _locked(self, address: Address) -> AsyncIterator[tuple[Session, Conversation]]:
-        found = await self.get(address)
-        async with self._runtime.db.transaction() as tx:
-            yield tx, await self._addresses.lock(tx, found, None)
-
     async def _names(self, person: str) -> tuple[str | None, set[str]]:
         """The tenant and the ids under which a person's data is: the platform's, and the app's."""
         db, names, new = self._runtime.db, set[str](), {person}
@@ -217,8 +204,7 @@ class Conversations:
             if (chat := await self._addresses.chat(person)) and (
                 channel := await self._addresses.channel(chat)
             ):
-                ids = phones.forms(chat.phone) if chat.phone else [chat.id]
-                new |= {f"{channel.platform}:{id}" for id in ids}
+                new |= opt_outs.names_in(channel.platform, chat)
         while new:
             names.add(name := new.pop())
             for each in await conversations.of_person(db, tenant, name):

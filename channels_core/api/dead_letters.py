@@ -14,11 +14,11 @@ class DeadLetters:
 
     async def list(self, *, after: int = 0, limit: int = 100) -> list[DeadLetter]:
         """List dead letters, oldest first. For the next page, pass the last id as `after`."""
-        return await dead_letters.after(self._runtime.db, self._tenant, after, limit)
+        return await dead_letters.after(self._runtime.db, self._tenant, after, max(limit, 0))
 
     async def get(self, id: int) -> DeadLetter:
         """Find a dead letter by its id. Raises NotFound."""
-        for letter in await self.list(after=id - 1, limit=1):
+        for letter in await self.list(after=id - 1, limit=1) if 0 < id < 2**63 else ():
             if letter.id == id:
                 return letter
         raise NotFound(f"There is no dead letter {id}.")

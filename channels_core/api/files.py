@@ -1,7 +1,6 @@
 """The files that people sent, and that were sent to them."""
 
-from channels_core.api.addresses import Address
-from channels_core.api.conversations import Conversations
+from channels_core.api.addresses import Address, Addresses, actor_of
 from channels_core.errors import NotFound
 from channels_core.messages import Actor, Attachment, File
 from channels_core.runtime.runtime import Runtime
@@ -29,7 +28,7 @@ class Files:
 
     async def list(self, address: Address) -> list[Attachment]:
         """List the files that a conversation still has, oldest first and without their data."""
-        known = await Conversations(self._runtime, self._tenant).get(address)
+        known = await Addresses(self._runtime, self._tenant).get(address)
         return await attachments.listed(self._runtime.db, known.id)
 
     async def _reaches(self, id: str, actor: Actor | None) -> bool:
@@ -37,4 +36,4 @@ class Files:
         home = await conversations.get(db, found[0]) if found else None
         if not home or self._tenant not in (None, home.tenant):
             return False
-        return not actor or (actor.tenant, actor.id) == (home.tenant, home.actor or home.person)
+        return not actor or (actor.tenant, actor.id) == (home.tenant, actor_of(home).id)

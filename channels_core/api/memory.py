@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from channels_core.api.addresses import Addresses
-from channels_core.api.conversations import Conversations
+from channels_core.api.addresses import Addresses, actor_of
 from channels_core.errors import NotFound
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
@@ -21,6 +20,7 @@ class Memory:
 
     def __init__(self, runtime: Runtime, tenant: str | None) -> None:
         self._runtime, self._tenant = runtime, tenant
+        self._addresses = Addresses(runtime, tenant)
 
     async def get(self, person: Person) -> dict[str, str]:
         """Read a person's facts, by topic. The result is empty if none is kept."""
@@ -41,11 +41,11 @@ class Memory:
 
     async def _require_known(self, person: Person) -> None:
         """Who is behind a number, or whom `identify` makes of an address, shows as they write."""
-        addresses, chat = Addresses(self._runtime, self._tenant), None
+        chat = None
         with suppress(ValueError):
-            chat = await addresses.chat(person) if isinstance(person, str) else None
+            chat = await self._addresses.chat(person) if isinstance(person, str) else None
         if chat and (chat.phone or self._runtime.config.hooks.identify):
-            known = await addresses.find(str(person))
+            known = await self._addresses.find(str(person))
             if not (known and known.actor):
                 raise NotFound("Nobody has written from that address yet. Give an Actor instead.")
 
@@ -55,6 +55,6 @@ class Memory:
                 raise NotFound("There is no such person.")
             return self._tenant or person.tenant, person.id
         with suppress(NotFound, ValueError):  # An actor id may look like an address, and be none.
-            known = await Conversations(self._runtime, self._tenant).get(person)
-            return known.tenant, known.actor or known.person
+            known = await self._addresses.get(person)
+            return known.tenant, actor_of(known).id
         return self._tenant, person

@@ -32,9 +32,7 @@ class OptOuts:
         if scope not in (None, *get_args(Scope)):
             raise BadRequest(f'An opt-out is "all", "marketing" or None, not {scope!r}.')
         found = await self._addresses.resolve(address)
-        channel = await self._addresses.channel(found) if isinstance(found, Chat) else None
-        async with self._runtime.db.transaction() as tx:
-            known = await self._addresses.lock(tx, found, channel)
+        async with self._addresses.locked(found) as (tx, known):
             if scope != "all":
                 await opt_outs.lift(tx, known, "all", "marketing")
             if scope:

@@ -8,7 +8,7 @@ from channels_core.errors import BadRequest
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import usage
 from channels_core.store.schema import USAGE_SECONDS
-from channels_core.store.usage import Grouping, Scope
+from channels_core.store.usage import Grouping, Period
 from channels_core.usage import Totals
 
 _GROUPINGS = ("day", *get_args(Grouping))
@@ -21,19 +21,21 @@ async def report(
     if by is not None and by not in _GROUPINGS:
         raise BadRequest(f"Usage is added up by {', '.join(_GROUPINGS)}, not by {by!r}.")
     db, zone = runtime.db, runtime.config.zone
-    scope = Scope(tenant, _moment(since, zone, 0.0), _moment(until, zone, float("inf")))
+    period = Period(tenant, _moment(since, zone, 0.0), _moment(until, zone, float("inf")))
     if by != "day":
-        found = await usage.totals(db, scope, by)
+        found = await usage.totals(db, period, by)
         return found if by else found.get(None, Totals())
 
     now = await usage.now(db)
-    first = await usage.first(db, scope) if since is None else max(scope.since, now - USAGE_SECONDS)
-    if first is None or first > now or first >= scope.until:
+    first = (
+        await usage.first(db, period) if since is None else max(period.since, now - USAGE_SECONDS)
+    )
+    if first is None or first > now or first >= period.until:
         return {}
     days, day = {}, datetime.fromtimestamp(first, zone).date()
-    while (begins := _midnight(day, zone)) <= now and begins < scope.until:
+    while (begins := _midnight(day, zone)) <= now and begins < period.until:
         ends = _midnight(following := day + timedelta(days=1), zone)
-        within = replace(scope, since=max(begins, scope.since), until=min(ends, scope.until))
+        within = replace(period, since=max(begins, period.since), until=min(ends, period.until))
         days[day] = (await usage.totals(db, within, None)).get(None, Totals())
         day = following
     return days

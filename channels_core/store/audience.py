@@ -2,12 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from itertools import cycle
 
 from channels_core.messages import Chat
 from channels_core.store import codec, conversations
 from channels_core.store.conversations import COLUMNS, Conversation, Via, alias, handle
-from channels_core.store.database import Reader, Session
+from channels_core.store.database import Reader, Session, one_of
 
 MOST = 64
 """Chats in one call."""
@@ -53,17 +52,17 @@ async def open_all(
 
 async def _by_handle(db: Reader, chats: Sequence[Chat]) -> dict[str, list[Conversation]]:
     handles = [handle(chat, id) for chat in chats for id in conversations.forms(chat, chat.id)]
-    # Always as many parameters, so that it is one statement to prepare.
-    names = dict(zip(_NAMES, cycle(handles)))
+    if not handles:
+        return {}
+    among, values = one_of(handles, 2 * MOST)
     found: dict[str, list[Conversation]] = {}
-    for row in await db.execute(_BY_HANDLE, **names) if handles else ():
+    for row in await db.execute(
+        f"""SELECT handle, {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
+        WHERE handle {among}""",
+        **values,
+    ):
         found.setdefault(row["handle"], []).append(conversations.from_row(row))
     return found
-
-
-_NAMES = [f"handle{n}" for n in range(2 * MOST)]
-_BY_HANDLE = f"""SELECT handle, {COLUMNS} FROM aliases JOIN conversations c ON c.id = conversation
-    WHERE handle IN (:{", :".join(_NAMES)})"""
 
 
 async def _create(tx: Session, chats: Sequence[tuple[Chat, Via]]) -> None:

@@ -100,7 +100,7 @@ async def add(tx: Session, id: int, recipients: Sequence[tuple[Conversation, Tim
 
 def _recipient(campaign: int, known: Conversation) -> str:
     """The same by whichever address, and for a conversation that retention has had begun again."""
-    chat, platform = known.chat, known.person.partition(":")[0]
+    chat, platform = known.chat, known.platform
     who = f"{platform}:{min(phones.forms(chat.phone))}" if chat and chat.phone else known.person
     return digest(str(campaign), who, chat.topic or "" if chat else "")
 

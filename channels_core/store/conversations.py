@@ -80,9 +80,14 @@ class Conversation:
         """Whether several people write in it."""
         return bool(self.chat and self.chat.group)
 
+    @property
+    def platform(self) -> str:
+        """Of a chat: what its people's default actor ids begin with."""
+        return self.person.partition(":")[0]
+
     def member(self, sender: str) -> str:
         """The default actor id of a sender in this group."""
-        return f"{self.person.partition(':')[0]}:{sender}"
+        return f"{self.platform}:{sender}"
 
     def speaker(self, actor: str) -> str | None:
         """What marks this actor's rows: in a group their id, and otherwise nothing."""

@@ -130,6 +130,15 @@ class Database(ABC):
         return PATIENCE - (time.monotonic() - queued_at if self._failed_at > queued_at else 0)
 
 
+def one_of(values: Sequence[Any], size: int = 0) -> tuple[str, dict[str, Any]]:
+    """`IN (…)` and its parameters, for at least one value.
+
+    They are repeated up to `size`, so that batches of any length are one statement to prepare.
+    """
+    named = {f"one{n}": values[n % len(values)] for n in range(max(size, len(values)))}
+    return f"IN (:{', :'.join(named)})", named
+
+
 async def nap(event: asyncio.Event, seconds: float) -> None:
     """Wait until `event` is set or the time is up, and clear it."""
     timer = asyncio.get_running_loop().call_later(seconds, event.set)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from channels_core import phones
 from channels_core.messages import Chat
 from channels_core.store.conversations import Conversation, scoped
-from channels_core.store.database import Reader, Session
+from channels_core.store.database import Reader, Session, one_of
 from channels_core.store.inbox import digest
 from channels_core.store.schema import FOREVER
 
@@ -33,14 +33,13 @@ def names_in(platform: str, chat: Chat) -> set[str]:
 
 def names_of(known: Conversation) -> set[str]:
     """The same for a conversation, which may outlast its chat's id."""
-    platform = known.person.partition(":")[0]
-    return {known.person, *(names_in(platform, known.chat) if known.chat else ())}
+    return {known.person, *(names_in(known.platform, known.chat) if known.chat else ())}
 
 
 async def get(db: Reader, tenant: str | None, names: Iterable[str]) -> Scope | None:
     """The widest opt-out under any of a person's names."""
-    keys = {f"key{n}": key for n, key in enumerate(_keys(tenant, names, "all", "marketing"))}
-    sql = f"SELECT min(scope) FROM opt_outs WHERE key IN (:{', :'.join(keys)})"
+    among, keys = one_of(_keys(tenant, names, "all", "marketing"))
+    sql = f"SELECT min(scope) FROM opt_outs WHERE key {among}"
     scope: Scope | None = (await db.execute(sql, **keys))[0][0]
     return scope
 
@@ -70,8 +69,7 @@ async def unblock(tx: Session, known: Conversation) -> bool:
 
 async def carry(tx: Session, known: Conversation, *chats: Chat) -> None:
     """These chats are one person's, so an opt-out under any of their ids holds under all."""
-    platform = known.person.partition(":")[0]
-    names = names_of(known).union(*(names_in(platform, chat) for chat in chats))
+    names = names_of(known).union(*(names_in(known.platform, chat) for chat in chats))
     for scope in get_args(Scope):
         if (at := await _said_at(tx, known.tenant, names, scope)) is not None:
             await add(tx, known.tenant, names, scope, at)
@@ -98,8 +96,8 @@ async def lift(tx: Session, known: Conversation, *scopes: _Kept, at: float = FOR
 
 
 async def _said_at(db: Reader, tenant: str | None, names: set[str], scope: _Kept) -> float | None:
-    keys = {f"key{n}": key for n, key in enumerate(_keys(tenant, names, scope))}
-    sql = f"SELECT max(said_at) FROM opt_outs WHERE key IN (:{', :'.join(keys)})"
+    among, keys = one_of(_keys(tenant, names, scope))
+    sql = f"SELECT max(said_at) FROM opt_outs WHERE key {among}"
     at: float | None = (await db.execute(sql, **keys))[0][0]
     return at
 

@@ -6,14 +6,11 @@ from itertools import islice
 
 from channels_core.history import Entry
 from channels_core.store import codec
-from channels_core.store.database import Reader, Row, Session
+from channels_core.store.database import Reader, Row, Session, one_of
 from channels_core.store.history import Entries
 
 END = 2**62
 _BATCH = 100
-_STAMPS = f"""SELECT id, history_to, paused_until > :now,
-        (SELECT sum(id) FROM inbox WHERE conversation = c.id)
-    FROM conversations c WHERE id IN ({", ".join(f":id{n}" for n in range(_BATCH))})"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +52,12 @@ async def stamps(db: Reader, conversations: Collection[str]) -> dict[str, Row]:
     """
     found, rest = dict[str, Row](), iter(conversations)
     while ids := list(islice(rest, _BATCH)):
-        # Always as many parameters, so that it is one statement to prepare.
-        rows = await db.execute(_STAMPS, **{f"id{n}": ids[n % len(ids)] for n in range(_BATCH)})
+        among, values = one_of(ids, _BATCH)
+        rows = await db.execute(
+            f"""SELECT id, history_to, paused_until > :now,
+                (SELECT sum(id) FROM inbox WHERE conversation = c.id)
+            FROM conversations c WHERE id {among}""",
+            **values,
+        )
         found |= {row[0]: tuple(row) for row in rows}
     return found

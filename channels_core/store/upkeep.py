@@ -8,7 +8,7 @@ from typing import Any, get_args
 from channels_core.messages import Status
 from channels_core.store import codec, conversations, jobs, objects
 from channels_core.store.conversations import OF_TENANT
-from channels_core.store.database import ERASED, Database, Reader, Row, Session
+from channels_core.store.database import ERASED, Database, Reader, Row, Session, one_of
 from channels_core.store.schema import FOREVER, JSON_COLUMNS, TABLES, TableSpec
 
 _BATCH = 200
@@ -152,10 +152,8 @@ async def _delete(tx: Session, table: TableSpec, condition: str, **values: objec
         **values,
     )
     for index, each in enumerate(table.dependents if rows else ()):
-        # Always as many parameters, so that it is one statement to prepare.
-        ids = {f"id{n}": rows[n % len(rows)][index] for n in range(_BATCH)}
-        sql = f"DELETE FROM {each.table} WHERE {each.column} IN (:{', :'.join(ids)})"
-        await tx.execute_large(sql, **ids)
+        among, ids = one_of([row[index] for row in rows], _BATCH)
+        await tx.execute_large(f"DELETE FROM {each.table} WHERE {each.column} {among}", **ids)
     return len(rows) == _BATCH
 
 

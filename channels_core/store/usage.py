@@ -15,7 +15,7 @@ from channels_core.store.conversations import Conversation
 from channels_core.store.database import Database, Session
 from channels_core.usage import NOTHING, Totals, Usage
 
-ERASED = "(erased)"
+_GONE = "(erased)"
 """Stands for a conversation or a tenant that is gone. No id looks like it."""
 Grouping = Literal["channel", "tenant", "conversation"]
 
@@ -27,7 +27,7 @@ _KEYS = {
     None: "CAST(NULL AS TEXT)",
     "channel": "channel",
     "tenant": "nullif(tenant, '')",
-    "conversation": f"coalesce(conversation, '{ERASED}')",
+    "conversation": f"coalesce(conversation, '{_GONE}')",
 }
 _SUMS = (
     *("model_calls", "input_tokens", "cached_tokens", "output_tokens", "known_cost", "unpriced"),
@@ -50,7 +50,7 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class Period:
     """Which rows to add up. With no `tenant`, they are everyone's."""
 
     tenant: str | None
@@ -129,9 +129,9 @@ async def add_message(tx: Session, chat: Chat, conversation: str | None, pricing
     )
 
 
-async def totals(db: Database, scope: Scope, by: Grouping | None) -> dict[Any, Totals]:
+async def totals(db: Database, period: Period, by: Grouping | None) -> dict[Any, Totals]:
     """The sums of each group that has rows. With no `by`, the one group is None."""
-    key, rows, values = _KEYS[by], f"usage WHERE {scope.condition}", scope.values
+    key, rows, values = _KEYS[by], f"usage WHERE {period.condition}", period.values
     found: dict[Any, dict[str, Any]] = defaultdict(lambda: {"messages": {}, "billed_messages": {}})
     for group, *numbers in await db.read_large(
         f"""SELECT {key}, {", ".join(f"sum({each})" for each in _SUMS)}, count(DISTINCT began),
@@ -169,16 +169,16 @@ async def now(db: Database) -> float:
     return float((await db.execute("SELECT :now"))[0][0])
 
 
-async def first(db: Database, scope: Scope) -> float | None:
+async def first(db: Database, period: Period) -> float | None:
     """The time of the earliest row."""
-    sql = f"SELECT at FROM usage WHERE {scope.condition} ORDER BY at LIMIT 1"
-    return next((at for (at,) in await db.execute(sql, **scope.values)), None)
+    sql = f"SELECT at FROM usage WHERE {period.condition} ORDER BY at LIMIT 1"
+    return next((at for (at,) in await db.execute(sql, **period.values)), None)
 
 
-async def cost(db: Database, scope: Scope) -> Decimal:
+async def cost(db: Database, period: Period) -> Decimal:
     """What is known to have been spent."""
-    sql = f"SELECT coalesce(sum(known_cost), 0) FROM usage WHERE {scope.condition}"
-    ((spent,),) = await db.execute(sql, **scope.values)
+    sql = f"SELECT coalesce(sum(known_cost), 0) FROM usage WHERE {period.condition}"
+    ((spent,),) = await db.execute(sql, **period.values)
     return Decimal(spent) / _NANO
 
 
@@ -189,4 +189,4 @@ async def erase_tenant(db: Database, tenant: str) -> None:
     more = True
     while more:
         async with db.transaction() as tx:
-            more = bool(await tx.execute_large(sql, tenant=tenant, erased=ERASED))
+            more = bool(await tx.execute_large(sql, tenant=tenant, erased=_GONE))

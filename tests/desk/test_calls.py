@@ -180,3 +180,10 @@ async def test_no_member_approves_their_own_request(run, name, member, address):
     with pytest.raises(NotFound):
         await bot.proposals.decide("asked", True, by=manager, address=address)
     assert await bot.proposals.decide("asked", True, by=CAIO)
+
+
+async def test_an_id_that_no_database_can_hold_is_not_found(run, database):
+    await run(bot := clinic())
+    for find, id in ((bot.conversations.get, "a\0b"), (bot.dead_letters.get, 10**30)):
+        with pytest.raises(NotFound):
+            await find(id)
