@@ -93,6 +93,8 @@ class Api:
         data = answer.data if isinstance(getattr(answer, "data", None), dict) else {}
         code = redact(data.get("error") or status, self._token)
         reason = f"Slack answered {code}."
+        if code == "invalid_manifest":  # Other errors' details may quote a message.
+            reason += "".join(f" {e['pointer']}: {e['message']}." for e in data.get("errors", ()))
         if code.startswith(_OPERATOR):
             return AccountError(f"{reason} Run `agent-channels doctor`.")
         if status != 200 or not data or code.startswith(_PASSING + _HALF_DONE):

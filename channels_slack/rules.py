@@ -138,14 +138,17 @@ def check_manifest(text: str) -> Json:
     """The manifest, unless it asks for events that it has no scope or address for."""
     manifest: Json = json.loads(text)
     events = manifest["settings"]["event_subscriptions"]
-    urls = (events["request_url"], manifest["settings"]["interactivity"]["request_url"])
+    for name in ("event_subscriptions", "interactivity"):
+        if not manifest["settings"][name]["request_url"].startswith("https://"):
+            errors = [{"pointer": f"/settings/{name}/request_url", "message": "Must be HTTPS"}]
+            raise Refusal(200, {"ok": False, "error": "invalid_manifest", "errors": errors})
     needed = {
         "app_mentions:read" if each == "app_mention" else f"{each.partition('.')[2]}:history"
         for each in events["bot_events"]
     }
     valid = needed <= {*manifest["oauth_config"]["scopes"]["bot"]}
     valid &= 0 < len(manifest["display_information"]["name"]) <= 35
-    require(valid and all(each.startswith("https://") for each in urls), "invalid_manifest")
+    require(valid, "invalid_manifest")
     return manifest
 
 

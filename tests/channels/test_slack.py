@@ -229,6 +229,8 @@ async def test_setting_the_webhook_keeps_the_rest_of_the_app(line, monkeypatch):
     with pytest.raises(ConfigError, match="12 hours"):
         await line.channel.register_webhook(URL)
     monkeypatch.setenv("SLACK_CONFIG_TOKEN", line.sim.config_token)
+    with pytest.raises(Undeliverable, match="request_url: Must be HTTPS"):
+        await line.channel.register_webhook(URL.replace("https", "http"))
     await line.channel.register_webhook(URL)
     settings = line.sim.manifest["settings"]
     assert settings["event_subscriptions"]["request_url"] == URL

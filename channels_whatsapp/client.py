@@ -1,1 +1,0 @@
-"""How both ways to WhatsApp write a phone number."""
