@@ -1,4 +1,5 @@
 // Measures a document and shows it a page at a time. All lengths are CSS pixels.
+// biome-ignore-all lint/correctness/noUnusedVariables: tab.py calls `layOut` and `show`.
 
 const WIDEST = 520; // Any wider, and a table's text is under 11 px on a phone of 400.
 const TALLEST = 1.9; // A page's height, in widths.
@@ -41,7 +42,8 @@ function paginate(room) {
       const [, , header = 0] = headers.find(([from, to]) => from + 1 < top && top < to - 1) ?? [];
       const limit = top + most - header;
       while (next < breaks.length && breaks[next] <= limit) next++;
-      const end = limit >= origin.height ? origin.height : breaks[next - 1] > top ? breaks[next - 1] : limit;
+      const end =
+        limit >= origin.height ? origin.height : breaks[next - 1] > top ? breaks[next - 1] : limit;
       pages.push({ top: top - header, height: end - top + header });
       top = end;
     }
@@ -62,10 +64,15 @@ function* unbreakable(node, tallest) {
   if (node.nodeType === Node.TEXT_NODE) {
     const range = document.createRange();
     range.selectNode(node);
-    for (const { top, bottom } of range.getClientRects()) yield { top: top + 1, bottom: bottom - 1 };
+    for (const { top, bottom } of range.getClientRects())
+      yield { top: top + 1, bottom: bottom - 1 };
   } else if (node.nodeType === Node.ELEMENT_NODE) {
     const box = node.getBoundingClientRect();
-    if (node.matches("h1, h2, h3, .listing header, thead") && box.height && box.height < tallest / 2) {
+    if (
+      node.matches("h1, h2, h3, .listing header, thead") &&
+      box.height &&
+      box.height < tallest / 2
+    ) {
       yield { top: box.top, bottom: box.bottom + 24 }; // It stays with what follows.
     } else if (node.matches("tr, li, svg, img, .keep") && box.height <= tallest) {
       yield box;

@@ -4,16 +4,23 @@ import { HttpAgent } from "@ag-ui/client";
 const connect = (threadId) =>
   new HttpAgent({ url: process.argv[2], threadId, headers: { "x-user": "ana" } });
 const forwardedProps = { uiCapabilities: { components: [{ name: "OrderSummary", version: 1 }] } };
-const tools = [{ name: "locate", description: "Where the person is.", parameters: { type: "object" } }];
+const tools = [
+  { name: "locate", description: "Where the person is.", parameters: { type: "object" } },
+];
 const report = [];
 
 async function run(agent, message, options) {
   const step = { custom: [] };
   if (message) agent.addMessage({ id: `m${agent.messages.length}`, ...message });
-  const { newMessages } = await agent.runAgent({ forwardedProps, tools, ...options }, {
-    onCustomEvent: ({ event }) => void step.custom.push(event.value),
-    onRunFinishedEvent: ({ event }) => void (step.outcome = event.outcome),
-  });
+  const { newMessages } = await agent.runAgent(
+    { forwardedProps, tools, ...options },
+    {
+      onCustomEvent: ({ event }) => void step.custom.push(event.value),
+      onRunFinishedEvent: ({ event }) => {
+        step.outcome = event.outcome;
+      },
+    },
+  );
   report.push({ ...step, messages: newMessages });
   return step.outcome;
 }

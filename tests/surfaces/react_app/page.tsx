@@ -32,7 +32,11 @@ const mode = new URLSearchParams(location.search).get("mode");
 const registry: GenuiRegistry = mode === "missing" ? {} : { OrderSummary };
 const validate = () => (mode === "invalid" ? { issues: [{ message: "No." }] } : {});
 const catalog = [
-  { name: "OrderSummary", version: mode === "version" ? 2 : 1, props: { "~standard": { validate } } },
+  {
+    name: "OrderSummary",
+    version: mode === "version" ? 2 : 1,
+    props: { "~standard": { validate } },
+  },
 ];
 const backend = mode === "ag-ui" ? new OverAgUi() : undefined;
 

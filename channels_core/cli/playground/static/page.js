@@ -132,7 +132,8 @@ function begin(event) {
   for (const [key, { name }] of phones)
     if (!stage.channels.some((each) => each.name === name)) phones.delete(key);
   for (const { name } of stage.channels) phoneOf(name, stage.user);
-  for (const phone of phones.values()) phone.clear(phone.user === stage.user ? stage.suggestions : []);
+  for (const phone of phones.values())
+    phone.clear(phone.user === stage.user ? stage.suggestions : []);
   arrange();
   $("#phones").append(office.element);
   office.show();
@@ -157,7 +158,8 @@ function handle(event) {
     if (!phone) return;
     lastChats.set(event.channel, user);
     phone.handle(event);
-    if ((event.message || event.kind === "alert") && !phone.shown) phone.tab.classList.add("unread");
+    if ((event.message || event.kind === "alert") && !phone.shown)
+      phone.tab.classList.add("unread");
     turns.handle(event, phone.platform, phone.label);
   }
 }

@@ -90,12 +90,7 @@ export class Turns {
 
   payload(card, arrow, name, status, body) {
     card.raw.append(
-      row(
-        "payload",
-        body,
-        h("code", {}, `${arrow} ${name}`),
-        h("span", {}, String(status)),
-      ),
+      row("payload", body, h("code", {}, `${arrow} ${name}`), h("span", {}, String(status))),
     );
     card.raw.hidden = false;
     card.count.textContent = `Raw payloads (${card.raw.children.length - 1})`;
