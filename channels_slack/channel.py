@@ -85,9 +85,6 @@ class Slack(ApiChannel[_Connection]):
     team_id: str | None = None
     """The workspace, such as "T0123456789", where tenants share one app and so one webhook."""
 
-    def __post_init__(self) -> None:
-        self._apply_pace()
-
     def account_id(self) -> str:
         """The `team_id`, or else the part of the token that stands for the workspace."""
         if self.team_id:

@@ -93,9 +93,6 @@ class Telegram(ApiChannel[_Connection]):
     polling: bool = False
     """Fetch updates, in place of receiving webhooks."""
 
-    def __post_init__(self) -> None:
-        self._apply_pace()
-
     def account_id(self) -> str:
         """The bot's own id, which its token begins with."""
         if self._connection:

@@ -32,6 +32,9 @@ class ApiChannel(ABC, Generic[C]):
     pace: bool
     _connection: C | None = None
 
+    def __post_init__(self) -> None:
+        self._apply_pace()
+
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[None]:
         """Read the settings and hold the API client. It opens no socket and makes no request."""

@@ -10,7 +10,6 @@ import phonenumbers
 import typer
 
 from channels_core import phones
-from channels_core.api.business import Business
 from channels_core.api.campaigns import Campaign
 from channels_core.catalog import Buttons, Template
 from channels_core.channel import Channel, Templates
@@ -25,6 +24,8 @@ from channels_core.tools import Content
 _COLUMN = re.compile(r"\{([^{}]+)\}")
 _NAMED = re.compile(r"([a-z_][a-z0-9_]*)=(.*)", re.DOTALL)
 _SAMPLES = 3
+_A_NUMBER = "15550100001"
+"""A channel that takes this for a phone number knows people by theirs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,16 +104,14 @@ def check(
     for row in rows:
         try:
             id, content = _id(one, row[heading], country), wording.for_row(row)
-            if (
-                earlier := first.setdefault(
-                    min(phones.forms(id[1:])) if id[0] == "+" else id, row.number
-                )
-            ) != row.number:
+            person = min(phones.forms(id[1:])) if id[0] == "+" else id
+            if (earlier := first.setdefault(person, row.number)) != row.number:
                 raise ValueError(f"It has the same recipient as row {earlier}.")
             audience.recipients.append((f"{one.name}:{id}", content))
         except ValueError as error:
             audience.problems.append(f"Row {row.number} ({row.cell(heading)}): {error}")
-    print(*audience.problems, sep="\n", end="\n" * bool(audience.problems))
+    for problem in audience.problems:
+        print(problem)
     return audience
 
 
@@ -120,10 +119,6 @@ def _id(channel: Channel, cell: str, country: str | None) -> str:
     if channel.chat(_A_NUMBER).phone:
         return sheets.phone_number(cell, country)
     return channel.chat(cell).id
-
-
-_A_NUMBER = "15550100001"
-"""A channel that takes this for a phone number knows people by theirs."""
 
 
 async def broadcast(
@@ -146,7 +141,7 @@ async def broadcast(
         return
     project.check_agent()
     async with project.bot:
-        campaign = await _business(project).broadcast(name, recipients)
+        campaign = await project.business.broadcast(name, recipients)
         print("Queued. If you stop this, any running worker of the bot goes on with it.")
         progress = await campaign.progress()
         with typer.progressbar(length=progress.total, label=name, show_pos=True) as bar:
@@ -162,7 +157,7 @@ async def broadcast(
 async def list_all(project: Project) -> None:
     """Print each campaign, with its counts."""
     async with project.bot.runtime.store():
-        for each in (found := await _business(project).campaigns.list()):
+        for each in (found := await project.business.campaigns.list()):
             print(await _described(each))
     if not found:
         print("There are no campaigns.")
@@ -171,12 +166,8 @@ async def list_all(project: Project) -> None:
 async def cancel(project: Project, name: str) -> None:
     """See `Campaign.cancel`."""
     async with project.bot.runtime.store():
-        await (campaign := await _business(project).campaigns.get(name)).cancel()
+        await (campaign := await project.business.campaigns.get(name)).cancel()
         print(await _described(campaign))
-
-
-def _business(project: Project) -> Business:
-    return project.tenant or project.bot
 
 
 def _sample(content: Content) -> str:

@@ -29,18 +29,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-webhook = typer.Typer(no_args_is_help=True)
-letters = typer.Typer(no_args_is_help=True)
-tenants = typer.Typer(no_args_is_help=True)
-forms = typer.Typer(no_args_is_help=True)
-app.add_typer(forms, name="forms", help="Publish a form as a WhatsApp Flow.")
-campaigns = typer.Typer(no_args_is_help=True)
-app.add_typer(campaigns, name="campaigns", help="See and cancel campaigns.")
-app.add_typer(tenants, name="tenants", help="List, add and remove the businesses in this bot.")
-staff = typer.Typer(no_args_is_help=True)
-app.add_typer(staff, name="staff", help="Let people in to the desk, and shut them out.")
-app.add_typer(webhook, name="webhook", help="Tell the platforms where the bot is.")
-app.add_typer(letters, name="dead-letters", help="See and retry what could not be delivered.")
+
+
+def _group(name: str, help: str) -> typer.Typer:
+    app.add_typer(group := typer.Typer(no_args_is_help=True), name=name, help=help)
+    return group
+
+
+forms = _group("forms", "Publish a form as a WhatsApp Flow.")
+campaigns = _group("campaigns", "See and cancel campaigns.")
+tenants = _group("tenants", "List, add and remove the businesses in this bot.")
+staff = _group("staff", "Let people in to the desk, and shut them out.")
+webhook = _group("webhook", "Tell the platforms where the bot is.")
+letters = _group("dead-letters", "See and retry what could not be delivered.")
 
 
 def main() -> None:

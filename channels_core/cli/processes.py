@@ -9,6 +9,7 @@ from pathlib import Path
 import uvicorn
 
 from channels_core.cli.project import Project
+from channels_core.cli.signals import caught
 from channels_core.cli.sockets import listen
 
 logger = logging.getLogger(__name__)
@@ -31,14 +32,12 @@ def serve(project: Project, *, host: str, port: int, record: Path | None) -> Non
 async def work(project: Project) -> None:
     _start_logging()
     project.bot.runtime.configure(worker=True)
-    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    # The app's own lifespan first, since tools may need it, and it may leave the bot's out.
-    async with project.app.router.lifespan_context(project.app), project.bot:
-        logger.info("The worker is running")
-        await stopping.wait()
-        logger.info("Finishing the work under way")
+    with caught(signal.SIGINT, signal.SIGTERM) as stopping:
+        # The app's own lifespan first, since tools may need it, and it may leave the bot's out.
+        async with project.app.router.lifespan_context(project.app), project.bot:
+            logger.info("The worker is running")
+            await stopping.wait()
+            logger.info("Finishing the work under way")
 
 
 async def _check(project: Project) -> None:

@@ -17,6 +17,7 @@ from fastapi import FastAPI
 from starlette.routing import NoMatchFound
 
 from channels_core.agents import resolve
+from channels_core.api.business import Business
 from channels_core.api.tenants import Tenant
 from channels_core.bot import Bot
 from channels_core.channel import Channel, Polls, SharesWebhook
@@ -52,6 +53,11 @@ class Project:
         """The bot's configuration, as it is now."""
         return self.bot.runtime.config
 
+    @property
+    def business(self) -> Business:
+        """The tenant, or else the bot."""
+        return self.tenant or self.bot
+
     def channels(self, name: str | None = None) -> list[Channel]:
         """The one of that name, or all."""
         known = by_name(self.tenant.channels) if self.tenant else self.config.channels
@@ -60,7 +66,8 @@ class Project:
         if not known:
             raise ConfigError("The bot has no channels. Give it channels=[Telegram()].")
         if name and name not in known:
-            raise ConfigError(f"The bot has no channel {name!r}. It has {', '.join(known)}.")
+            whose = f"The tenant {self.tenant.id}" if self.tenant else "The bot"
+            raise ConfigError(f"{whose} has no channel {name!r}. It has {', '.join(known)}.")
         return [known[name]] if name else list(known.values())
 
     def route(self, channel: str) -> str:

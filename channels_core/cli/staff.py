@@ -1,6 +1,5 @@
 """Letting staff in to the desk, from the command line."""
 
-from channels_core.api.staff import Staff
 from channels_core.cli.project import Project
 
 
@@ -9,7 +8,7 @@ async def invite(
 ) -> None:
     """Print the link."""
     async with project.bot.runtime.store():
-        link = await _staff(project).invite(
+        link = await project.business.staff.invite(
             name, url=url, owner=owner, roles=roles, address=address
         )
     print(f"Give {name} this link. It works once, within 24 hours.\n{link}")
@@ -18,19 +17,15 @@ async def invite(
 async def revoke(project: Project, name: str) -> None:
     """See `Staff.revoke`."""
     async with project.bot.runtime.store():
-        await _staff(project).revoke(name)
+        await project.business.staff.revoke(name)
     print(f"{name} is signed out everywhere.")
 
 
 async def list_all(project: Project) -> None:
     """Print each member's name, roles and address."""
     async with project.bot.runtime.store():
-        found = await _staff(project).list()
+        found = await project.business.staff.list()
     for each in found:
         print(each.actor.name, ",".join(each.actor.roles), each.address or "", sep="\t")
     if not found:
         print("Nobody is invited.")
-
-
-def _staff(project: Project) -> Staff:
-    return (project.tenant or project.bot).staff

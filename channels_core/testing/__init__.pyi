@@ -1,3 +1,4 @@
+from .faults import Fault as Fault
 from .fixtures import BadFixture as BadFixture
 from .model import ScriptedModel as ScriptedModel
 from .model import use_tool as use_tool
@@ -10,7 +11,6 @@ from .simulator import USER as USER
 from .simulator import Body as Body
 from .simulator import Call as Call
 from .simulator import CallKind as CallKind
-from .simulator import Fault as Fault
 from .simulator import Input as Input
 from .simulator import Refusal as Refusal
 from .simulator import Sent as Sent

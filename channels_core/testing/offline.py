@@ -16,9 +16,7 @@ class Offline:
 
     def __init__(self, real: Channel, record: Callable[[Call], None]) -> None:
         self.name, self.platform = real.name, real.platform
-        self.limits = replace(
-            real.limits, media_lag=0, chat_rate=None, group_rate=None, account_rate=None
-        )
+        self.limits = replace(real.limits.unpaced(), media_lag=0)
         self._real, self._record, self._ids = real, record, count(1)
 
     def connect(self) -> AbstractAsyncContextManager[None]:

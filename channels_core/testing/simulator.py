@@ -2,7 +2,6 @@
 
 import html
 import json
-import random
 import re
 import time
 from abc import ABC, abstractmethod
@@ -21,6 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from channels_core.channel import Channel, Webhook
 from channels_core.messages import File, Option, Status
+from channels_core.testing.faults import Fault, Faults, Plan
 
 USER = "15550100001"
 """Who writes, unless a test says otherwise."""
@@ -29,7 +29,6 @@ PUBLIC_URL = "https://bot.example/webhooks/simulated"
 """The made-up public address of a simulated channel's route. Nothing ever connects to it."""
 
 Body = dict[str, Any]
-Fault = Literal["drop", "blocked", "markup", "window", "refused"] | int
 CallKind = Literal["send", "typing", "download", "other"]
 
 
@@ -116,16 +115,6 @@ class Refusal(Exception):
         self.status, self.body, self.headers = status, body, headers
 
 
-@dataclass(slots=True)
-class _Plan:
-    fault: Fault
-    times: int
-    skip: int
-    chat: str | None
-    after: float | None
-    on: str
-
-
 class Simulator(ABC):
     """A stand-in for one platform: its API as an ASGI app, and the webhooks that it would post."""
 
@@ -150,9 +139,7 @@ class Simulator(ABC):
         """Where `PUBLIC_URL` leads: the route of a running bot."""
         self._files: dict[str, File] = {}
         self._hosted: dict[str, File] = {}
-        self._plans: list[_Plan] = []
-        self._odds: Mapping[Fault, float] = {}
-        self._random = random.Random()
+        self._faults = Faults()
         self._listeners: list[Callable[[Call], object]] = []
 
     @abstractmethod
@@ -274,12 +261,12 @@ class Simulator(ABC):
 
         `after` is the wait that a 429 asks for. `on` is a `Call.kind` or a `Call.method`.
         """
-        self._plans.append(_Plan(self._known(fault), times, skip, chat, after, on))
+        self._faults.plans.append(Plan(self._known(fault), times, skip, chat, after, on))
 
     def chaos(self, odds: Mapping[Fault, float], *, seed: int) -> None:
         """Fail sends at random, as in `{429: 0.05, "drop": 0.01}`. Empty odds end it."""
-        self._odds = {self._known(fault): share for fault, share in odds.items()}
-        self._random.seed(seed)
+        self._faults.odds = {self._known(fault): share for fault, share in odds.items()}
+        self._faults.dice.seed(seed)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -291,7 +278,7 @@ class Simulator(ABC):
             return
         try:
             self._authorize(request)
-            call.fault, after = self._next_fault(call)
+            call.fault, after = self._faults.take(call.kind, call.method, call.chat)
             if call.fault not in (None, "drop"):
                 raise self._refusal(call, after)
             response = await self._answer(request, call)
@@ -358,24 +345,6 @@ class Simulator(ABC):
         if isinstance(fault, str) and fault not in self.faults:
             raise ValueError(f"{self.name} has no fault {fault!r}. Choose from {self.faults}.")
         return fault
-
-    def _next_fault(self, call: Call) -> tuple[Fault | None, float | None]:
-        for plan in self._plans:
-            if (
-                plan.times
-                and plan.on in (call.kind, call.method)
-                and plan.chat in (None, call.chat)
-            ):
-                if not plan.skip:
-                    plan.times -= 1
-                    return plan.fault, plan.after
-                plan.skip -= 1
-        if self._odds and call.kind == "send":
-            roll = self._random.random()
-            for fault, share in self._odds.items():
-                if (roll := roll - share) < 0:
-                    return fault, None
-        return None, None
 
 
 @runtime_checkable

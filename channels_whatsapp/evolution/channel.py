@@ -95,9 +95,6 @@ class Evolution(ApiChannel[_Connection]):
     groups: bool = False
     """Answer mentions and replies in groups."""
 
-    def __post_init__(self) -> None:
-        self._apply_pace()
-
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[None]:
         """Hold the API client, and end any typing that still shows on the way out."""

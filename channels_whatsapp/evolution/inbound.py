@@ -142,10 +142,8 @@ class Reader:
         sent_at = datetime.fromtimestamp(item.message_timestamp, UTC)
         if (reacted := message.get("reactionMessage", {})).get("text") and not key.from_me:
             who = self.chat(key.participant, key.participant_alt) if chat.group else chat
-            sender, on = (
-                Sender(who.id, item.push_name, phone=who.phone),
-                Quote(reacted["key"]["id"]),
-            )
+            sender = Sender(who.id, item.push_name, phone=who.phone)
+            on = Quote(reacted["key"]["id"])
             yield Message(key.id, key.id, chat, sender, sent_at, quote=on, reaction=reacted["text"])
             return
         if not kinds or kinds & _SILENT:

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -71,6 +72,12 @@ def test_init_overwrites_nothing(cli, folder):
 def test_an_error_is_one_line(cli, app, more, arguments, said):
     app(more)
     assert said in cli(*arguments).error
+
+
+def test_a_worker_that_ends_gives_the_signals_back(cli, app):
+    before = [*map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))]
+    assert cli("worker").status == 1
+    assert [*map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))] == before
 
 
 def test_chat_types_and_taps(cli, app, monkeypatch):

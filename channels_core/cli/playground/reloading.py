@@ -14,6 +14,7 @@ import watchfiles
 
 from channels_core.cli.locating import locate
 from channels_core.cli.playground.options import Options
+from channels_core.cli.signals import caught
 from channels_core.cli.sockets import listen
 
 
@@ -47,12 +48,11 @@ def _run(options: Options, opening: list[bool]) -> None:
     from channels_core.cli.playground.server import playground
 
     async def until_stopped() -> None:
-        stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-        signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(stopping.set))
-        async with playground(options) as url:
-            print(f"The playground is at {url}. Ctrl-C stops it.", flush=True)
-            if opening[0]:
-                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-            await stopping.wait()
+        with caught(signal.SIGINT) as stopping:
+            async with playground(options) as url:
+                print(f"The playground is at {url}. Ctrl-C stops it.", flush=True)
+                if opening[0]:
+                    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+                await stopping.wait()
 
     asyncio.run(until_stopped())

@@ -205,9 +205,8 @@ class _OwnPage:
             await send(message)
 
         if scope["type"] == "http" and not _is_ours(Headers(scope=scope)):
-            await PlainTextResponse("Only the playground's page may call.", 403)(
-                scope, receive, send
-            )
+            refusal = PlainTextResponse("Only the playground's page may call.", 403)
+            await refusal(scope, receive, send)
         else:
             await self._app(scope, receive, with_headers)
 
