@@ -1,5 +1,6 @@
-"""Proposals: made by the agent, and decided by a person. `actions.py` carries them out."""
+"""Proposals: how one is made, and how a person decides it. `actions.py` carries it out."""
 
+import asyncio
 import hashlib
 import json
 import secrets
@@ -14,13 +15,14 @@ from channels_core.accounts import feature
 from channels_core.catalog import Capabilities
 from channels_core.channel import Taps
 from channels_core.errors import Denied, ToolError
-from channels_core.history import Prompt
+from channels_core.events import ToolReturned
+from channels_core.history import Prompt, ToolCall
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal
-from channels_core.runtime import actions, referrals, tools
+from channels_core.runtime import actions, keeping, referrals, tools
 from channels_core.runtime.answers import Verdict
-from channels_core.runtime.job import Job
+from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
 from channels_core.text import escape, parse_mrkdwn
@@ -70,6 +72,29 @@ async def propose(
             capabilities=capabilities,
             asked=asked,
         )
+
+
+async def propose_call(job: Job, actor: Actor, call: ToolCall, output: Output) -> None:
+    """Propose an action that was called from outside, with no agent in between.
+
+    The output gets its card, or else the reason why there is none.
+    """
+    if not ((tool := job.config.tools.get(call.name)) and tool.approval):
+        raise Later("tool", f"No worker has had the action {call.name}. Was it renamed?")
+    assert not isinstance(call.arguments, str)
+    catalog = await tools.catalog_of(job.config, actor, output.texts)
+    context = Context(actor, job.id, catalog, job.conversation.id, files=partial(keeping.file, job))
+    try:
+        async with asyncio.timeout(tool.timeout or job.config.bounds.tool_seconds):
+            proposal = await propose(
+                job, tool, context, call.arguments, call_id=call.id, capabilities=None
+            )
+    except Exception as error:
+        why = tools.failure(call.name, error)
+        reason = why.reason if why.deliberate else output.texts("action_failed")
+        output.emit(ToolReturned(call.id, call.name, reason, failed=True))
+    else:
+        output.proposals[proposal.key] = proposal
 
 
 def _freeze(tool: Tool, given: Arguments, values: Arguments) -> Arguments:

@@ -1,27 +1,41 @@
 """What a message does to an open form: it gives one value or all, cancels it, or leaves it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails, to_json, to_jsonable_python
 
 from channels_core.calling import call
 from channels_core.catalog.sheet import FORM_KEY, FormField, Json, Sheet
 from channels_core.history import Entry, Prompt
+from channels_core.locales import Ambiguous, Habits
 from channels_core.messages import OURS, Actor
 from channels_core.output import picked
 from channels_core.runtime.answers import Answered, Answers
-from channels_core.runtime.filling import fill, need, value_of
 from channels_core.runtime.job import Job
 from channels_core.runtime.tools import as_text
 from channels_core.store.history import Past
+from channels_core.texts import Texts
 from channels_core.tools import Form, Question, form_of, next_question
 
 OPEN_SECONDS = 24 * 3600
 """After a silence this long, a message is no longer taken for the next field."""
 MOST_MISSES = 3
 _SENT = "[Sent as a form.]"
+_TIME = re.compile(r"(\d{1,2}) ?(?:[:h.] ?(\d\d)?(?::00)?)? ?(?:h|hs|min|([ap])\.?m\.?)?")
+_BOUNDS = {
+    "greater_than_equal": "form_at_least",
+    "less_than_equal": "form_at_most",
+    "greater_than": "form_above",
+    "less_than": "form_below",
+    "string_too_short": "form_too_short",
+    "string_too_long": "form_too_long",
+    "too_short": "form_too_few",
+    "too_long": "form_too_many",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,9 +111,9 @@ class _Reader:
                 lines.append(f"{field.label}: {as_text(value)}")
             try:
                 exact = field.kind == "number" and value and not typed
-                given[field.name] = value if exact else value_of(field, value, self._habits)
+                given[field.name] = value if exact else _value_of(field, value, self._habits)
             except ValueError as error:
-                problems[field.name] = need(field, self._texts, error)
+                problems[field.name] = _need(field, self._texts, error)
         entries = list(heard)
         entries[index] = replace(heard[index], text="\n".join(lines) or sheet.title, note=_SENT)
         sheet = replace(sheet, values={}, problems=problems, asking=None, misses=0)
@@ -125,7 +139,7 @@ class _Reader:
         if not (tap or words):
             return self._again(sheet, field, texts("unreadable"), said)
         if typed[1:] and field.kind != "text":
-            return self._again(sheet, field, need(field, texts), said)
+            return self._again(sheet, field, _need(field, texts), said)
         try:
             if tap and (value := picked(question, tap.value)) is None:
                 raise ValueError("The button of another question.")
@@ -134,9 +148,9 @@ class _Reader:
                 value = (
                     None if skips else question.read(words, texts, self._habits, prompt.marks or ())
                 )
-            given = {field.name: value_of(field, value, self._habits)}
+            given = {field.name: _value_of(field, value, self._habits)}
         except ValueError as error:
-            return self._again(sheet, field, need(field, texts, error), said)
+            return self._again(sheet, field, _need(field, texts, error), said)
         return await self._advance(sheet, given, said)
 
     def _said(self) -> list[str]:
@@ -153,7 +167,7 @@ class _Reader:
         form: Form | None = await call(form_of, sheet)
         if not form:
             return _left(replace(sheet, values={**sheet.values, **given}), said)
-        filled = await call(fill, form, sheet, given, self._texts)
+        filled = await call(_fill, form, sheet, given, self._texts)
         if isinstance(filled, BaseModel):
             note = f"[Filled in the form {sheet.title}: {as_text(filled)}]"
             return Answered(replace(said, note=f"{said.note} {note}".strip()), filled)
@@ -174,3 +188,93 @@ class _Reader:
 def _left(sheet: Sheet, said: Entry) -> Answered:
     note = f"[The form {sheet.title} was not finished. It has, unchecked: {as_text(sheet.values)}]"
     return Answered(replace(said, note=f"{said.note} {note}".strip()))
+
+
+def _fill(form: Form, sheet: Sheet, given: Json, texts: Texts) -> BaseModel | Sheet:
+    """The instance, if `given` completes a valid one. If not, the sheet with what is accepted."""
+    fields = {each.name: each for each in form.sheet.fields}
+    values = {name: each for name, each in {**sheet.values, **given}.items() if name in fields}
+    problems = {name: each for name, each in sheet.problems.items() if name and name not in given}
+    for name, value in list(values.items()):
+        if problem := _unfit(fields[name], value, texts):
+            problems[name] = problem
+            del values[name]
+    complete, required = len(values) == len(fields), form.sheet.schema.get("required", ())
+    data = {name: each for name, each in values.items() if each is not None or name in required}
+    faults: list[ErrorDetails] = []
+    try:
+        instance = form.model.model_validate_json(to_json(data))
+        if complete:
+            return instance
+    except ValidationError as error:
+        faults = error.errors()
+    except Exception:
+        if complete:  # Until then, a validator may fail only because it reads a later field.
+            raise
+    named = {str(each["loc"][0]): each for each in reversed(faults) if each["loc"]}
+    for name in (refused := named.keys() & values.keys()):
+        problems[name] = _worded(named[name], fields[name], texts)
+        del values[name]
+    if complete and not refused:  # Nothing says which field is wrong.
+        values, problems = {}, {"": _worded(faults[0], None, texts)}
+    return replace(sheet, schema=form.sheet.schema, values=values, problems=problems)
+
+
+def _value_of(field: FormField, read: Any, habits: Habits) -> Any:
+    """As JSON, what labels or a control's text stand for. Raises ValueError for a bad number."""
+    if read in (None, "", []):
+        return None
+    if isinstance(read, list):
+        return [field.choices.get(e, e) if isinstance(e, str) else e for e in read]
+    if not isinstance(read, str):
+        return to_jsonable_python(read)
+    match field.kind:
+        case "number":
+            return habits.number(read.strip())
+        case "boolean":
+            return {"true": True, "false": False}.get(read, read)
+        case "time":
+            return _time(read)
+    return field.choices.get(read, read.strip() or None)
+
+
+def _need(field: FormField, texts: Texts, error: ValueError | None = None) -> str:
+    """What to tell a person whose answer can't be read."""
+    if isinstance(error, Ambiguous):
+        return texts("two_readings", one=error.readings[0], other=error.readings[1])
+    kind = "choice" if field.kind == "choices" else field.kind
+    return texts("form_invalid" if kind == "text" else f"need_{kind}")
+
+
+def _time(text: str) -> str:
+    """Turn "9:30", "14h" and "2 pm" into what pydantic reads. It refuses the rest."""
+    if not (found := _TIME.fullmatch(text.strip().lower())):
+        return text
+    hour = int(found[1])
+    if found[3] and 1 <= hour <= 12:
+        hour = hour % 12 + 12 * (found[3] == "p")
+    return f"{hour:02}:{found[2] or '00'}"
+
+
+def _unfit(field: FormField, value: Any, texts: Texts) -> str:
+    """The checks that the model doesn't make itself."""
+    if value is None:
+        return "" if field.optional else texts("form_required")
+    picks = value if isinstance(value, list) else [value]
+    if field.choices and any(each not in field.choices.values() for each in picks):
+        return _need(field, texts)
+    return ""
+
+
+def _worded(fault: ErrorDetails, field: FormField | None, texts: Texts) -> str:
+    """A validator's own ValueError is for the person. pydantic's English is not."""
+    context: Mapping[str, Any] = fault.get("ctx", {})
+    if isinstance(error := context.get("error"), Exception):
+        return str(error) or texts("form_invalid")
+    if key := _BOUNDS.get(fault["type"]):
+        limit = next(value for name, value in context.items() if name != "field_type")
+        return texts(key, limit=limit)
+    if fault["type"] == "int_from_float":
+        return texts("form_whole")
+    unread = fault["type"].endswith(("_parsing", "_type")) or fault["type"] == "value_error"
+    return _need(field, texts) if field and unread else texts("form_invalid")

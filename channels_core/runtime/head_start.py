@@ -13,8 +13,7 @@ from channels_core.config import Config
 from channels_core.messages import Message
 from channels_core.runtime import metering
 from channels_core.runtime.cues import is_urgent
-from channels_core.runtime.job import Job
-from channels_core.runtime.window import Overtaken
+from channels_core.runtime.job import Job, Overtaken
 from channels_core.store import Session, conversations, jobs, nap, speakers
 from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Inbox, Work

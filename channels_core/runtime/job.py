@@ -1,10 +1,10 @@
-"""A job of the turn lane: the work that it has taken, its journal, and the way to stop it."""
+"""A job of the turn lane: its work, its journal, and what can stop it or put it off."""
 
 import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
@@ -13,7 +13,6 @@ from channels_core.channel import Channel
 from channels_core.config import Config
 from channels_core.messages import Actor, File, Message
 from channels_core.runtime.runtime import Runtime
-from channels_core.runtime.window import Window
 from channels_core.store import Database, Session, codec, inbox, jobs
 from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.inbox import Cause, Due, Request, Waiting
@@ -25,6 +24,8 @@ T = TypeVar("T")
 TAKEN = "taken"
 """The step that lists the inbox rows which the journal is about."""
 _USED, _RECORDED = "used", "recorded"
+_GRACE_SECONDS = 0.25
+"""An answer that is ready so soon after the window needs no more typing or draft ahead of it."""
 
 
 class Later(Exception):
@@ -117,6 +118,46 @@ class Stop:
                 yield
         finally:
             self._deadline = None
+
+
+class Overtaken(jobs.LeaseLost):
+    """The person wrote again, or staff took over. The work is back in the inbox."""
+
+
+class Window:
+    """What is left of the burst window. Whatever acts for a job first waits for it to close.
+
+    It is closed from the start, unless the job was taken early: see `head_start.py`.
+    """
+
+    quiet: asyncio.Task[bool] | None = None
+    """Ends with the window, and says whether the job still stands."""
+    guessed = False
+    """Whether the model was asked meanwhile."""
+
+    async def closed(self) -> None:
+        """Wait until the job may act. Raises Overtaken if it never may."""
+        if self.quiet and not await asyncio.shield(self.quiet):
+            raise Overtaken
+
+    def after(self, shown: AbstractAsyncContextManager[None]) -> AbstractAsyncContextManager[None]:
+        """`shown`, entered only once the window has closed."""
+        return self._entered_late(shown) if self.quiet else shown
+
+    @asynccontextmanager
+    async def _entered_late(self, shown: AbstractAsyncContextManager[None]) -> AsyncIterator[None]:
+        async def enter() -> None:
+            with suppress(Exception):  # The turn hears of it from its own `closed`.
+                await self.closed()
+                await asyncio.sleep(_GRACE_SECONDS)
+                await stack.enter_async_context(shown)
+
+        async with AsyncExitStack() as stack:
+            entering = asyncio.create_task(enter())
+            try:
+                yield
+            finally:
+                entering.cancel()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

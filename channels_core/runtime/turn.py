@@ -1,32 +1,37 @@
-"""A turn of the agent: the `Turn` that it is given, and the journal under its tool calls."""
+"""Running the agent for one turn, between the app's hooks, and dealing with its failure."""
 
 import logging
-from collections.abc import AsyncIterable
-from contextlib import AsyncExitStack
+import re
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from channels_core.agents import Agent, outage
+from channels_core.agents import Agent, Turn, outage
 from channels_core.calling import call, stray_cancellation
+from channels_core.config import Hook
 from channels_core.errors import AgentError, StoreUnavailable
 from channels_core.events import Finished
 from channels_core.output import Output
 from channels_core.output.held import HeldOutput
 from channels_core.runtime import media, metering, tools
 from channels_core.runtime.agent_turn import AgentTurn
-from channels_core.runtime.guard import guarding
 from channels_core.runtime.incoming import ForAgent, Incoming
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.silence import Silence
 from channels_core.store import jobs
+from channels_core.text import parse_markdown, to_plain
 
 logger = logging.getLogger(__name__)
+
+_INLINE = re.compile(r"[*_~`\\&<\[$]|[^\s\w!-~]")
+"""What may be markup within a line, or a character that isn't shown."""
 
 
 async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> Outcome:
     """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
     actor, heard = received.actor, received.heard
     turn, finished, bounds = None, Finished(), job.config.bounds
-    async with job.window.then(output.presence()), AsyncExitStack() as files:
+    async with job.window.after(output.presence()), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
                 opened = (
@@ -48,7 +53,7 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     )
                     await turn.equip()
                     _speak_if_spoken_to(job, output)
-                    async with guarding(guards, turn, answer), turn.silence:
+                    async with _guarding(guards, turn, answer), turn.silence:
                         await _answer(job, turn, answer)
         except (jobs.LeaseLost, StoreUnavailable, Later):
             raise
@@ -64,6 +69,39 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
         finished=finished,
         turn=turn,
     )
+
+
+@asynccontextmanager
+async def _guarding(hooks: Sequence[Hook], turn: Turn, output: Output) -> AsyncIterator[None]:
+    """Check what the block writes to a held output, and release it. A failure releases no word."""
+    if not isinstance(output, HeldOutput):
+        yield
+        return
+    try:
+        yield
+        await output.flush()
+        for hook in hooks:
+            for text in _readings(output.text):
+                if not isinstance(instead := await call(hook, turn, text), str | None):
+                    kind = type(instead).__name__
+                    raise TypeError(f"A before_reply hook returns text or None, not {kind}.")
+                if instead not in (None, text):
+                    await output.rewrite(instead or "")
+                    break
+    except BaseException:
+        output.abandon()
+        output.withdraw()
+        raise
+    finally:
+        await output.release()
+
+
+def _readings(markdown: str) -> Iterator[str]:
+    """As written, and then as read if that differs: markup can break a phrase up."""
+    if markdown:
+        yield markdown
+        if _INLINE.search(markdown) and (plain := to_plain(parse_markdown(markdown))) != markdown:
+            yield plain
 
 
 def _speak_if_spoken_to(job: Job, output: Output) -> None:

@@ -20,7 +20,6 @@ from channels_core.runtime import (
     actions,
     answers,
     approvals,
-    calls,
     delivery,
     firing,
     forms,
@@ -71,7 +70,7 @@ async def handle(job: Job, received: incoming.Incoming, output: Output) -> Outco
         case incoming.ForAgent():
             return await turn.run(job, received, meaning, output)
         case ToolCall():
-            await calls.propose(job, actor, meaning, output)
+            await approvals.propose_call(job, actor, meaning, output)
             return Outcome(actor, counts=True)
         case answers.Verdict():
             return await _decide(job, received, meaning, output)
