@@ -176,3 +176,14 @@ def test_alembic_is_loaded_only_to_migrate(database):
         print(*sorted({{"alembic", "sqlalchemy"}} & sys.modules.keys()))"""
     loaded = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(2)]
     assert loaded == [[b"alembic", b"sqlalchemy"], []]
+
+
+async def test_bots_of_one_process_start_at_once_on_new_databases(tmp_path, postgres):
+    async def answer(database):
+        async with Bot(echo, database=database) as bot:
+            return (await bot.ask("Hi", actor=ANA)).text
+
+    files = [f"sqlite:///{tmp_path}/{name}.db" for name in "ab"]
+    databases = [*files, postgres.new_database(), postgres.new_database()]
+    answers = await asyncio.gather(*map(answer, databases), return_exceptions=True)
+    assert answers == ["You said Hi"] * 4

@@ -3,13 +3,16 @@
 Alembic and SQLAlchemy are slow to import, so they are loaded only when there is work for them.
 """
 
+import asyncio
 import secrets
 import sqlite3
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from channels_core.calling import call
 from channels_core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -20,6 +23,8 @@ SCHEMA = "agent_channels"
 VERSION_TABLE = "agent_channels_version"
 
 _FOLDER = Path(__file__).parent
+_ALEMBIC = threading.Lock()
+"""Held by the thread that imports and runs Alembic, which keeps a migration in its globals."""
 _HOMES = f"""SELECT quote_ident(schemaname) FROM pg_tables WHERE tablename = '{VERSION_TABLE}'
     AND (schemaname = '{SCHEMA}' OR schemaname = ANY(current_schemas(FALSE)))"""
 """The schemas that hold a bot's tables: its own, or one of the role's defaults."""
@@ -36,7 +41,7 @@ def newest_revision() -> str:
 
 def migrate_sqlite(path: Path) -> None:
     """Create or upgrade the tables in a file."""
-    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as raw:
+    with _ALEMBIC, closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as raw:
         _use_wal(raw)
         if raw.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchall():
             found = raw.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchall()
@@ -60,6 +65,15 @@ async def is_current(connection: "asyncpg.Connection[Any]") -> bool:
 
 async def migrate_postgres(**arguments: Any) -> None:
     """Create or upgrade the tables, in one transaction. `arguments` are for `asyncpg.connect`."""
+
+    def migrate() -> None:
+        with _ALEMBIC:
+            asyncio.run(_migrate_postgres(arguments))
+
+    await call(migrate)  # In a thread, where waiting for the lock holds up nothing else.
+
+
+async def _migrate_postgres(arguments: dict[str, Any]) -> None:
     from sqlalchemy import NullPool
     from sqlalchemy.exc import DBAPIError
     from sqlalchemy.ext.asyncio import create_async_engine
