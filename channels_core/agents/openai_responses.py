@@ -17,6 +17,8 @@ class ResponsesAgent(remote.RemoteAgent):
     `headers` go with every request, and `body` has fields to add to each, such as `model`.
     """
 
+    _awaits_calls = True
+
     def __init__(
         self, url: str, *, headers: Mapping[str, str] | None = None, body: Json | None = None
     ) -> None:

@@ -76,6 +76,9 @@ class _Refused(AgentError):
 class RemoteAgent(ABC):
     """Posts the conversation to `url`, with `headers`, and runs the calls that it leaves open."""
 
+    _awaits_calls = False
+    """Whether a call that ends an answer is always ours, even if we have no such tool."""
+
     def __init__(self, url: str, *, headers: Mapping[str, str] | None = None) -> None:
         if URL(url).scheme not in ("http", "https") or not URL(url).host:
             raise ConfigError(f"{type(self).__name__} needs a full http(s) URL.")
@@ -125,6 +128,7 @@ class RemoteAgent(ABC):
 
     async def _ask(self, turn: Turn, request: Json) -> list[ToolCall]:
         calls: dict[str | None, ToolCall] = {}
+        unspoken: set[str] = set()  # The calls that no words have followed.
         writer, gap, begun = Writer(turn.write), "", False
         async with aclosing(self._post(request)) as events, aclosing(self.read(events)) as pieces:
             async for piece in pieces:
@@ -132,7 +136,7 @@ class RemoteAgent(ABC):
                 match piece:
                     case str() if piece:
                         writer.add(gap + piece)
-                        gap = ""
+                        gap, unspoken = "", set()
                     case File():
                         await turn.send_file(piece)
                     case Break():
@@ -141,6 +145,7 @@ class RemoteAgent(ABC):
                         writer.begin_block()
                     case ToolCall():
                         calls[piece.id] = piece
+                        unspoken.add(piece.id)
                     case Returned() if call := calls.pop(piece.id, None):
                         await turn.report_tool(call, piece.output, failed=piece.failed)
                     case Waits(id) if id not in calls or calls[id].name not in turn.tools:
@@ -157,7 +162,10 @@ class RemoteAgent(ABC):
                     case Done(reason):
                         if reason == "length":
                             turn.write(f"\n\n{turn.texts('cut_short')}")
-                        return [call for call in calls.values() if call.name in turn.tools]
+                        awaited = unspoken if self._awaits_calls else ()
+                        return [
+                            c for c in calls.values() if c.name in turn.tools or c.id in awaited
+                        ]
         raise AgentError("The remote agent's answer stopped before its last event.")
 
     def _post(self, request: Json) -> AsyncGenerator[Any]:

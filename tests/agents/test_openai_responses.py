@@ -98,3 +98,10 @@ async def test_half_an_answer_is_never_sent(run, endpoint, ending, reason):
     (apology,) = texts(await (await run(bot))["telegram"].say("Hi"))
     assert apology.startswith("Sorry")
     assert reason in str(errors[0])
+
+
+async def test_a_call_to_an_unknown_tool_gets_an_error_as_its_result(run, model, agent):
+    model.script += [Reply(Call("nope")), Reply("I can't.")]
+    await run(bot := shop(agent))
+    assert (await bot.ask("Hi", actor=ANA)).text == "I can't."
+    assert model.requests[-1]["input"][-1]["output"] == "Unknown tool: nope."
