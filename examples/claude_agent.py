@@ -64,7 +64,19 @@ def prompt(turn: Turn) -> str:
     return f"[The conversation so far: {json.dumps(earlier, ensure_ascii=False)}]\n{turn.prompt}"
 
 
+def report(turn: Turn, calls: list[dict], cost: float | None) -> None:
+    """The SDK counts the tokens of each call to the model, and prices them all together."""
+    for used in calls:
+        cached = used.get("cache_read_input_tokens") or 0
+        read = used["input_tokens"] + cached + (used.get("cache_creation_input_tokens") or 0)
+        turn.report_usage(
+            input_tokens=read, output_tokens=used["output_tokens"], cached_tokens=cached, cost=cost
+        )
+        cost = cost and 0
+
+
 async def answer(turn: Turn) -> None:
+    calls: list[dict] = []
     with TemporaryDirectory() as folder:
         async with claude.ClaudeSDKClient(options(turn, folder)) as client:
             await client.query(prompt(turn))
@@ -72,12 +84,17 @@ async def answer(turn: Turn) -> None:
                 match message:
                     case claude.StreamEvent(event={"delta": {"type": "text_delta", "text": text}}):
                         turn.write(text)
-                    case claude.ResultMessage(api_error_status=429 | 500 | 502 | 503 | 529):
-                        raise ModelUnavailable("The model is overloaded or down.")
-                    case claude.ResultMessage(is_error=True):
-                        raise AgentError(f"The agent failed: {message.errors or message.result}")
-                    case claude.ResultMessage():
-                        turn.report_usage(cost=message.total_cost_usd)
+                    case claude.StreamEvent(event={"message": {"usage": usage}}):
+                        calls.append(dict(usage))
+                    case claude.StreamEvent(event={"type": "message_delta", "usage": usage}):
+                        calls[-1]["output_tokens"] = usage["output_tokens"]
+                    case claude.ResultMessage(api_error_status=status):
+                        report(turn, calls, message.total_cost_usd)
+                        # An error's own words are left out, since they may quote a key.
+                        if status and (status in (401, 402, 403, 408, 429) or status >= 500):
+                            raise ModelUnavailable(f"The model answered with HTTP {status}.")
+                        if message.is_error:
+                            raise AgentError(f"The agent failed ({status or message.subtype}).")
 
 
 bot = Bot(answer, instructions="You help Acme's customers.")

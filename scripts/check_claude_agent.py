@@ -9,13 +9,16 @@ The SDK is 300 MB, so the tests leave it out. From the repository's root:
 import asyncio
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from channels_core import Actor
+from channels_core.errors import AgentError
 from channels_core.testing import serve, simulate
 from examples.claude_agent import bot
 from tests.agents.providers import Anthropic, Call, Reply, error
+from tests.helpers import collect
 
 
 def isolate(home: str, url: str) -> None:
@@ -47,6 +50,9 @@ async def check(model: Anthropic, home: Path) -> None:
         hours = Reply(Call("mcp__bot__opening_hours"))
         assert await say("When?", hours, Reply(["At ", "nine."])) == "At nine."
         assert "Nine to five." in model.sent()
+        used = await bot.usage()
+        assert (used.model_calls, used.input_tokens, used.output_tokens) == (2, 2, 2), used
+        assert used.cost
         offered = {tool["name"] for tool in model.requests[-1]["tools"]}
         assert offered == {"mcp__bot__refund", "mcp__bot__opening_hours"}, offered
 
@@ -63,7 +69,13 @@ async def check(model: Anthropic, home: Path) -> None:
         assert await say(f"Read @{note}", Reply(read, shell), Reply("I can't.")) == "I can't."
         assert "4321" not in json.dumps(model.requests)
 
-        assert await say("Still there?", error(529), Reply("Yes.")) == "Yes."
+        for status in 401, 504, 529:
+            assert await say("Still there?", error(status), Reply("Yes.")) == "Yes."
+        errors = collect(bot.on_error)
+        with suppress(AgentError):
+            await say("And now?", *[error(404)] * 10)  # The SDK tries in several ways.
+        assert "404" in str(errors[0])
+        assert "hunter2" not in str(errors[0])  # The provider's words quote a key.
         assert [each for each in home.rglob("*") if each.is_file()] == [note]
 
 
