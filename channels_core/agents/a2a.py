@@ -1,5 +1,6 @@
 """An A2A 1.0 agent as the agent. It keeps the conversation itself, and has only its own tools."""
 
+import hashlib
 import json
 import secrets
 from base64 import b64decode
@@ -13,19 +14,24 @@ from channels_core.agents import remote
 from channels_core.agents.passages import FROM_BUSINESS, Passage
 from channels_core.agents.remote import Json, Piece
 from channels_core.agents.turn import Turn
-from channels_core.errors import AgentError
+from channels_core.errors import AgentError, ModelUnavailable
 from channels_core.history import ToolCall
 from channels_core.messages import File
 
 MARK = "a2a_task"
-"""The history keeps each answer's context and task as a call by this name."""
+"""The history keeps each answer's context, task and artifacts as a call by this name.
+
+What came before one is never sent again."""
 
 _LABELS = {
     "system": FROM_BUSINESS,
     "assistant": "[The person was told:]\n",
     "user": "",
 }
-_ANSWERED = ("TASK_STATE_COMPLETED", "TASK_STATE_INPUT_REQUIRED", "TASK_STATE_AUTH_REQUIRED")
+_ANSWERED = [
+    f"TASK_STATE_{s}" for s in ("COMPLETED", "INPUT_REQUIRED", "AUTH_REQUIRED", "REJECTED")
+]
+_BLOCKS = ("# ", "## ", "- ")
 _NO_SUCH_TASK = (-32001, -32004, -32602)
 
 
@@ -40,24 +46,39 @@ class A2aAgent(remote.RemoteAgent):
         super().__init__(url, headers={"a2a-version": "1.0", **(headers or {})})
         self._interface: Json = {}
 
+    async def __call__(self, turn: Turn) -> str:
+        """Answer the turn. A message that got no answer may still have been acted on."""
+        try:
+            return await super().__call__(turn)
+        except ModelUnavailable:  # The turn begins again, and its message keeps its id.
+            raise
+        except BaseException:
+            await turn.report_tool(ToolCall(secrets.token_hex(12), MARK, {}), "")
+            raise
+
     def request(self, turn: Turn, said: list[Passage]) -> Json:
         """Return the parameters of `SendMessage`, with all that the agent has not yet heard."""
-        ids, parts = dict[str, Any](), list[Json]()
+        ids, unheard = dict[str, Any](), list[Passage]()
         for each in said:
             if mark := next((use for use in each.uses if use.name == MARK), None):
-                ids, parts = dict(mark.arguments), []
+                ids = dict(mark.arguments) or ids
+                unheard = [] if ids else [e for e in unheard if e.role == "system"]
             else:
-                parts += _parts(each)
-        message = {"messageId": secrets.token_hex(12), "role": "ROLE_USER", "parts": parts, **ids}
-        return {"message": message, "metadata": remote.about(turn)}
+                unheard.append(each)
+        shown, parts = ids.pop("shown", {}), [part for each in unheard for part in _parts(each)]
+        at = (turn.entries and turn.entries[0].at) or turn.now.timestamp()
+        id = _digest([turn.conversation, at, turn.text, len(turn.history), len(parts)])
+        message = {"messageId": id, "role": "ROLE_USER", "parts": parts, **ids}
+        return {"message": message, "metadata": remote.about(turn), "shown": shown}
 
     async def _post(self, request: Json) -> AsyncGenerator[Any]:
+        shown = request.pop("shown")
         answer = await self._send(request)
         match answer:  # The task that waited for this answer has ended, or been forgotten.
             case {"error": {"code": code}} if code in _NO_SUCH_TASK:
                 if request["message"].pop("taskId", None):
-                    answer = await self._send(request)
-        yield answer
+                    answer, shown = await self._send(request), {}
+        yield answer, shown
 
     async def _send(self, request: Json) -> Any:
         # It isn't streamed, since an agent may replace an artifact that the person has then read.
@@ -83,30 +104,52 @@ class A2aAgent(remote.RemoteAgent):
 
     async def read(self, events: AsyncIterator[Any]) -> AsyncGenerator[Piece]:
         """Read the answer to `SendMessage`."""
-        match await anext(events):
+        answer, shown = await anext(events)
+        artifacts: list[Json] = []
+        match answer:
             case {"result": {"message": dict(message)}}:
-                said, ids = [message], {"contextId": message.get("contextId")}
+                ids = {"contextId": message.get("contextId")}
             case {"result": {"task": {"status": {"state": state} as status} as task}}:
-                said = [*task.get("artifacts", ()), status.get("message", {})]
-                if state not in _ANSWERED:
-                    yield remote.Failed(f"{state} {''.join(_texts(said[-1]))}")
-                if state == "TASK_STATE_COMPLETED" and any(map(_texts, said[:-1])):
-                    said.pop()  # Beside an answer, it is a remark such as "Done".
-                waits = state == "TASK_STATE_INPUT_REQUIRED"
-                ids = {"contextId": task.get("contextId"), "taskId": waits and task["id"]}
+                message, every = status.get("message", {}), task.get("artifacts", ())
+                reason = " ".join(_texts(message))
+                if state not in _ANSWERED or (state == "TASK_STATE_REJECTED" and not reason):
+                    # Whatever its words, it is no outage: the agent may have done part of the task.
+                    raise AgentError(f"The remote agent failed: {state} {self._redact(reason)}")
+                artifacts = [_unshown(each, shown) for each in every]
+                if state == "TASK_STATE_COMPLETED" and any(map(_texts, artifacts)):
+                    message = {}  # Beside an answer, it is a remark such as "Done".
+                ids = {"contextId": task.get("contextId")}
+                if state == "TASK_STATE_INPUT_REQUIRED":
+                    ids |= {"taskId": task["id"], "shown": dict(map(_extent, every))}
             case {"error": {"message": reason}}:
                 yield remote.Failed(reason)
                 return
             case _:
                 return
+        said = [*artifacts, *({"parts": [each]} for each in message.get("parts", ()))]
         for each in said:
             yield remote.Break()
             for piece in _pieces(each, with_data=not any(map(_texts, said))):
                 yield piece
-        if ids := {name: id for name, id in ids.items() if id}:
-            yield (mark := ToolCall(secrets.token_hex(12), MARK, ids))
-            yield remote.Returned(mark.id, "")
+        yield (mark := ToolCall(secrets.token_hex(12), MARK, {k: v for k, v in ids.items() if v}))
+        yield remote.Returned(mark.id, "")
         yield remote.Done()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _extent(artifact: Json) -> tuple[str, list[object]]:
+    parts = artifact.get("parts", [])
+    return artifact.get("artifactId", ""), [len(parts), _digest(parts)]
+
+
+def _unshown(artifact: Json, shown: Json) -> Json:
+    """A task comes with all of its artifacts each time, and one may have grown or been replaced."""
+    parts = artifact.get("parts", [])
+    count, digest = shown.get(artifact.get("artifactId", ""), (0, ""))
+    return {"parts": parts[count:] if _digest(parts[:count]) == digest else parts}
 
 
 def _parts(passage: Passage) -> Iterator[Json]:
@@ -120,11 +163,22 @@ def _texts(content: Json) -> list[str]:
     return [part["text"] for part in content.get("parts", ()) if part.get("text")]
 
 
+def _are_paragraphs(before: str, after: str) -> bool:
+    """A2A doesn't say whether two parts are paragraphs, or a stream's pieces that split a word."""
+    if " " not in before.strip() or not (after[:1].isupper() or after.startswith(_BLOCKS)):
+        return False
+    end = before[-1]
+    return end in ".!?:" or (" " in after and (end.islower() or end.isdigit()))
+
+
 def _pieces(content: Json, *, with_data: bool) -> Iterator[Piece]:
+    before = ""
     for part in content.get("parts", ()):
         match part:
-            case {"text": str(text)}:  # An artifact that was streamed has a part for each token.
-                yield text
+            case {"text": str(text)}:
+                if _are_paragraphs(before, text):
+                    yield remote.Break()
+                yield (before := text)
             case {"raw": str(data)}:
                 kind = part.get("mediaType") or "application/octet-stream"
                 yield File(b64decode(data), part.get("filename") or "file", kind)

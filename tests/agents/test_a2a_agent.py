@@ -74,3 +74,31 @@ async def test_one_bot_is_the_agent_of_another(run, tmp_path):
         assert (await outer.ask("B", actor=ANA, thread="t")).text == "You said B"
         await outer.ask("A", actor=ANA, thread="other")
     assert [len(turn.history) for turn in agent.turns] == [0, 2, 0]
+
+
+async def test_each_turn_of_a_task_shows_only_what_is_new(run, travel):
+    await run(bot := make_bot(A2aAgent(travel.url)))
+    said = [
+        (await bot.ask(each, actor=ANA, thread="t")).text for each in ("Flights", "More", "Faro")
+    ]
+    assert said == ["Flights: TP1\n\nWhich?", "More: TP1\n\nWhich?", "Booked: Faro"]
+
+
+async def test_a_rejection_is_the_answer_and_no_message_is_sent_twice(run, travel):
+    bot = make_bot(A2aAgent(travel.url), instructions="Sell.")
+    phone = (await run(bot))["telegram"]
+    assert texts(await phone.say("Fail"))[0].startswith("Sorry")
+    assert texts(await phone.say("Cook")) == ["No\n\nI only book flights."]
+    assert texts(await phone.say("Fail"))[0].startswith("Sorry")
+    assert texts(await phone.say("Faro")) == ["Booked: Faro"]
+
+    _, cook, fail, faro = [each.get_user_input() for each in travel.heard]
+    assert ("Sell." in cook, fail) == (True, "Fail")
+    assert "Fail" not in cook + faro
+    assert travel.heard[1].context_id == travel.heard[3].context_id
+
+
+async def test_parts_are_paragraphs_unless_they_are_pieces_of_a_stream(run, travel):
+    await run(bot := make_bot(A2aAgent(travel.url)))
+    answer = await bot.ask("Terms", actor=ANA)
+    assert answer.text == "No refunds on TP1. Pay first.\n\nBags cost more."

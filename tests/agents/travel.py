@@ -28,8 +28,22 @@ class Travel(AgentExecutor):
         task = TaskUpdater(event_queue, context.task_id, context.context_id)
         if words == "Book":
             await task.requires_input(task.new_agent_message([a2a.Part(text="Where to?")]))
+        elif words in ("Flights", "More"):
+            await task.add_artifact(
+                [a2a.Part(text=f"{words}: TP1")], "list", append=words == "More"
+            )
+            await task.requires_input(task.new_agent_message([a2a.Part(text="Which?")]))
+        elif words == "Cook":
+            parts = [a2a.Part(text="No"), a2a.Part(text="I only book flights.")]
+            await task.reject(task.new_agent_message(parts))
+        elif words == "Terms":
+            pieces = "No re", "funds on TP", "1.", " Pay first.", "Bags cost more."
+            await task.add_artifact([a2a.Part(text=each) for each in pieces])
+            await task.complete()
         elif words == "Fail":
-            await task.failed(task.new_agent_message([a2a.Part(text="No seats")]))
+            await task.failed(
+                task.new_agent_message([a2a.Part(text="No seats: we are overloaded")])
+            )
         elif not words:
             copy = a2a.Part(raw=context.message.parts[-1].raw, filename="copy.png")
             await task.add_artifact([new_data_part({"seat": "4A"}), copy])
