@@ -74,6 +74,8 @@ class Entry:
     """On the first entry of a run, its id."""
     key: str | None = field(default=None, compare=False)
     """There too, what the run's client calls it."""
+    proposal: str | None = field(default=None, compare=False)
+    """On the note that begins an action's outcome, the proposal's id."""
     by: str = ""
     """The name of the member of staff who wrote it, where that is known."""
 

@@ -3,21 +3,23 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from channels_core.api.browser import LimitedRuns
-from channels_core.api.runs import Run
+from channels_core.api.pages import retold
 from channels_core.errors import NotFound
-from channels_core.events import Asked, FileSent, Proposed, Said, Shown, ToolReturned
+from channels_core.events import Asked, Event, FileSent, Proposed, Said, Shown, ToolReturned
 from channels_core.history import ToolCall
 from channels_core.messages import Actor
 from channels_core.proposal import Proposal
-from channels_core.store import proposals
+from channels_core.store import inbox, proposals
 from channels_core.tools import Effect
 
 THREAD = "agent-channels:calls"
 """Each actor has one. It is private, and no agent reads it."""
+_EXCHANGES = 200
+"""How far back an outcome is looked for. Of an older one, only the state is told."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,24 +72,38 @@ class Calls(LimitedRuns):
             decisions={id: approved},
             key=f"{THREAD} {id} {approved}",
         )
-        return await self._called(run, id, actor)
+        events = await self.events(run)
+        return _called(await self._own(id, actor), events)
 
-    async def _called(self, run: Run, id: str, actor: Actor) -> Called:
-        output, said = None, ""
-        effects: list[Effect] = []
-        for event in await self.events(run):
-            match event:
-                case ToolReturned():
-                    output = event.output
-                case Said(text):
-                    said += text
-                case Shown(component=effect) | FileSent(effect) | Asked(effect):
-                    effects.append(effect)
-        return Called(await self._own(id, actor), output, said, effects)
+    async def outcome(self, id: str, *, actor: Actor) -> Called:
+        """How a call stands that was put to someone else. Raises NotFound."""
+        proposal = await self._own(id, actor, referred=True)
+        waiting = await inbox.everything(self._runtime.db, proposal.conversation)
+        ends = (await self.page(THREAD, _EXCHANGES, actor=actor)).outcomes(id)
+        if not ends:
+            state = "being concluded" if inbox.Decided(id) in waiting else proposal.state
+            return Called(proposal, f"[The action {proposal.tool} is {state}.]", "", [])
+        called = _called(proposal, [each async for each in retold(self._runtime, ends[-1])])
+        return replace(called, output=ends[-1].entries[0].note)
 
-    async def _own(self, id: str, actor: Actor) -> Proposal:
+    async def _own(self, id: str, actor: Actor, *, referred: bool = False) -> Proposal:
         found = await proposals.get(self._runtime.db, id)
-        # One that was asked of staff is theirs to decide, and to read.
-        if not found or found.asked or found.conversation != await self._named(actor, THREAD):
+        ours = found and found.conversation == await self._named(actor, THREAD)
+        # One that was asked of staff is theirs to decide, and its card is theirs to read.
+        if not (found and ours and bool(found.asked) == referred):
             raise NotFound("There is no such proposal.")
         return found
+
+
+def _called(proposal: Proposal, events: list[Event]) -> Called:
+    output, said = None, ""
+    effects: list[Effect] = []
+    for event in events:
+        match event:
+            case ToolReturned():
+                output = event.output
+            case Said(text):
+                said += text
+            case Shown(component=effect) | FileSent(effect) | Asked(effect):
+                effects.append(effect)
+    return Called(proposal, output, said.strip(), effects)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from channels_core.config import Config
 from channels_core.errors import StoreUnavailable
+from channels_core.events import Event, FileSent, Said, Shown
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import conversations, inbox, pages, proposals
+from channels_core.store import attachments, conversations, inbox, pages, proposals
 from channels_core.store.conversations import Conversation
 from channels_core.store.inbox import Request
 from channels_core.store.pages import END, Exchange
@@ -37,6 +38,23 @@ class Page:
     more: bool = False
     """Whether there are earlier exchanges, where it doesn't go on from one."""
     regenerable: bool = False
+
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        """Each run that its client has named, as that name and the run's id, oldest first."""
+        done = [(each.entries[0].key, each.entries[0].run) for each in self.exchanges]
+        waiting = [(each.key, each.run) for each in self.pending]
+        return [(key, run) for key, run in done + waiting if key and run]
+
+    def outside_runs(self, *, since: str | None = None) -> list[Exchange]:
+        """The exchanges that no run made, after the run `since` if that is on the page."""
+        began = [each.position for each in self.exchanges if since and each.entries[0].run == since]
+        after = max(began, default=-1)
+        return [e for e in self.exchanges if not e.entries[0].run and e.position > after]
+
+    def outcomes(self, *ids: str) -> list[Exchange]:
+        """The exchanges outside any run that tell how these proposals ended."""
+        return [each for each in self.outside_runs() if each.entries[0].proposal in ids]
 
 
 async def read_page(
@@ -84,6 +102,21 @@ def may_repeat(config: Config, exchange: Exchange) -> bool:
         and all(each.role in ("assistant", "tool") for each in answer)
         and all(reads(call.name) for each in answer for call in each.calls)
     )
+
+
+async def retold(runtime: Runtime, exchange: Exchange) -> AsyncGenerator[Event]:
+    """As events, what was said outside any run: by staff, by the app, or of an action's outcome."""
+    for number, entry in enumerate(exchange.entries):
+        if entry.role not in ("assistant", "staff"):
+            continue
+        for label in entry.files:
+            if label.id and (kept := await attachments.read(runtime.db, label.id)):
+                yield FileSent(kept.as_file())
+        if entry.component and entry.drawn:
+            yield Shown(f"{exchange.position}-{number}", entry.component)
+        elif entry.text:
+            in_mrkdwn = entry.mrkdwn or entry.component
+            yield Said(f"\n\n{entry.text}", "component" if in_mrkdwn else None)
 
 
 async def _pending(runtime: Runtime, id: str) -> list[Request]:

@@ -80,9 +80,10 @@ async def conclude(
     output.capabilities = proposal.capabilities
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
-    output.entries.append(Entry("user", note=note))
+    output.entries.append(Entry("user", note=note, proposal=id))
     if end.state == "done" and job.request and job.request.call:  # Its caller waits for this.
-        output.emit(ToolReturned(proposal.call_id, proposal.tool, end.output or end.message))
+        returned = end.output or clip(end.message, job.config.bounds.tool_output)
+        output.emit(ToolReturned(proposal.call_id, proposal.tool, returned))
     output.orders += end.orders
     for effect in end.effects:
         await output.apply(effect, proposal.call_id)

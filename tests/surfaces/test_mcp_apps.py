@@ -4,7 +4,7 @@ import json
 
 from playwright.async_api import expect
 
-from channels_core import Card, DataTable, Link, Stack
+from channels_core import Card, Context, DataTable, File, Link, Stack
 from channels_core.catalog import BUILTINS
 from scripts.gallery import SAMPLES
 from tests.helpers import echo
@@ -90,3 +90,19 @@ async def test_a_host_that_can_ask_does_so_itself_and_the_view_shows_the_result(
     _, view = await call(page, "refund", input={"order_id": "A1"}, elicits=True)
     await expect(view.locator("main")).to_have_text("Order A1: refunded")
     assert (questions, bot.ran) == (["Refund A1?"], [("refund", "ana")])
+
+
+async def test_a_file_from_an_action_that_a_card_approved_can_be_saved(run, page):
+    bot = shop(echo)
+
+    @bot.action(confirm="Invoice?")
+    async def invoice(ctx: Context) -> str:
+        await ctx.send_file(File(b"%PDF-1.4", "A1.pdf"))
+        return "Here it is."
+
+    await open_host("mcp", run, page, bot, apps=True, actions="ask")
+    _, view = await call(page, "invoice")
+    await button(view, "Approve").click()
+    await expect(view.get_by_text("A1.pdf")).to_be_visible()
+    await view.get_by_role("button", name="A1.pdf").click()
+    assert await (await page.wait_for_function("saved[0]")).json_value() == "%PDF-1.4"

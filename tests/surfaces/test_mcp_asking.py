@@ -18,6 +18,7 @@ YES = types.ElicitResult(action="accept", content={"approved": True})
 NO = types.ElicitResult(action="decline")
 DRAWS = [advertise("io.modelcontextprotocol/ui", {"mimeTypes": ["text/html;profile=mcp-app"]})]
 DECIDE = "agent_channels_decide"
+OUTCOME = "agent_channels_outcome"
 
 
 def asked(site, answer=YES, user="ana"):
@@ -216,3 +217,50 @@ async def test_the_model_never_reads_what_a_cards_button_needs(web):
 def test_a_misspelt_mode_does_not_run_actions_at_once():
     with pytest.raises(ConfigError, match='True or "ask"'):
         mcp_router(shop("test"), actor=by_header, actions="Ask")
+
+
+async def test_the_caller_can_read_how_a_request_to_staff_ended(web):
+    bot = shop(echo)
+
+    @bot.action(confirm="Waive the fee?", ask="staff")
+    async def waive(ctx: Context) -> dict:
+        await ctx.send_file(PNG)
+        return {"waived": 5}
+
+    site = (await web(bot, actions="ask")).site
+    async with asked(site) as client, asked(site, user="bob") as bobs:
+        assert OUTCOME in [each.name for each in (await client.list_tools()).tools]
+        _, words = told(await client.call_tool("waive"))
+        (proposal,) = await bot.proposals.open()
+        assert (OUTCOME in words, proposal.id in words) == (True, True)
+        request = {"request": proposal.id}
+        assert told(await client.call_tool(OUTCOME, request))[1] == "[The action waive is open.]"
+
+        await bot.proposals.approve(proposal.id)
+        await site.settle()
+        ended = await client.call_tool(OUTCOME, request)
+        assert told(await bobs.call_tool(OUTCOME, request)) == (True, "There is no such proposal.")
+    assert told(ended) == (False, '[The action waive is done. {"waived":5}]')
+    assert ended.content[1].resource.mime_type == "image/png"
+
+
+async def test_the_model_reads_no_more_of_an_output_than_the_bound(web):
+    bot = shop(echo, bounds=Bounds(tool_output=1000))
+    long, cut = {"order_id": "A" * 2000}, "A" * 1000 + "\n[Cut: this is the first 1000 of 2000"
+
+    @bot.action(confirm="Say it?")
+    async def say(order_id: str) -> str:
+        return order_id
+
+    async with asked((await web(bot, actions="ask")).site) as client:
+        read = await client.call_tool("order", long)
+        assert ("[Cut:" in told(read)[1], read.structured_content) == (True, None)
+        assert told(await client.call_tool("say", long))[1].startswith(cut)
+
+
+async def test_no_tool_runs_for_a_tenant_that_does_not_exist(run):
+    bot = shop(echo)
+    app = app_of(bot, lambda: Actor("ana", tenant="gone"))
+    async with mcp_client(await run(bot, app=app)) as client:
+        result = await client.call_tool("order", A1)
+    assert (told(result), bot.ran) == ((True, "There is no tenant 'gone'."), [])

@@ -5,7 +5,7 @@ Each `openai/…` key is ChatGPT's older name for the standard one beside it.
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from channels_core.catalog import Component, DataWidget, Presentation
 from channels_core.labels import LABELS
+from channels_core.messages import File
 from channels_core.proposal import Proposal
 from channels_core.surfaces import assets, frames
 from channels_core.texts import Texts
@@ -92,18 +93,19 @@ def decide_tool() -> types.Tool:
 
 
 def result_meta(
-    effects: Iterable[Effect], texts: Texts, card: Proposal | None = None, said: str = ""
+    effects: Sequence[Effect], texts: Texts, card: Proposal | None = None, said: str = ""
 ) -> dict[str, Any]:
     """The parts of a message in the web chat. `_meta` reaches the view, and not the model."""
     shown = (each for each in effects if isinstance(each, Presentation))
     parts = [{"type": "ui", **frames.component(each, html=True)} for each in shown]
-    labels = {}
+    files = [each for each in effects if isinstance(each, File)]
+    parts += [{"type": "file", "file": frames.file(each, data=False)} for each in files]
     if card:
         words = {"text": card.text, "html": text_html(card.text, "mrkdwn")}
         parts.insert(0, {"type": "proposal", "proposalId": card.id, "state": card.state, **words})
-        labels = {key.removeprefix("web_"): texts(key) for key in _LABELS}
     if said:
         parts.append({"type": "text", "text": said, "html": text_html(said)})
+    labels = {key.removeprefix("web_"): texts(key) for key in _LABELS} if card or files else {}
     # As one string: the SDK walks a result several times, on the event loop.
     view = {"parts": parts, "texts": labels, "language": texts.language}
     return {"agent-channels/view": to_json(view).decode()}

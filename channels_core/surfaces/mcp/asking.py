@@ -12,6 +12,17 @@ from channels_core.texts import Texts
 
 Way = Literal["form", "card"] | None
 
+OUTCOME = types.Tool(
+    name="agent_channels_outcome",
+    description="Tells how a request stands that waits for someone else's approval.",
+    input_schema={
+        "type": "object",
+        "properties": {"request": {"type": "string"}},
+        "required": ["request"],
+    },
+    annotations=types.ToolAnnotations(read_only_hint=True),
+)
+
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
 )

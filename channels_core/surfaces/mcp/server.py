@@ -13,6 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from channels_core.api.calls import Calls, call_of
 from channels_core.calling import call, compute
 from channels_core.errors import BadRequest, NotFound, RateLimited
+from channels_core.history import clip
 from channels_core.messages import Actor, File
 from channels_core.runtime import tools
 from channels_core.runtime.agent_turn import PROPOSED
@@ -47,18 +48,22 @@ class Tools:
 
     async def _list(self, request: Request, _: object) -> types.ListToolsResult:
         actor, cards = _actor(request), self._way(request) == "card"
-        offered = [
-            self._describe(tool, cards)
-            for tool in self._runtime.config.tools.values()
-            if await self._offers(tool, actor)
-        ]
-        return types.ListToolsResult(tools=[*offered, apps.decide_tool()] if cards else offered)
+        offered = [t for t in self._runtime.config.tools.values() if await self._offers(t, actor)]
+        listed = [self._describe(tool, cards) for tool in offered]
+        if any(tool.approval and tool.approval.ask for tool in offered):
+            listed.append(asking.OUTCOME)
+        return types.ListToolsResult(tools=[*listed, apps.decide_tool()] if cards else listed)
 
     async def _call(self, request: Request, params: types.CallToolRequestParams) -> Result:
         config, actor = self._runtime.config, _actor(request)
         tool, arguments = config.tools.get(params.name), params.arguments or {}
         texts = config.languages.pick(actor.language, actor.phone)
         try:
+            await self._runtime.accounts.require(actor.tenant)
+            if params.name == asking.OUTCOME.name and self._actions == "ask":
+                end = await self._calls(request).outcome(str(arguments.get("request")), actor=actor)
+                said = clip(end.said, config.bounds.tool_output)
+                return await compute(_told, f"{end.output}\n{said}".strip(), end.effects)
             if params.name == apps.DECIDE and self._way(request) == "card":
                 return await self._press(request, arguments, texts)
             if tool is None or not await self._offers(tool, actor):
@@ -74,8 +79,9 @@ class Tools:
         ran = await tools.attempt(tool, context, arguments, texts, seconds=tool.timeout or usual)
         if failure := ran.failure:
             apology = texts("outcome_unknown" if ran.state == "unknown" else "action_failed")
-            return _plain(failure.reason if failure.deliberate else apology, failed=True)
-        text = await compute(tools.as_text, ran.output)
+            reason = clip(failure.reason, config.bounds.tool_output)
+            return _plain(reason if failure.deliberate else apology, failed=True)
+        text = clip(await compute(tools.as_text, ran.output), config.bounds.tool_output)
         is_json = not isinstance(ran.output, str)
         return await compute(self._result, tool, text, is_json, context.effects, texts)
 
@@ -96,7 +102,8 @@ class Tools:
         if isinstance(proposal, str):
             return _plain(proposal, failed=True)
         if proposal.asked:
-            return _plain(texts("with_staff"))
+            how = f'[To learn how it ends, call {asking.OUTCOME.name} with "{proposal.id}" later.]'
+            return _plain(f"{texts('with_staff')}\n{how}")
         if way == "form":
             return asking.form(proposal, texts)
         return _plain(PROPOSED, meta=apps.result_meta((), texts, proposal))
@@ -110,15 +117,15 @@ class Tools:
                 raise BadRequest("It takes `proposal`, an id, and `approved`, true or false.")
         card = end.proposal
         note = f"[The action {card.tool} is {card.state}. The person was asked: {card.text}]"
-        meta = await compute(apps.result_meta, end.effects, texts, card, end.said)
-        result = _plain(f"{note}\n{end.output or end.said}", failed=end.output is None, meta=meta)
-        result.content += await compute(list, _besides(end.effects))
+        result = await compute(_told, f"{note}\n{end.output or end.said}", end.effects)
+        result.is_error = end.output is None
+        result.meta = await compute(apps.result_meta, end.effects, texts, card, end.said)
         return result
 
     def _result(
         self, tool: Tool, text: str, is_json: bool, effects: list[Effect], texts: Texts
     ) -> types.CallToolResult:
-        result = types.CallToolResult(content=[types.TextContent(text=text), *_besides(effects)])
+        result = _told(text, effects)
         if is_json and (fields := _object(text)) is not None:
             result.structured_content = fields
         if self._apps and apps.presents(tool):
@@ -160,6 +167,10 @@ def _plain(
     text: str, *, failed: bool = False, meta: dict[str, Any] | None = None
 ) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed, _meta=meta)
+
+
+def _told(text: str, effects: list[Effect]) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text), *_besides(effects)])
 
 
 def _actor(request: Request) -> Actor:

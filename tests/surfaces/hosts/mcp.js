@@ -12,6 +12,7 @@ const ui = { mimeTypes: ["text/html;profile=mcp-app"] };
 
 window.told = [];
 window.opened = [];
+window.saved = [];
 
 /** Call a tool as the model would, and show its view. With `elicits`, the host asks by `confirm`. */
 window.callTool = async ({ name, input = {}, theme = "light", elicits = false }) => {
@@ -35,10 +36,11 @@ window.callTool = async ({ name, input = {}, theme = "light", elicits = false })
   frame.style = "width: 400px; border: 0";
   document.documentElement.style.colorScheme = theme;
   document.body.append(frame);
-  const offers = { openLinks: {}, serverTools: {}, updateModelContext: { text: {} } };
+  const offers = { openLinks: {}, downloadFile: {}, serverTools: {}, updateModelContext: { text: {} } };
   const bridge = new AppBridge(client, about, offers, { hostContext: { theme } });
   bridge.onsizechange = ({ height }) => Object.assign(frame, { height });
   bridge.onopenlink = async ({ url }) => opened.push(url) && {};
+  bridge.ondownloadfile = async ({ contents }) => saved.push(atob(contents[0].resource.blob)) && {};
   bridge.onupdatemodelcontext = async ({ content }) => told.push(content[0].text) && {};
   bridge.oninitialized = async () => {
     await bridge.sendToolInput({ arguments: input });

@@ -1,9 +1,10 @@
 /** The MCP Apps view: a tool's result as the parts of a message, and the bridge to its host. */
 
+import { button, el, icon } from "../client/dom.js";
 import { drawPart } from "../client/parts.js";
 
 /** @import * as T from "../client/types.js" */
-/** @typedef {{ parts: T.Part[], texts: T.Texts, language?: string }} View */
+/** @typedef {{ parts: T.Part[], texts: T.Texts, language?: string, files?: object[] }} View */
 /** @typedef {{ content?: { type: string, text?: string }[], _meta?: Record<string, string> }} Result */
 /** @typedef {{ theme?: string, styles?: { variables?: Record<string, string> } }} Host */
 
@@ -37,7 +38,8 @@ function show(result) {
     ({ text }) => /** @type {T.TextPart} */ ({ type: "text", text }),
   );
   page.lang = view.language ?? "";
-  draw(view.parts.length ? view : { ...view, parts: words });
+  const files = result.content?.filter((each) => each.type === "resource");
+  draw({ ...view, files, parts: view.parts.length ? view.parts : words });
 }
 
 /** @param {View} view @param {T.Sending} [sending] */
@@ -47,7 +49,24 @@ function draw(view, sending) {
       ? { ...part, sending, decide: decide.bind(null, view, part.proposalId) }
       : part,
   );
-  document.querySelector("main")?.replaceChildren(...parts.map((part) => drawPart(part, view)));
+  const files = [...(view.files ?? [])];
+  const style = {
+    ...view,
+    file: (/** @type {T.FilePart} */ part) => offer(part, files.shift(), view),
+  };
+  document.querySelector("main")?.replaceChildren(...parts.map((part) => drawPart(part, style)));
+}
+
+/** A sandbox saves nothing, so the host does.
+ * @param {T.FilePart} part @param {object | undefined} resource @param {View} view */
+function offer({ file }, resource, { texts }) {
+  const note = el("span", "note");
+  const save = () =>
+    request("ui/download-file", { contents: [resource] }).catch(() =>
+      note.replaceChildren(texts.unavailable),
+    );
+  const label = el("span", "label", {}, el("bdi", "name", {}, file.name), note);
+  return button("file", save, el("span", "about", {}, icon("file"), label, icon("download")));
 }
 
 /** @param {View} view @param {string} proposal @param {boolean} approved */
