@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 from typing import Annotated, Any, Protocol, TypeVar
@@ -15,6 +16,7 @@ from sse_starlette import EventSourceResponse
 from starlette.types import Receive, Scope, Send
 
 from channels_core.api.browser import BrowserRuns
+from channels_core.api.pages import Page
 from channels_core.api.runs import Run
 from channels_core.catalog import explain
 from channels_core.errors import (
@@ -58,6 +60,12 @@ class Caller:
     runs: BrowserRuns
     headers: list[tuple[bytes, bytes]]
     """What dependencies set, such as a cookie. FastAPI drops these from a response of our own."""
+
+    async def page(self, thread: str, limit: int) -> Page:
+        """The last exchanges of one of the caller's threads, which need not have begun."""
+        with suppress(NotFound):
+            return await self.runs.page(thread, limit, actor=self.actor)
+        return Page(None)
 
     def stream(self, run: Run | None, frames: AsyncIterator[bytes]) -> Response:
         """Answer with frames as server-sent events, kept alive while it is quiet."""

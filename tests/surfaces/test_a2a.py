@@ -11,13 +11,13 @@ from a2a.utils.proto_utils import validate_proto_required_fields
 from google.protobuf.json_format import ParseDict
 from pydantic_ai import Agent
 
-from channels_core import Actor, Bounds, File, Question
+from channels_core import Actor, Bounds, Context, File, Question
 from channels_core.errors import AgentError, ConfigError
 from channels_core.surfaces import a2a_router
 from channels_core.testing import ScriptedModel, use_tool
 from tests.helpers import ANA, PNG, Recorder
 from tests.surfaces.clients import a2a_client, a2a_message, a2a_task, a2a_texts, app_with_a2a
-from tests.surfaces.support import ORDER, Client, Halting, by_header, shop
+from tests.surfaces.support import ORDER, Client, Halting, OrderSummary, by_header, shop
 
 REFUND = use_tool("refund", order_id="A1")
 VERSION = {"a2a-version": "1.0"}
@@ -146,7 +146,7 @@ async def test_an_action_waits_for_a_person_whatever_the_caller_writes(serve, da
         await site.settle()
         task = await fetch(ana, task)
     assert (task.status.state, bot.ran) == (TaskState.TASK_STATE_COMPLETED, [("refund", "ana")])
-    assert a2a_texts(*task.history) == ["**Order A1**: refunded"]
+    assert a2a_texts(task.artifacts[-1]) == ["**Order A1**: refunded"]
 
 
 async def test_a_callers_yes_does_not_decide_the_card_of_the_person_that_it_acts_for(serve):
@@ -228,3 +228,66 @@ async def test_bad_calls_are_refused_with_their_cause(serve):
     assert (await call(sending({"text": "Hi"}), {}))[1]["error"]["code"] == -32009
     assert "result" in (await call(sending({"text": "Hi"})))[1]
     assert (await call(sending({"text": "More"})))[0] == 429
+
+
+async def test_a_waiting_task_is_cancelled_and_its_action_withdrawn(serve, database):
+    site = await serve(bot := shop(ScriptedModel(REFUND)), actions=True)
+    async with a2a_client(site) as ana:
+        task = await a2a_task(ana, "Refund A1")
+        (proposal,) = await bot.proposals.open()
+        cancelled = await ana.cancel_task(a2a.CancelTaskRequest(id=task.id))
+        assert cancelled.status.state == TaskState.TASK_STATE_CANCELED
+        assert not await bot.proposals.approve(proposal.id)
+        await site.settle()
+        assert (await fetch(ana, task)).status.state == TaskState.TASK_STATE_CANCELED
+    assert bot.ran == []
+
+
+async def test_a_task_that_asks_a_question_is_cancelled_for_good(serve):
+    async def agent(turn):
+        await turn.ask(Question("Which size?"))
+
+    async with a2a_client(await serve(shop(agent))) as ana:
+        task = await a2a_task(ana, "A shirt")
+        cancelled = await ana.cancel_task(a2a.CancelTaskRequest(id=task.id))
+        assert cancelled.status == a2a.TaskStatus(state=TaskState.TASK_STATE_CANCELED)
+        with pytest.raises(errors.UnsupportedOperationError):
+            await a2a_task(ana, "Small", task_id=task.id)
+
+
+async def test_an_actions_whole_outcome_goes_to_its_own_task_alone(serve):
+    bot = shop(ScriptedModel(REFUND, use_tool("invoice")))
+
+    @bot.action(confirm="Invoice?")
+    async def invoice(ctx: Context) -> str:
+        await ctx.send_file(PNG)
+        await ctx.emit_ui(OrderSummary(**ORDER))
+        return "Invoiced."
+
+    site = await serve(bot, actions=True)
+    async with a2a_client(site) as ana:
+        waiting = await a2a_task(ana, "Refund A1")
+        task = await a2a_task(ana, "An invoice", context_id=waiting.context_id)
+        await bot.proposals.approve((await bot.proposals.open())[-1].id)
+        await site.settle()
+        assert await fetch(ana, waiting) == waiting
+        file, table, words = (await fetch(ana, task)).artifacts[-1].parts
+    assert (file.raw, get_data_parts([table])[0]["props"]) == (PNG.data, ORDER)
+    assert words.text.endswith("Invoiced.")
+
+
+async def test_a_task_with_a_yes_and_a_no_is_complete_and_says_which_ran(serve):
+    bot = shop(ScriptedModel([REFUND, use_tool("void")]))
+
+    @bot.action(confirm="Void?")
+    async def void() -> None: ...
+
+    site = await serve(bot, actions=True)
+    async with a2a_client(site) as ana:
+        task = await a2a_task(ana, "Both")
+        for each in await bot.proposals.open():
+            await bot.proposals.decide(each.id, each.tool == "refund", by=Actor("clerk"))
+        await site.settle()
+        status = (await fetch(ana, task)).status
+    assert status.state == TaskState.TASK_STATE_COMPLETED
+    assert a2a_texts(status.message) == ["refund: done\nvoid: rejected"]

@@ -132,7 +132,9 @@ class _Methods:
             case "GetTask":
                 result = await (await self._named(call)).read()
             case "CancelTask":
-                result = await self._cancel(await self._named(call))
+                if not await (task := await self._named(call)).cancel():
+                    raise errors.TaskNotCancelableError
+                result = await task.read()
             case "ListTasks" | "GetExtendedAgentCard":
                 raise errors.UnsupportedOperationError
             case method if "PushNotification" in method:
@@ -173,13 +175,6 @@ class _Methods:
     async def _find(self, id: str) -> Task:
         first = await self._caller.runs.find(id, actor=self._caller.actor)
         return Task(self._runtime, self._caller, first)
-
-    async def _cancel(self, task: Task) -> a2a.Task:
-        if not (running := [each for each in await task.runs() if not await task.is_over(each)]):
-            raise errors.TaskNotCancelableError
-        for run in running:
-            await self._caller.runs.cancel(run)
-        return await task.read(wait=True)
 
     def _stream(self, call: _Call, task: Task) -> Response:
         def encode(update: Update) -> bytes:

@@ -1,23 +1,26 @@
-"""Runs as A2A tasks. A task has no record of its own: it is read from its runs and its thread."""
+"""Runs as A2A tasks. Each is read from its runs and its thread, and from a mark if cancelled."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby, takewhile
+from itertools import groupby
+from typing import Self
 
 from a2a import types as a2a
 from a2a.helpers import new_data_part
 from a2a.types import TaskState
+from a2a.utils.constants import TERMINAL_TASK_STATES
 from pydantic_core import to_jsonable_python
 
 from channels_core import events
-from channels_core.api.pages import Page
+from channels_core.api.pages import Page, retold
 from channels_core.api.runs import Run
-from channels_core.history import Entry
 from channels_core.proposal import Proposal
+from channels_core.runtime.approvals import decide_elsewhere
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import inbox, pages, proposals
+from channels_core.store.pages import Exchange
 from channels_core.surfaces import frames
 from channels_core.surfaces.routing import Caller
 
@@ -29,8 +32,9 @@ _OF_PROPOSALS = {
     TaskState.TASK_STATE_AUTH_REQUIRED: {"open"},
     TaskState.TASK_STATE_WORKING: {"approved", "running"},
     TaskState.TASK_STATE_FAILED: {"failed", "unknown"},
-    TaskState.TASK_STATE_REJECTED: {"rejected", "expired"},
 }
+_WAITING = (TaskState.TASK_STATE_AUTH_REQUIRED, TaskState.TASK_STATE_INPUT_REQUIRED)
+_CANCELLED = "cancelled task"
 
 
 @dataclass(slots=True)
@@ -41,6 +45,13 @@ class _Answer:
     question: str = ""
     proposals: list[str] = field(default_factory=list)
     finished: events.Finished | None = None
+
+    @classmethod
+    async def of(cls, stream: AsyncIterator[events.Event]) -> Self:
+        answer = cls()
+        async for event in stream:
+            await frames.encode(event, partial(answer.add, event))
+        return answer
 
     def add(self, event: events.Event) -> list[a2a.Part]:
         """Returns the parts that it adds to the run's artifact."""
@@ -62,30 +73,38 @@ class Task:
     """A run, and those that the caller sent in answer to it. Each run's answer is an artifact."""
 
     def __init__(self, runtime: Runtime, caller: Caller, first: Run) -> None:
-        self._db, self._caller, self.first = runtime.db, caller, first
+        self._runtime, self._db, self._caller, self.first = runtime, runtime.db, caller, first
         self._ids: frames.Json = {"task_id": first.id, "context_id": first.thread}
 
     async def runs(self) -> list[Run]:
         """Oldest first. A later one has the task's id as its key."""
-        page, id = await self._page(), self.first.id
-        marks: list[Entry | inbox.Request] = [
-            *(each.entries[0] for each in page.exchanges),
-            *page.pending,
-        ]
-        later = [each.run for each in marks if each.run and each.key == id]
-        return [
-            self.first,
-            *(Run(each, self.first.thread, self.first.conversation) for each in later),
-        ]
+        later = [run for key, run in (await self._page()).keys if key == self.first.id]
+        return [self.first, *(replace(self.first, id=each) for each in later)]
 
-    async def is_over(self, run: Run) -> bool:
-        """Whether one of its runs has ended."""
+    async def cancel(self) -> bool:
+        """Stop its runs, and withdraw what it waits for. False if it was too late for both."""
+        running = [each for each in await self.runs() if not await self._is_over(each)]
+        for run in running:
+            await self._caller.runs.cancel(run)
+        if (await self.read(wait=True)).status.state not in _WAITING:
+            return bool(running)
+        answers = [await self._answer(each) for each in await self.runs()]
+        actor = self._caller.actor
+        withdraw = partial(decide_elsewhere, approved=False, by=actor, name=actor.name, via="web")
+        waiting = [each for each in await self._asked(answers) if each.state == "open"]
+        async with self._db.transaction() as tx:
+            if waiting and not any([await withdraw(tx, each) for each in waiting]):
+                return False  # Someone has just decided.
+            await inbox.first_sight(tx, _CANCELLED, self.first.id)
+        return True
+
+    async def _is_over(self, run: Run) -> bool:
         return await self._caller.runs.exhausted(run, after=pages.END)
 
     async def read(self, *, wait: bool = False) -> a2a.Task:
         """As it is now, or once its runs have ended."""
         runs = await self.runs()
-        over = [each for each in runs if wait or await self.is_over(each)]
+        over = [each for each in runs if wait or await self._is_over(each)]
         answers = {each.id: await self._answer(each) for each in over}
         task = self._working(answers)
         if over == runs:
@@ -105,7 +124,10 @@ class Task:
                     yield self._update(run, parts, append=begun)
                 elif begun and not answer.parts:  # An artifact can be replaced, but not removed.
                     yield self._update(run, [a2a.Part(text="")], append=False)
+        had = len(task.artifacts)
         await self._conclude(task, [*answers.values(), answer])
+        for outcome in task.artifacts[had:]:
+            yield a2a.TaskArtifactUpdateEvent(artifact=outcome, **self._ids)
         yield a2a.TaskStatusUpdateEvent(status=task.status, **self._ids)
 
     def _update(self, run: Run, parts: list[a2a.Part], *, append: bool) -> Update:
@@ -113,10 +135,7 @@ class Task:
         return a2a.TaskArtifactUpdateEvent(artifact=artifact, append=append, **self._ids)
 
     async def _answer(self, run: Run) -> _Answer:
-        answer = _Answer()
-        async for _, event in self._caller.runs.follow(run):
-            await frames.encode(event, partial(answer.add, event))
-        return answer
+        return await _Answer.of(event async for _, event in self._caller.runs.follow(run))
 
     def _working(self, answers: dict[str, _Answer]) -> a2a.Task:
         said = {id: _joined(each.parts) for id, each in answers.items() if each.parts}
@@ -129,46 +148,62 @@ class Task:
 
     async def _conclude(self, task: a2a.Task, answers: Sequence[_Answer]) -> None:
         """Set the status of a task whose runs have ended. People may have acted on it since."""
-        last, ids = answers[-1], [id for each in answers for id in each.proposals]
-        finished = last.finished or events.Finished("cancelled")
-        asked = [each for id in ids if (each := await proposals.get(self._db, id))]
-        if any(each.decided_at for each in asked):
+        last, asked = answers[-1], await self._asked(answers)
+        finished, ids = last.finished or events.Finished("cancelled"), [each.id for each in asked]
+        cancelled = await inbox.has_seen(self._db, _CANCELLED, self.first.id)
+        if any(each.decided_at and not each.withdrawn for each in asked):
             waiting = await inbox.everything(self._db, self.first.conversation)
             if any(inbox.Decided(id) in waiting for id in ids):
                 return  # Its outcome has yet to be written.
         paused = finished.status == "paused"
         if asked or paused:
             page = await self._page()
-            task.history.extend(self._message(id, text) for id, text in self._news(page))
+            for each in page.outcomes(*ids):
+                id, parts = f"{self.first.id}-{each.position}", await self._retold(each)
+                task.artifacts.add(artifact_id=id, parts=parts)
+            for each in page.outside_runs(since=self.first.id):
+                # During a pause the app may answer for staff. An outcome has a task of its own.
+                reply = each.entries[0].role == "staff" or (paused and not each.entries[0].proposal)
+                if reply and (parts := await self._retold(each)):
+                    task.history.append(self._message(str(each.position), parts))
             paused = paused and bool(page.conversation and page.conversation.paused)
+        if cancelled:
+            finished, last = events.Finished("cancelled"), _Answer()
         task.status.state = _state(finished, asked, waits=paused or bool(last.question))
-        if words := finished.error or last.question:
-            task.status.message.CopyFrom(self._message(f"status-{len(answers)}", words))
+        words = finished.error or last.question
+        if asked[1:] and task.status.state in TERMINAL_TASK_STATES:  # One state can't tell of all.
+            words = "\n".join([*(f"{each.tool}: {each.state}" for each in asked), words]).strip()
+        if words:
+            status = self._message(f"status-{len(answers)}", [a2a.Part(text=words)])
+            task.status.message.CopyFrom(status)
 
-    def _news(self, page: Page) -> list[tuple[str, str]]:
-        """What was said in the thread outside any run since the task began, such as an outcome."""
-        since = takewhile(lambda x: x.entries[0].run != self.first.id, reversed(page.exchanges))
-        unasked = [each for each in since if not each.entries[0].run][::-1]
-        texts = {x.position: "\n\n".join(filter(None, map(_words, x.entries))) for x in unasked}
-        return [(str(position), text) for position, text in texts.items() if text]
+    async def _asked(self, answers: Sequence[_Answer]) -> list[Proposal]:
+        ids = dict.fromkeys(id for each in answers for id in each.proposals)
+        return [each for id in ids if (each := await proposals.get(self._db, id))]
 
-    def _message(self, id: str, text: str) -> a2a.Message:
-        id, parts = f"{self.first.id}-{id}", [a2a.Part(text=text)]
+    async def _retold(self, exchange: Exchange) -> list[a2a.Part]:
+        return _joined((await _Answer.of(retold(self._runtime, exchange))).parts)
+
+    def _message(self, id: str, parts: list[a2a.Part]) -> a2a.Message:
+        id = f"{self.first.id}-{id}"
         return a2a.Message(message_id=id, role=a2a.Role.ROLE_AGENT, parts=parts, **self._ids)
 
     async def _page(self) -> Page:
-        return await self._caller.runs.page(self.first.thread, EXCHANGES, actor=self._caller.actor)
+        return await self._caller.page(self.first.thread, EXCHANGES)
 
 
 def _state(finished: events.Finished, asked: list[Proposal], *, waits: bool) -> TaskState:
+    states = {each.state for each in asked}
     for state, of_proposals in _OF_PROPOSALS.items():
-        if any(each.state in of_proposals for each in asked):
+        if states & of_proposals:
             return state
+    # It was stopped, or a later task has asked for the same action.
+    if finished.status == "cancelled" or states == {"superseded"}:
+        return TaskState.TASK_STATE_CANCELED
+    if states and "done" not in states:
+        return TaskState.TASK_STATE_REJECTED
     if finished.status == "failed":
         return TaskState.TASK_STATE_FAILED
-    # A later task has asked for the same action, or this one was stopped.
-    if finished.status == "cancelled" or {each.state for each in asked} == {"superseded"}:
-        return TaskState.TASK_STATE_CANCELED
     return TaskState.TASK_STATE_INPUT_REQUIRED if waits else TaskState.TASK_STATE_COMPLETED
 
 
@@ -193,10 +228,3 @@ def _joined(parts: list[a2a.Part]) -> list[a2a.Part]:
         same = list(group)
         joined += [a2a.Part(text="".join(e.text for e in same).strip("\n"))] if is_text else same
     return joined
-
-
-def _words(entry: Entry) -> str:
-    if entry.role not in ("assistant", "staff"):
-        return ""
-    mrkdwn = entry.mrkdwn or entry.component
-    return frames.markdown(events.Said(entry.text, "component" if mrkdwn else None))
