@@ -101,6 +101,7 @@ class Runs:
         values: Mapping[str, Any] | None = None,
         actions: Actions = "ask",
         call: ToolCall | None = None,
+        seen: tuple[str, ...] | None = None,
     ) -> Run:
         """Queue a run. Without a `thread`, it begins a new one. A `key` is queued only once.
 
@@ -109,6 +110,7 @@ class Runs:
         events of a tree. `regenerate` has the thread's last message answered anew. `values`
         answer the thread's open form, in place of a message. Where the caller is a model, `actions`
         is "refer", which puts them to staff, or "off". A `call` proposes an action, with no agent.
+        A bare yes or no decides only a proposal that is among those `seen`, if they are given.
         """
         thread = secrets.token_hex(12) if thread is None else thread
         if not (capabilities is None or isinstance(capabilities, Capabilities)):
@@ -129,6 +131,7 @@ class Runs:
             values,
             actions,
             call,
+            seen,
         )
         self._check(request, thread)
         await self._runtime.accounts.require(actor.tenant)

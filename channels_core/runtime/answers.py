@@ -109,6 +109,9 @@ class Answers:
             late = not named and texts.verdict(words) is not None and self._missed_cards()
             return await self._undecided(" ".join(late)) if late else None
         if (approved := texts.verdict(words)) is not None:
+            seen = job.request.seen if job.request and not named else None
+            if seen is not None and not set(ids) <= set(seen):
+                return await self._undecided(" ".join(ids))
             several = self.prompt if ids[1:] else None
             return WhichProposal(several) if several else Verdict({ids[0]: approved})
         if ids == quoted:

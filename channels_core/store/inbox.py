@@ -52,6 +52,8 @@ class Request:
     """Nothing that a caller writes is a verdict, unless they are asked."""
     call: ToolCall | None = None
     """An action to propose, in place of a message. With `decisions`, the one that they decide."""
+    seen: tuple[str, ...] | None = None
+    """The proposals whose cards the client has just above the message. None if it doesn't say."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,9 +36,10 @@ class UseChat:
 
 
 @asynccontextmanager
-async def use_chat(site, **body):
+async def use_chat(site, rule="", **body):
+    """`rule` is JavaScript that defines `answered`, for `sendAutomaticallyWhen`."""
     program, pipe = Path(__file__).with_name("use_chat.js"), asyncio.subprocess.PIPE
-    arguments = program, f"{site.url}/agent/ai-sdk", json.dumps(body)
+    arguments = program, f"{site.url}/agent/ai-sdk", json.dumps(body), rule
     node = await asyncio.create_subprocess_exec("node", *arguments, stdin=pipe, stdout=pipe)
     try:
         yield UseChat(node)

@@ -220,3 +220,13 @@ async def test_a_prop_is_never_markup_in_a2ui(surfaces):
             "p",
             ("text", value),
         ]
+
+
+async def test_a_yes_decides_only_a_card_that_the_client_has(web):
+    ana = await web(bot := shop(ScriptedModel(REFUND)))
+    yes = await interrupted(ana)
+    for messages in ["Refund A1", "ok"], ["yes"]:
+        (interrupt,) = (await ana.ag_ui(*messages))[-1]["outcome"]["interrupts"]
+        assert (interrupt["id"], bot.ran) == (yes["interruptId"], [])
+    await ana.ag_ui("Refund A1", ASKED, "yes")
+    assert bot.ran == [("refund", "ana")]

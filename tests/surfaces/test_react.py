@@ -76,7 +76,11 @@ async def test_the_packed_client_draws_what_it_can_and_the_text_of_the_rest(run,
     await say(page, "refund")
     await button(page, "Approve").click()
     await expect(orders).to_have_text(["Order A1shipped", "Order A1shipped", "Order A1refunded"])
-    assert [name for name, _ in bot.ran] == ["order"] * 4 + ["refund"]
+    await say(page, "refund")
+    await expect(button(page, "Approve")).to_be_enabled()
+    await say(page, "yes")
+    await expect(orders).to_have_count(4)
+    assert [name for name, _ in bot.ran] == ["order"] * 4 + ["refund"] * 2
 
     await page.route("**/agent/ag-ui", lambda route: route.abort())
     await say(page, "refund")

@@ -61,6 +61,7 @@ async def start(bot: Served, given: RunAgentInput, caller: Caller) -> list[Run]:
             ClientTool(each.name, each.description, each.parameters or {"type": "object"})
             for each in given.tools or ()
         ]
+        common["seen"] = None if props.get("live") is True else await _seen(given, caller)
         started.append(
             await runs.start(
                 text, attachments=attachments, tools=tools, results=results, key=key, **common
@@ -69,6 +70,13 @@ async def start(bot: Served, given: RunAgentInput, caller: Caller) -> list[Run]:
     if not started:
         raise BadRequest("A run needs a user message, an awaited tool result or a resume entry.")
     return started
+
+
+async def _seen(given: RunAgentInput, caller: Caller) -> tuple[str, ...]:
+    """The cards that the client's last answer has. It doesn't keep interrupts, but their words."""
+    last = next((each.content for each in reversed(given.messages) if each.role == "assistant"), "")
+    page = await caller.page(given.thread_id, 1)
+    return tuple(each.id for each in page.proposals if each.text.strip() in (last or ""))
 
 
 def _decisions(given: RunAgentInput, thread: Thread) -> dict[str, bool]:

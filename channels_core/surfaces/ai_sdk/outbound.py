@@ -1,51 +1,94 @@
 """Our runs as one UI message. Each run is a step of it, so that a restart takes back only that."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 
 from pydantic_core import to_json
 
 from channels_core import events
 from channels_core.agents.decoding import decoded
+from channels_core.api.pages import retold
 from channels_core.api.proposals import Proposals
 from channels_core.api.runs import Run
+from channels_core.catalog import Capabilities
+from channels_core.errors import NotFound
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
+from channels_core.store.pages import Exchange
 from channels_core.surfaces import frames
+from channels_core.surfaces.ai_sdk.inbound import Part
 from channels_core.surfaces.frames import Json
 from channels_core.surfaces.routing import Caller
 from channels_core.text import parse_mrkdwn, to_plain
+
+_UNDER_WAY = ("open", "approved", "running")
 
 
 class Translator:
     """Writes the bot's events as the chunks of one message."""
 
-    def __init__(self, runtime: Runtime, caller: Caller, *, declared: bool) -> None:
-        """Unless the page has `declared` what it draws, a component comes with its text."""
-        self._runtime, self._caller, self._declared = runtime, caller, declared
+    def __init__(self, runtime: Runtime, caller: Caller, draws: Capabilities | None) -> None:
+        """A component comes with its text, unless the page has said that it `draws` it."""
+        self._runtime, self._caller, self._draws = runtime, caller, draws or Capabilities()
         self._writing: tuple[str, events.TextOf] | None = None
         self._held: dict[str, Json] = {}
         """The results of calls to actions, which a card replaces: the action has not run."""
         self._finished = events.Finished("cancelled")  # Stands if the thread is erased meanwhile.
+        self._calls: set[str] = set()
+        self._spoke = False
 
     async def follow(
-        self, runs: Sequence[Run], decided: Iterable[str] = ()
+        self,
+        start: Json,
+        runs: Sequence[Run] = (),
+        news: Sequence[Exchange] = (),
+        cards: Sequence[Part] = (),
+        continued: Sequence[Part] = (),
     ) -> AsyncIterator[bytes]:
-        """The SSE frames. With `decided` proposals, they go on with the message that asked."""
-        yield _sse([{"type": "start"} if decided else {"type": "start", "messageId": runs[-1].id}])
+        """The SSE frames: the `news`, the runs, and how the page's `cards` have ended.
+
+        `start` has the fields of the first chunk, and `continued` the parts that they add to.
+        """
+        yield _sse([{"type": "start", **start}])
+        for exchange in news:
+            async for event in retold(self._runtime, exchange):
+                yield await self._frame(str(exchange.position), event) + _sse(self._end_text())
         for run in runs:
             yield _sse([{"type": "start-step"}])
             async with aclosing(self._caller.runs.follow(run)) as stream:
                 async for number, event in stream:
-                    chunks = self._chunks(f"{run.id}-{number}", event)
-                    if frame := await frames.encode(event, partial(_sse, chunks)):
+                    if frame := await self._frame(f"{run.id}-{number}", event):
                         yield frame
             yield _sse([*self._end_text(), *self._held.values(), {"type": "finish-step"}])
             self._held = {}
-        proposals = Proposals(self._runtime, self._caller.actor.tenant)
-        outcomes = [_outcome(await proposals.get(id)) for id in decided]
-        yield _sse([*outcomes, self._end()]) + b"data: [DONE]\n\n"
+        actor = self._caller.actor
+        for card in sorted(cards, key=lambda each: each not in continued):
+            with suppress(NotFound):
+                proposal = await Proposals(self._runtime, actor.tenant).get(card.proposal)
+                if frame := _sse(self._ending(card, proposal, own=card in continued)):
+                    yield frame
+        if self._finished.status == "paused" and not self._spoke:  # Or the bubble would be empty.
+            texts = self._runtime.config.languages.pick(actor.language, actor.phone)
+            yield _sse([*self._text("paused", texts("web_paused"), None), *self._end_text()])
+        yield _sse([self._end() if runs else {"type": "finish"}]) + b"data: [DONE]\n\n"
+
+    async def _frame(self, id: str, event: events.Event) -> bytes:
+        return await frames.encode(event, partial(_sse, self._chunks(id, event)))
+
+    def _ending(self, card: Part, proposal: Proposal, *, own: bool) -> Iterator[Json]:
+        call, state = card.tool_call_id, proposal.state
+        if call in self._calls or (card.verdict is None and state in _UNDER_WAY):
+            return
+        self._calls.add(call)
+        if not own:
+            yield _call(call, proposal.tool, {})
+        if state == "done":
+            yield _result(call, "done")
+        elif state == "rejected" and own:
+            yield {"type": "tool-output-denied", "toolCallId": call}
+        else:
+            yield {"type": "tool-output-error", "toolCallId": call, "errorText": state}
 
     def _chunks(self, id: str, event: events.Event) -> Iterator[Json]:
         if isinstance(event, events.Said):
@@ -54,6 +97,7 @@ class Translator:
         yield from self._end_text()
         match event:
             case events.ToolCalled(call, name, arguments):
+                self._calls.add(call)
                 yield _call(call, name, arguments)
             case events.ToolReturned(call, _, output, failed=True):
                 yield {"type": "tool-output-error", "toolCallId": call, "errorText": output}
@@ -65,7 +109,7 @@ class Translator:
             case events.Shown(partial=False):
                 name = event.component.name
                 yield {"type": f"data-{name}", "id": event.id, "data": frames.shown(event)}
-                if not self._declared:
+                if not self._draws.draws(event.component):
                     text = events.Said(event.component.fallback_text, "component")
                     yield from self._chunks(id, text)
             case events.FileSent(file):
@@ -78,8 +122,10 @@ class Translator:
                 yield {"type": "data-question", "data": frames.question(question)}
             case events.Proposed(proposal) if not proposal.asked:
                 self._held.pop(call := proposal.call_id, None)
+                self._calls.add(call)
                 yield _call(call, proposal.tool, proposal.arguments)  # A card may be shown again.
-                card = {"approvalId": proposal.id, "reason": to_plain(parse_mrkdwn(proposal.text))}
+                words = to_plain(parse_mrkdwn(proposal.text))
+                card = {"approvalId": f"{proposal.id}-{id}", "reason": words}
                 yield {"type": "tool-approval-request", "toolCallId": call, **card}
             case events.Restarted():
                 self._held = {}
@@ -91,7 +137,7 @@ class Translator:
         if self._writing and self._writing[1] != of:
             yield from self._end_text()
         if not self._writing and (text := text.lstrip("\n")):
-            self._writing = id, of
+            self._writing, self._spoke = (id, of), True
             yield {"type": "text-start", "id": id}
         if self._writing:
             yield {"type": "text-delta", "id": self._writing[0], "delta": text}
@@ -115,15 +161,6 @@ def _call(id: str, name: str, arguments: object) -> Json:
 
 def _result(id: str, output: object) -> Json:
     return {"type": "tool-output-available", "toolCallId": id, "output": output}
-
-
-def _outcome(proposal: Proposal) -> Json:
-    call = proposal.call_id
-    if proposal.state == "done":
-        return _result(call, "done")
-    if proposal.state == "rejected":
-        return {"type": "tool-output-denied", "toolCallId": call}
-    return {"type": "tool-output-error", "toolCallId": call, "errorText": proposal.state}
 
 
 def _sse(chunks: Iterable[Json]) -> bytes:

@@ -16,7 +16,7 @@ export async function agUiChatStream(request, { url, headers, fetch: post = fetc
     threadId,
     runId: key,
     messages: regenerate ? [] : [{ id: key, role: "user", content }],
-    forwardedProps: { uiCapabilities, regenerate, previews: true },
+    forwardedProps: { uiCapabilities, regenerate, previews: true, live: true },
   };
   const response = await post(url, {
     method: "POST",
