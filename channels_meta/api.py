@@ -1,22 +1,27 @@
 """The Graph API, as Messenger and Instagram use it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from yarl import URL
 
 from channels_core.channel import api_call, download
 from channels_core.channel.graph import Graph, at_meta
-from channels_core.errors import AccountError, Blocked, DeliveryError, WindowClosed
+from channels_core.errors import AccountError, Blocked, DeliveryError, RetryLater, WindowClosed
 
 # Meta's table has some of these as codes, and they also come as subcodes of "no permission".
 _WINDOW_CLOSED = {2018065, 2018278, 2534022}
 _UNREACHABLE = {551, 1545041, 2018001, 2018108, 2534014}
 _ANOTHER_APP_HAS_THE_CHAT = {2018300, 2018321, 2534037}
 _BARRED = 2534029
+_PASSING = {1200, 80001, 80002, 80006}
+"""A temporary failure, and the rate limits of a Page, of Instagram and of Messenger."""
 
 
 class Api(Graph):
     """Calls the Send API for the one account that the token belongs to."""
+
+    names: ClassVar[str]
+    """The fields of a person's profile that say what to call them."""
 
     async def send(self, **request: Any) -> Any:
         """Post a message, or a sign of activity. `request` is httpx's."""
@@ -54,4 +59,6 @@ class Api(Graph):
             return Blocked(reason)
         if _BARRED in codes:
             return AccountError(reason)
+        if code in _PASSING:
+            return RetryLater(reason)
         return super().classify(code, subcode, status, reason)

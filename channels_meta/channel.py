@@ -3,6 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -45,10 +46,22 @@ def _account(given: str | None, variable: str) -> str:
     return id
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MetaChannel(ApiChannel[Api]):
     """One account that takes messages through a Meta app."""
 
     _API: ClassVar[type[Api]]
+
+    name: str
+    access_token: str | None = None
+    app_secret: str | None = None
+    verify_token: str | None = None
+    account: str | None = None
+    api_url: str | None = None
+    pace: bool = True
+
+    def __post_init__(self) -> None:
+        self._apply_pace()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
@@ -102,6 +115,13 @@ class MetaChannel(ApiChannel[Api]):
         for action in ("typing_on", "mark_seen"):
             body = {"recipient": {"id": message.chat.id}, "sender_action": action}
             await self._live.send(json=body)
+
+    async def name_of(self, chat: Chat) -> str | None:
+        """From the person's profile. On Instagram, one with no name has a username."""
+        profile = await self._live.call("GET", chat.id, params={"fields": self._API.names})
+        with api_call(self._API.product):
+            name: str | None = profile.get("name") or profile.get("username")
+        return name
 
     async def download(self, chat: Chat, attachment: Attachment, limit: int) -> bytes:
         """Fetch an attachment of at most `limit` bytes."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import aiohttp
@@ -20,7 +21,7 @@ _SET_URL = "Set INSTAGRAM_WEBHOOK_URL, as in https://bot.example.com/webhooks/in
 
 
 class _Api(Api):
-    product, topic = "Instagram", "instagram"
+    product, topic, names = "Instagram", "instagram", "name,username"
     fields = ("messages", "message_reactions", "messaging_postbacks", "messaging_seen")
 
 
@@ -28,6 +29,7 @@ def _optional_url(given: str | None, variable: str) -> str:
     return url_setting(given, variable, path=True) if given or os.environ.get(variable) else ""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Instagram(MetaChannel):
     """A professional account's direct messages, through the Instagram API with Instagram Login.
 
@@ -61,22 +63,8 @@ class Instagram(MetaChannel):
         account_rate=Rate(1 / 40, burst=40),
     )
 
-    def __init__(
-        self,
-        *,
-        access_token: str | None = None,
-        app_secret: str | None = None,
-        verify_token: str | None = None,
-        account: str | None = None,
-        webhook_url: str | None = None,
-        api_url: str | None = None,
-        name: str = "instagram",
-        pace: bool = True,
-    ) -> None:
-        self.access_token, self.app_secret = access_token, app_secret
-        self.verify_token, self.account, self.webhook_url = verify_token, account, webhook_url
-        self.api_url, self.name, self.pace = api_url, name, pace
-        self._apply_pace()
+    name: str = "instagram"
+    webhook_url: str | None = None
 
     async def public_url(self) -> str:
         """Where Instagram fetches the files that it is to send."""
@@ -110,7 +98,8 @@ class Instagram(MetaChannel):
         return super()._open(session)
 
     def _with_file(self, body: dict[str, Any], part: Part) -> dict[str, Any]:
-        message: dict[str, Any] = {"text": part.url}
         if attachment := part.payload.get("attachment"):
             message = {"attachment": {**attachment, "payload": {"url": part.url}}}
+        else:
+            message = {"text": part.payload["text"] + part.url}
         return {"json": {**body, "message": message}}

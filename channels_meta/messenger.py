@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from channels_core.channel import Choice, Finding, Limits, Rate, Setting
@@ -20,7 +21,7 @@ _NEW_TOKEN = "Set MESSENGER_ACCESS_TOKEN to a Page access token that never expir
 
 
 class _Api(Api):
-    product, topic = "Messenger", "page"
+    product, topic, names = "Messenger", "page", "name"
     fields = (
         "messages",
         "message_deliveries",
@@ -32,6 +33,7 @@ class _Api(Api):
     )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Messenger(MetaChannel):
     """A Facebook Page's chats.
 
@@ -58,21 +60,7 @@ class Messenger(MetaChannel):
         account_rate=Rate(1 / 40, burst=40),
     )
 
-    def __init__(
-        self,
-        *,
-        access_token: str | None = None,
-        app_secret: str | None = None,
-        verify_token: str | None = None,
-        account: str | None = None,
-        api_url: str | None = None,
-        name: str = "messenger",
-        pace: bool = True,
-    ) -> None:
-        self.access_token, self.app_secret = access_token, app_secret
-        self.verify_token, self.account = verify_token, account
-        self.api_url, self.name, self.pace = api_url, name, pace
-        self._apply_pace()
+    name: str = "messenger"
 
     async def register_webhook(self, url: str) -> None:
         """Have Meta deliver to `url`. The app must be up: Meta shakes hands during this call."""

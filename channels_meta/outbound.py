@@ -16,8 +16,8 @@ def render(reply: Reply, limits: Limits) -> list[Part]:
 
 
 def _payload(message: Outgoing[str]) -> dict[str, Any]:
-    if message.kind == "link":
-        return {}
+    if message.file and message.kind == "link":  # A caption follows, or else this says what it is.
+        return {"text": "" if message.file.caption else f"{message.file.name[:200]}\n"}
     if message.file:
         return _attachment("file" if message.kind == "document" else message.kind)
     options = [{"title": each.label, "payload": each.value} for each in message.options]

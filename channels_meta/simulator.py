@@ -54,6 +54,7 @@ class _SendApi(GraphSimulator):
         """Whether Meta has granted the app its Human Agent feature."""
         self._channel = channel
         self._heard: dict[str, int] = {}
+        self._names: dict[str, str] = {}
         self._apps: list[Body] = []
 
     def channel_at(self, url: str, *, pace: bool = False) -> MetaChannel:
@@ -95,6 +96,7 @@ class _SendApi(GraphSimulator):
         return super().files_in({"ids": re.findall(rf"{_FILES}(\d+)", json.dumps(body))})
 
     def _message(self, written: Written) -> Body:
+        self._names[written.user] = written.name
         message: Body = {"mid": self._mid()}
         if written.text:
             message["text"] = written.text
@@ -222,6 +224,8 @@ class _SendApi(GraphSimulator):
                 self._apps = [{"id": self.app, "subscribed_fields": fields}]
             case "GET", "subscribed_apps":
                 return {"data": self._apps}
+            case "GET", person if person in self._names:
+                return {"id": person, "name": self._names[person]}
             case _:
                 raise refusal(100, "Unsupported request: the object does not exist.", subcode=33)
         return None

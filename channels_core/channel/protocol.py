@@ -153,6 +153,14 @@ class Handshakes(Protocol):
 
 
 @runtime_checkable
+class Names(Protocol):
+    """A channel whose webhooks leave the person's name out, but whose platform tells it."""
+
+    async def name_of(self, chat: Chat) -> str | None:
+        """Asked before a turn, until the conversation has a name. Raises a DeliveryError."""
+
+
+@runtime_checkable
 class Types(Protocol):
     """A channel that can show that an answer is being written."""
 

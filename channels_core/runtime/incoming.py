@@ -1,12 +1,17 @@
 """What a job has taken: who it is from, and what it means. Reading changes nothing."""
 
+import asyncio
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from channels_core.accounts import feature
 from channels_core.agents import Command
+from channels_core.channel import Names
+from channels_core.errors import DeliveryError
 from channels_core.history import Entry, ToolCall
 from channels_core.messages import Actor, Deleted, Echo, Message, Receipt
 from channels_core.runtime import forms, media, opting
@@ -35,6 +40,7 @@ _LONGEST_SHORT = 16
 _TEXTS_KEPT = 6
 _ROUND_SECONDS = 15 * 60
 _LOOP_SECONDS = 24 * 3600
+_NAME_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,12 +190,24 @@ async def _identify(job: Job) -> Actor | None:
         return actor
     if config.allow and not config.allow.admits(actor, job.messages[0].sender):
         return None
+    actor = await _named(job, actor)
     if not config.hooks.identify:
         return actor
     found = await job.runtime.call_hook(config.hooks.identify, actor, job.messages[0])
     if found is not None and not isinstance(found, Actor):
         raise TypeError(f"The identify hook returns an Actor or None, not {type(found).__name__}.")
     return found and replace(found, tenant=actor.tenant)  # That is not the hook's to say.
+
+
+async def _named(job: Job, actor: Actor) -> Actor:
+    """An answer matters more than a name, so a platform that won't tell it holds nothing up."""
+    if actor.name or job.conversation.group or not (names := feature(job.channel, Names)):
+        return actor
+    if not (name := job.conversation.name):
+        with suppress(DeliveryError, TimeoutError):
+            async with asyncio.timeout(_NAME_SECONDS):
+                name = await names.name_of(job.messages[0].chat)
+    return replace(actor, name=name)
 
 
 def _repeats(job: Job, actor: Actor, past: Past, *, answers: bool) -> Repeats:

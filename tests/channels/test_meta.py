@@ -11,6 +11,7 @@ from channels_core.errors import (
     AccountError,
     Blocked,
     ConfigError,
+    RetryLater,
     Undeliverable,
     Unverified,
     WindowClosed,
@@ -200,6 +201,8 @@ async def test_a_choice_too_large_for_quick_replies_is_only_lines(line):
         (100, 2534014, Blocked),
         (100, 2534029, AccountError),
         (190, None, AccountError),
+        (1200, None, RetryLater),
+        (80006, None, RetryLater),
         (100, 2018109, Undeliverable),
     ],
 )

@@ -190,8 +190,24 @@ async def test_files_go_both_ways(start, name):
     if name == "messenger":
         assert sheet.file == SHEET
     else:
+        assert sheet.text.startswith("rows.csv\nhttps://")
         async with sim.http.get(f"{phone.url}?{sheet.text.partition('?')[2]}") as response:
             assert await response.read() == SHEET.data
+
+
+async def test_the_persons_name_is_asked_for_once_and_kept(start, name):
+    sim, phone = await start(agent := Recorder())
+    await sim.restart()
+    await phone.say("again")
+    assert [turn.actor.name for turn in agent.turns] == ["Ana", "Ana"]
+    assert [call.method for call in phone.platform.requests].count(USER) == 1
+
+
+async def test_someone_whose_profile_is_refused_is_answered_without_a_name(start, name):
+    _, phone = await start(agent := Recorder())
+    body = json.dumps(phone.platform.message("hello")).replace(USER, "404")
+    assert texts(await phone.deliver(json.loads(body))) == ["You said hello"]
+    assert agent.turns[-1].actor.name is None
 
 
 async def test_a_channel_that_was_not_told_its_account_can_still_write_first(start, name):
@@ -209,7 +225,7 @@ async def test_one_address_serves_every_tenants_account(start, name, monkeypatch
     monkeypatch.setenv(f"{name.upper()}_VERIFY_TOKEN", "verify")
 
     async def whose(turn):
-        return str(turn.actor.tenant)
+        return f"{turn.actor.tenant} {turn.actor.name}"
 
     sim, door = await start(whose)
     for tenant, account in (("oak", "1"), ("elm", "2")):
@@ -221,8 +237,8 @@ async def test_one_address_serves_every_tenants_account(start, name, monkeypatch
         await sim.advance(A_WHILE)
         await door.deliver(platform.echo_of(platform.sent[0]))
         await door.deliver(platform.message("again"))
-        assert texts(platform.sent) == [tenant] * 2
-    assert texts(door.platform.sent) == ["None"]
+        assert texts(platform.sent) == [f"{tenant} Ana"] * 2
+    assert texts(door.platform.sent) == ["None Ana"]
 
 
 @pytest.mark.parametrize("typed", [False, True], ids=["tapped", "typed"])
