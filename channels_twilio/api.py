@@ -13,6 +13,7 @@ from channels_core.errors import (
     AccountError,
     Blocked,
     DeliveryError,
+    RetryLater,
     Undeliverable,
     Unsubscribed,
     WindowClosed,
@@ -21,14 +22,17 @@ from channels_core.errors import (
 ORIGIN = "https://api.twilio.com"
 UNSUBSCRIBED = 21610
 WINDOW_CLOSED = 63016
+NO_MARKETING = 63050
 
 _KINDS: dict[object, type[DeliveryError]] = {
     UNSUBSCRIBED: Unsubscribed,
     WINDOW_CLOSED: WindowClosed,
-    # No such number, no route to it, or not a mobile.
-    **dict.fromkeys((21211, 21612, 21614), Blocked),
-    # A country that isn't enabled, a trial's limit, or a sender that isn't the account's.
-    **dict.fromkeys((21212, 21408, 21606, 21608, 21659, 21660, 63007), AccountError),
+    # No such mobile, no route to it, a country that isn't enabled, or not on a trial's list.
+    **dict.fromkeys((21211, 21408, 21608, 21612, 21614), Blocked),
+    # A sender that isn't the account's, or the account's limit for the day.
+    **dict.fromkeys((21212, 21606, 21659, 21660, 63007, 63038), AccountError),
+    # The sender's queue is full.
+    21611: RetryLater,
 }
 _MEDIA = re.compile(r"/2010-04-01/Accounts/\w+/Messages/\w+/Media/\w+", re.ASCII)
 _MEDIA_HOSTS = re.compile(r"[\w.-]+\.twiliocdn\.com|s3-external-1\.amazonaws\.com")
@@ -81,9 +85,9 @@ class Api:
         except (ValueError, TypeError, KeyError):  # Not Twilio's own answer, but a gateway's.
             return passing_fault(f"Twilio answered with HTTP {status}.", status)
         reason = f"Twilio answered with error {code}: {why}"
+        if code in _KINDS:
+            return _KINDS[code](reason)
         if status == 429 or status >= 500:
             after = response.headers.get("retry-after", "")
             return passing_fault(reason, status, after=int(after) if after.isdecimal() else None)
-        return _KINDS.get(code, AccountError if status in (401, 403, 404) else Undeliverable)(
-            reason
-        )
+        return (AccountError if status in (401, 403, 404) else Undeliverable)(reason)

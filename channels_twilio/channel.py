@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -58,7 +58,8 @@ class Twilio(ApiChannel[_Connection]):
 
     The first five settings default to TWILIO_ and their name in capitals, read at start-up.
     `webhook_url` is the public address of the channel's route. On WhatsApp, `template` is the SID
-    of approved content to send where the 24-hour window has closed, and `pace` keeps to its rates.
+    of approved content to send where the 24-hour window has closed. For SMS, `rate` is the segments
+    that the sender may send in a second, which campaigns keep to.
     """
 
     SETTINGS: ClassVar[Mapping[str, Setting]] = {
@@ -83,11 +84,15 @@ class Twilio(ApiChannel[_Connection]):
         api_url: str | None = None,
         name: str = "twilio",
         pace: bool = True,
+        rate: float = 1,
         template: str | None = None,
     ) -> None:
         self.account_sid, self.auth_token, self.from_ = account_sid, auth_token, from_
         self.webhook_url, self.api_url, self.name, self.pace = webhook_url, api_url, name, pace
-        self._template = template
+        if not rate > 0:
+            raise ConfigError("Twilio's rate is in segments a second, and must be above 0.")
+        self.rate, self._template = rate, template
+        self.limits = replace(self.limits, account_rate=outbound.sms_rate(rate))
         self._follow_sender()
 
     def __repr__(self) -> str:

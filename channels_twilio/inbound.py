@@ -19,12 +19,19 @@ from channels_core.messages import (
     Status,
     Tap,
 )
-from channels_twilio.api import UNSUBSCRIBED, WINDOW_CLOSED
+from channels_twilio.api import NO_MARKETING, UNSUBSCRIBED, WINDOW_CLOSED
 from channels_twilio.sms import START_WORDS, STOP_WORDS
 
 Fields = Mapping[str, str]
 
 _PHONE = re.compile(r"(?:whatsapp:)?\+([0-9]+)")
+_TAPBACK = re.compile(
+    r"(Liked|Loved|Disliked|Laughed at|Emphasized|Questioned|Reacted \S+ to|Removed .{1,30} from)"
+    r" (“.+”|an image)",
+    re.DOTALL,
+)
+"""How an iPhone that is set to English spells a reaction out in an SMS."""
+_ERRORS = "https://www.twilio.com/docs/api/errors/"
 _MOST_FILES = 10
 _STATUSES: dict[str, Status] = {
     "sent": "sent",
@@ -48,8 +55,9 @@ def read(channel: str, at: datetime, fields: Fields) -> Iterator[Inbound]:
             id,
             _chat(channel, fields["From"], fields["To"]),
             _STATUSES[status],
-            f"Twilio reported it {status}, with error {code}." if code else "",
+            f"Twilio reported it {status}. See {_ERRORS}{code}" if code else "",
             window_closed=code == str(WINDOW_CLOSED),
+            opted_out=code == str(NO_MARKETING),
             unsubscribed=code == str(UNSUBSCRIBED),
         )
     else:
@@ -63,9 +71,9 @@ def _chat(channel: str, ours: str, theirs: str) -> Chat:
 
 
 def _message(id: str, chat: Chat, at: datetime, fields: Fields) -> Message:
-    if fields.get("MessageType") == "reaction":
-        raise Ignored("reaction")
     text, quoted = fields.get("Body", ""), fields.get("OriginalRepliedMessageSid")
+    if fields.get("MessageType") == "reaction" or _TAPBACK.fullmatch(text):
+        raise Ignored("reaction")
     pressed = fields.get("ButtonPayload") or fields.get("ListId")
     return Message(
         id,
@@ -79,13 +87,14 @@ def _message(id: str, chat: Chat, at: datetime, fields: Fields) -> Message:
         quote=Quote(quoted) if quoted and not pressed else None,
         tap=Tap(pressed, fields.get("ButtonText") or text, message_id=quoted) if pressed else None,
         forwarded=fields.get("Forwarded") == "true",
-        subscribes=None if ":" in chat.account else subscribes(fields),
+        subscribes=subscribes(fields),
     )
 
 
 def subscribes(fields: Fields) -> bool | None:
-    """Whether Twilio takes an SMS for a START or a STOP. It marks an account's own such words."""
-    word = fields.get("OptOutType") or fields.get("Body", "").strip().upper()
+    """Whether Twilio takes it for a START or a STOP. A Messaging Service marks its own words."""
+    sms = "" if fields.get("To", "").startswith("whatsapp:") else fields.get("Body", "")
+    word = fields.get("OptOutType") or sms.strip().upper()
     return word in START_WORDS if word in START_WORDS | STOP_WORDS else None
 
 

@@ -3,7 +3,7 @@
 from channels_core.channel import Limits, Rate, Reply, compose
 from channels_core.messages import Part
 from channels_core.text.whatsapp import WhatsAppMarkup
-from channels_twilio.sms import SmsMarkup
+from channels_twilio.sms import SmsMarkup, segments
 
 _MB = 1_000_000
 _LARGE = (
@@ -39,14 +39,19 @@ WHATSAPP = Limits(
 )
 
 
+def sms_rate(per_second: float) -> Rate:
+    """Twilio queues for hours what a sender can't yet send, so only campaigns need hold back."""
+    return Rate(1 / per_second, burst=int(4 * 3600 * per_second), slots=segments)
+
+
 def render(reply: Reply, limits: Limits, *, whatsapp: bool) -> list[Part]:
     """The messages that say `reply`."""
-    markup = WhatsAppMarkup() if whatsapp else SmsMarkup(limits, reply.texts)
+    markup = WhatsAppMarkup() if whatsapp else SmsMarkup(limits)
     parts = []
     for message in compose(reply, limits, markup):
         body, file = message.body or "", message.file
         if file and message.kind == "link":
-            parts.append(Part({"Body": body, "link": True}, body, file))
+            parts.append(Part({"Body": body or file.name, "link": True}, body, file))
             continue
         if file and message.kind != "image":  # Twilio drops the text that comes with any other.
             parts.append(Part({}, "", file))
@@ -60,7 +65,7 @@ def form(part: Part) -> dict[str, str]:
     """The fields that send a part, now that its file has an address."""
     fields = dict(part.payload)
     if fields.pop("link", False):
-        fields["Body"] = f"{fields['Body']}\n{part.url}".lstrip()
+        fields["Body"] = f"{fields['Body']}\n{part.url}"
     elif part.file:
         fields["MediaUrl"] = part.url
     return {name: value for name, value in fields.items() if value}

@@ -4,6 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar
 from urllib.parse import urlencode
 
@@ -82,6 +83,11 @@ class TwilioSimulator(Simulator):
         """Whether it is about one of Twilio's messages."""
         return "MessageSid" in body
 
+    def tap(self, sent: Sent, label: str, *, user: str | None = None) -> Body:
+        """The option's number, even if its label has gained a "please"."""
+        text = re.sub(rf"(?m)(?<=\. {re.escape(label)}) (please|PLEASE)$", "", sent.text)
+        return super().tap(replace(sent, text=text), label, user=user)
+
     def status(self, sent: Sent, status: Status, code: int | None = None) -> Body:
         """A status callback. A failure is 30003, an unreachable phone, unless `code` is given."""
         error = {"ErrorCode": f"{code or 30003}"} if status == "failed" else {}
@@ -129,7 +135,7 @@ class TwilioSimulator(Simulator):
         self._seen.add(id)
         self._senders.add(pair[0])  # A recording has senders of its own.
         self._heard[pair] = self.clock()
-        if ":" not in pair[0] and (wants := subscribes(fields)) is not None:
+        if (wants := subscribes(fields)) is not None:
             (self._stopped.discard if wants else self._stopped.add)(pair)
 
     def _call(self, request: Request, params: Body) -> Call:

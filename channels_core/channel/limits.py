@@ -1,6 +1,6 @@
 """How platforms differ, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,6 +11,8 @@ class Rate:
 
     interval: float
     burst: int
+    slots: Callable[[str], int] | None = None
+    """How many messages one counts as, by its text, where a platform counts segments."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

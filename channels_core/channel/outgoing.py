@@ -216,8 +216,10 @@ class _Layout(Generic[T]):
             bodies = [None, *self.markup.split(caption + text, limit=limits.text)]
         else:
             bodies = [*self._captioned(caption), *pieces]
-            # Text is cut to fit a caption only where that saves a message.
-            if text and len(joined := self._captioned(caption + text)) < len(bodies):
+            # Text is cut to fit a caption only where that saves a message. Above a link, it would
+            # seem to say what the link is.
+            joins = text and kind != "link"
+            if joins and len(joined := self._captioned(caption + text)) < len(bodies):
                 bodies = joined
         self.done.append(Outgoing(bodies[0], file, kind))
         self.done += map(Outgoing, bodies[1:])

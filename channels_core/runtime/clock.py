@@ -20,6 +20,9 @@ UNDER_WAY = 64
 """The most recipients of a line that are being sent to, so that an outage holds the rest back."""
 SHARE = 0.75
 """Of an account's rate, the most that its campaigns take."""
+AHEAD = 20
+"""The most of an account's slots that a campaign takes ahead of time. A platform that queues
+messages itself puts a reply behind those."""
 
 
 async def run(runtime: Runtime) -> None:
@@ -83,7 +86,7 @@ async def _advance(
 
 async def _take_slots(tx: Session, account: str, rate: Rate, wanted: int) -> int:
     """Half of the account's burst is always left to replies, which therefore never wait."""
-    if await paces.busy_for(tx, account) > rate.interval * rate.burst / 2:
+    if await paces.busy_for(tx, account) > rate.interval * min(rate.burst / 2, AHEAD):
         return 0
     key, interval = f"campaigns {account}", rate.interval / SHARE
     ahead = 2 * TICK_SECONDS - await paces.busy_for(tx, key)

@@ -117,10 +117,10 @@ class _Send:
     async def _pace(self, channel: Channel) -> None:
         db, chat, limits = self.runtime.db, self.chat, channel.limits
         own = (limits.group_rate if chat.group else None) or limits.chat_rate
-        account = paces.account_of(chat)
+        account, take = paces.account_of(chat), partial(paces.reserve, text=self.stored.part.text)
         # The account's slot is taken last, so that a chat that must wait doesn't waste one.
         for key, rate in ((f"{account}/{chat.id}", own), (account, limits.account_rate)):
-            if rate and (wait := await db.insist(partial(paces.reserve, key=key, rate=rate))):
+            if rate and (wait := await db.insist(partial(take, key=key, rate=rate))):
                 await asyncio.sleep(wait)
                 await jobs.check(db, self.lease)
 

@@ -18,8 +18,8 @@ async def busy_for(db: Reader, key: str) -> float:
     return next((float(seconds) for (seconds,) in await db.execute(sql, key=digest(key))), 0)
 
 
-async def reserve(tx: Session, key: str, rate: Rate) -> float:
-    """Take the next slot of a rate, and return the seconds until it."""
+async def reserve(tx: Session, key: str, rate: Rate, text: str = "") -> float:
+    """Take the next slot of a rate, or as many as `text` needs. Returns the seconds to wait."""
     # A row that was set in the future is from before the clock was put back.
     ((busy_for,),) = await tx.execute(
         """INSERT INTO paces (key, at, set_at) VALUES (:key, :now + :interval, :now)
@@ -27,7 +27,7 @@ async def reserve(tx: Session, key: str, rate: Rate) -> float:
             + CASE WHEN paces.set_at > :now + 1 THEN :now ELSE greatest(paces.at, :now) END
         RETURNING at - :now""",
         key=digest(key),
-        interval=float(rate.interval),
+        interval=float(rate.interval * (rate.slots(text) if rate.slots else 1)),
     )
     wait = float(busy_for) - rate.interval * rate.burst
     return wait if wait > 0.001 else 0

@@ -331,7 +331,7 @@ async def simulate(
     app: FastAPI | None = None,
     database: str | None = None,
     pace: bool = False,
-    record: Path | None = None,
+    record: str | Path | None = None,
     tenant: Tenant | None = None,
 ) -> AsyncIterator[Simulation]:
     """Run `bot` with simulators in place of its platforms, for the length of an `async with`.
@@ -365,7 +365,7 @@ async def simulate(
                 channels=twins,
                 database=database or await compute(_new_database, Path(folder)),
                 head_start=False,  # Or a burst would use up a step of the model's script.
-                record=record,
+                record=Path(record) if record else None,
                 stand_in=twin_of,
                 worker=True,
             )

@@ -1,5 +1,6 @@
 """Twilio's channel by itself: its signature, its text, its errors and its account."""
 
+import re
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
@@ -8,7 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from channels_core.channel import Reply, Webhook
-from channels_core.errors import AccountError, Blocked, ConfigError, Undeliverable, Unverified
+from channels_core.errors import (
+    AccountError,
+    Blocked,
+    ConfigError,
+    RetryLater,
+    Undeliverable,
+    Unverified,
+)
 from channels_core.messages import Detail, File, Tap
 from channels_core.testing import PUBLIC_URL, serve
 from channels_core.testing.contract import ChannelContract, Line
@@ -83,6 +91,55 @@ def test_characters_stay_where_changing_them_saves_nothing(text):
     assert written(text) == [text]
 
 
+def test_an_address_and_the_contents_own_marks_are_never_made_plainer():
+    (text,) = written("Pay at https://example.com/a–b’c, with the code a\\`b, col·legi. " * 2)
+    assert text.count("https://example.com/a–b’c, with the code a`b, col·legi.") == 2
+    (text,) = written("See “https://example.com/a” — " + "soon " * 20)
+    assert text.startswith('See "https://example.com/a" - soon')
+
+
+@pytest.mark.parametrize(
+    "safe",
+    [
+        "Reply CANCEL[ PLEASE] to cancel it, or STOP to opt out.",
+        "Reply YES to confirm or **CANCEL**[ PLEASE] to cancel.",
+        "REPLY CANCEL[ PLEASE] TO CANCEL IT",
+        'Just text "cancel[ please]" if you can\'t come.',
+        "Type 'quit[ please].' Or send END[ PLEASE].",
+        "You can drop it by replying with cancel[ please].",
+        "1. Confirm\n2. Cancel[ please]",
+        "Reply STOP, CANCEL or QUIT to unsubscribe.",
+        "Reply CANCEL ORDER, or send it by the end of the day.",
+        "Write to us to cancel. The offer will END soon.",
+    ],
+)
+def test_nobody_is_asked_for_a_stop_word_unless_it_is_to_opt_out(safe):
+    assert written(re.sub(r"\[.*?]", "", safe)) == [re.sub(r"[][*]", "", safe)]
+
+
+async def test_a_link_is_named_and_what_follows_does_not_seem_to_describe_it(connect):
+    line = await connect()
+    link, after = await line.say(File(b"%PDF", "bill.pdf"), "Pay at https://example.com/pay")
+    assert link.text.startswith("bill.pdf\nhttps://")
+    assert after.text == "Pay at https://example.com/pay"
+
+
+async def test_an_iphones_reaction_gets_no_answer(connect):
+    line = await connect()
+    for text in ("Liked “See you at 10.\nBye”", "Reacted 😂 to “Hi”", "Loved an image"):
+        assert not await line.receive(line.sim.message(text))
+    assert await line.hear(line.sim.message("Loved “Dune”, what next?"))
+
+
+async def test_on_whatsapp_only_twilios_own_word_says_who_opted_out(connect):
+    line = await connect(WHATSAPP)
+    (sent,) = await line.say("Sale!")
+    (receipt,) = await line.receive(line.sim.status(sent, "failed", 63050))
+    assert receipt.opted_out
+    assert (await line.hear(line.sim.message("STOP"))).subscribes is None
+    assert (await line.hear(line.sim.message("ALTO") | {"OptOutType": "STOP"})).subscribes is False
+
+
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(["tea ", "€5 ", "não ", "😀", "\n\n", "it’s "]), min_size=1), st.data()
@@ -155,7 +212,8 @@ async def test_on_whatsapp_a_documents_caption_follows_it(connect):
 
 
 @pytest.mark.parametrize(
-    ("code", "kind"), [(20003, AccountError), (21608, AccountError), (21211, Blocked)]
+    ("code", "kind"),
+    [(20003, AccountError), (21211, Blocked), (21408, Blocked), (21611, RetryLater)],
 )
 async def test_an_error_has_its_code_and_not_the_persons_number(connect, code, kind):
     line = await connect()

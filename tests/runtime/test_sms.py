@@ -6,10 +6,10 @@ import aiohttp
 import pytest
 from pydantic import BaseModel
 
-from channels_core import File, Form
+from channels_core import Buttons, File, Form, Option
 from channels_core.testing import PUBLIC_URL, USER
 from channels_twilio import Twilio
-from tests.helpers import PNG, Recorder, collect, make_bot, texts
+from tests.helpers import PNG, Recorder, collect, make_bot, texts, until
 
 ANA = f"twilio:+{USER}"
 WHATSAPP = "whatsapp:+15550100009"
@@ -109,8 +109,35 @@ async def test_a_form_is_left_with_words_that_the_carrier_ignores(run):
 
     phone = (await run(sms_bot(agent)))["twilio"]
     (asked,) = await phone.say("book")
-    assert asked.text.endswith('To leave this form, reply "cancel it".')
-    assert texts(await phone.say("cancel it")) == ["OK, I have dropped the form."]
+    assert asked.text.endswith('To leave this form, reply "cancel please".')
+    assert texts(await phone.say("cancel please")) == ["OK, I have dropped the form."]
+
+
+async def test_an_option_called_cancel_can_be_chosen_as_it_is_written(run):
+    bot = sms_bot(agent := Recorder())
+    simulation = await run(bot)
+    reminder = Buttons("See you tomorrow?", [Option("Confirm", "ok"), Option("Cancel", "no")])
+    for choose in (simulation["twilio"].say, lambda _: simulation["twilio"].tap("Cancel")):
+        (sent,) = await simulation.settle(bot.send(ANA, reminder))
+        assert "2. Cancel please" in sent.text
+        await choose("Cancel please")
+    assert [turn.answer for turn in agent.turns] == ["no", "no"]
+    assert await bot.opt_outs.get(ANA) is None
+
+
+async def test_a_campaign_keeps_out_of_twilios_queue_and_a_reply_never_waits(run):
+    bot = sms_bot(rate=0.01)
+    simulation = await run(bot, pace=True)
+    phone = simulation["twilio"]
+    for _ in range(3):
+        await phone.say("word " * 290)  # Ten segments each.
+    campaign = await bot.broadcast("spring", [("twilio:+15550100777", "Sale!")])
+    await phone.write("hi")
+    await until(lambda: len(phone.platform.sent) == 4)
+    assert (await campaign.progress()).waiting == 1
+    simulation.advance(timedelta(seconds=1200))
+    await until(lambda: len(phone.platform.sent) == 5)
+    assert texts(phone.platform.sent[3:]) == ["You said hi", "Sale!"]
 
 
 async def test_statuses_are_tracked(run):
@@ -175,7 +202,7 @@ async def test_a_tenant_has_its_own_sender(run, monkeypatch, sender):
 
 @pytest.mark.parametrize(("sender", "bold"), [(None, "hi"), (WHATSAPP, "*hi*")])
 async def test_a_recording_hides_the_person_and_replays(run, tmp_path, sender, bold):
-    simulation = await run(sms_bot(from_=sender), record=tmp_path)
+    simulation = await run(sms_bot(from_=sender), record=str(tmp_path))
     phone = simulation["twilio"]
     (sent,) = await phone.say("**hi**")
     await phone.deliver(phone.platform.status(sent, "delivered"))
