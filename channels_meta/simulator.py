@@ -281,7 +281,7 @@ class InstagramSimulator(_SendApi):
     lacks = ("tapped messages", "file names")
     _topic, _too_late = "instagram", 2534022
     _fields = (
-        *("messages", "message_echoes", "message_reactions", "messaging_handover"),
+        *("messages", "message_edit", "message_reactions", "messaging_handover"),
         *("messaging_postbacks", "messaging_referral", "messaging_seen", "standby"),
     )
     _TYPES = re.compile(
