@@ -127,10 +127,9 @@ def _components(field: FormField, name: str, source: Any) -> Iterator[Any]:
     """The field's control, after a line with whatever words the control has no room for."""
     long = utf16_length(field.label) > _LABEL
     helps = field.kind not in _MOST_CHOICES and utf16_length(field.hint) <= _HINT
-    if words := [
-        each for each, goes in ((field.label, long), (field.hint, not helps)) if each and goes
-    ]:
-        yield flows.TextBody(text="\n".join(words))
+    above = (field.label if long else "", "" if helps else field.hint)
+    if any(above):
+        yield flows.TextBody(text="\n".join(filter(None, above)))
     start = field.label.encode("utf-16-le")[: 2 * _LABEL - 2].decode("utf-16-le", "ignore")
     label = f"{start}…" if long else field.label
     common: dict[str, Any] = {"name": name, "label": label, "required": not field.optional}

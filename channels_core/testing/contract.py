@@ -22,7 +22,7 @@ from channels_core.errors import (
     Undeliverable,
     Unverified,
 )
-from channels_core.messages import File, Inbound, Message, Option
+from channels_core.messages import Deleted, File, Inbound, Message, Option
 from channels_core.testing.server import serve
 from channels_core.testing.simulator import PUBLIC_URL, USER, Body, Sent, Simulated, Simulator
 from channels_core.text import parse_markdown
@@ -105,6 +105,14 @@ class ChannelContract(ABC):
         first, second = line.sim.message("hi"), line.sim.message("hi")
         keys = [(await line.hear(body)).key for body in (first, first, second)]
         assert keys[0] == keys[1] != keys[2]
+
+    @_check
+    async def test_a_deletion_names_its_message_which_it_may_overtake(self, line: Line) -> None:
+        if type(line.sim).deletion is not Simulator.deletion:
+            message = await line.hear(body := line.sim.message("oops"))
+            (gone,) = await line.receive(line.sim.deletion(body))
+            assert isinstance(gone, Deleted)
+            assert (gone.id, gone.key or gone.id) == (message.id, message.key)
 
     @_check
     async def test_the_answer_goes_to_whoever_wrote(self, line: Line) -> None:
