@@ -304,10 +304,11 @@ class _Twins:
 
 
 def _line(sent: Sent) -> str:
-    file = f"({sent.file.name}) " if sent.file else ""
+    file = f" ({sent.file.name})" if sent.file else ""
+    text = f" {sent.text}" if sent.text else ""
     buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
     buttons += f" [{sent.form}]" if sent.form else ""
-    return f"{sent.channel} < {file}{sent.text}{buttons}".replace("\n", "\n    ")
+    return f"{sent.channel} <{file}{text}{buttons}".replace("\n", "\n    ")
 
 
 def _new_database(folder: Path) -> str:

@@ -18,7 +18,7 @@ async def check(page):
     async with on_phones(code.bot, agent=model) as simulation:
         note, _ = await simulation["whatsapp"].say(file=File(b"OggS", "voice.ogg"))
         assert note.file.data == b"OggSOrder A-1029 has shipped."
-        assert page.shows(simulation.transcript.replace(" \n", "\n"))
+        assert page.shows(simulation.transcript)
 
         await simulation["whatsapp"].say(file=receipt)
         kept = await code.newest_file(f"whatsapp:+{USER}")

@@ -13,4 +13,4 @@ async def check(page):
     async with on_phones(code.bot, agent=lambda turn: turn.emit_ui(ticket)) as simulation:
         (sent,) = await simulation["whatsapp"].say("My ticket?")
     assert sent.file.data.startswith(b"\x89PNG")
-    assert page.shows(simulation.transcript.rstrip())
+    assert page.shows(simulation.transcript)
