@@ -227,7 +227,7 @@ class Output(ABC):
             withdraw = Option(texts("withdraw"), f"{OURS}no:{id}")
             card = Buttons(texts("referred"), [withdraw], texts("type_withdrawal", id=id))
             prompt = replace(prompt, referred=(*prompt.referred, id))
-        self._add(Entry("assistant", str(card.text)))
+        self._add(Entry("assistant", str(card.text), mrkdwn=True))
         self.prompt = replace(prompt, proposals=(*prompt.proposals, id))
         self._card(card, proposal)
 

@@ -25,7 +25,7 @@ from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
 from channels_core.store import Session, codec, conversations, inbox, jobs, proposals
-from channels_core.text import escape, parse_mrkdwn
+from channels_core.text import Item, Items, escape, parse_markdown, parse_mrkdwn
 from channels_core.tools import Approval, Arguments, Context, Tool
 
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
@@ -129,8 +129,8 @@ async def _card(tool: Tool, approval: Approval, context: Context, values: Argume
 async def ask_which(job: Job, prompt: Prompt, output: Output) -> None:
     """List the open cards with their ids, and keep them open to the next message."""
     found = filter(None, [await proposals.get(job.db, id) for id in prompt.proposals])
-    listed = "\n".join(f"- #{each.id}: {each.text}" for each in found)
-    await output.tell(f"{output.texts('which', id=prompt.proposals[0])}\n\n{listed}")
+    cards = Items(tuple(Item(parse_mrkdwn(f"#{each.id}: {each.text}")) for each in found))
+    await output.show((*parse_markdown(output.texts("which", id=prompt.proposals[0])), cards))
     output.prompt = prompt
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from channels_core import Actor, Bounds, Context, DataTable, Denied
 from channels_core.errors import ConfigError
+from channels_core.surfaces.desk.reading import plain
 from channels_core.testing import USER, ScriptedModel, use_tool
 from tests.helpers import ANA, GROUP, OTHER, collect, make_bot, texts, until
 
@@ -62,6 +63,17 @@ async def test_two_taps_after_a_restart_run_it_once_with_no_model_call(run, name
     assert abs(record.decided_at - sim.now) < timedelta(minutes=1)
     await phone.say("thanks")
     assert "Refunded A_1*2*." in [part.content for part in model.requests[-1][-4].parts]
+
+
+async def test_what_is_to_be_approved_stays_text_in_a_list_and_for_staff(run):
+    bot, _ = shop()
+    phone = (await run(bot))["telegram"]
+    cards = texts(await phone.say("refund <s>9</s> $x^2$"))
+    assert cards == ["Refund order <s>9</s>?", "Refund order $x^2$?"]
+    (which,) = await phone.say("yes")
+    assert [line.partition(": ")[2] for line in which.text.splitlines()[2:]] == cards
+    history = await bot.conversations.history(f"telegram:{USER}")
+    assert [plain(each) for each in history if each.text.startswith("Refund")] == cards
 
 
 @pytest.mark.parametrize(("word", "runs"), [("YES!", 1), (" ok. ", 1), ("No", 0), ("reject", 0)])
