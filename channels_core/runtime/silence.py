@@ -63,7 +63,8 @@ class Silence:
         job, notice = self._job, None
         if job.channel:
             renderers, background = job.config.renderers, job.runtime.background
-            notice = ChannelOutput(job.channel, renderers, background, self._output.texts)
+            texts, last = self._output.texts, job.messages[-1] if job.messages else None
+            notice = ChannelOutput(job.channel, renderers, background, texts, answers=last)
             await notice.aside("delayed")
             await notice.close()
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from channels_core import Bounds, DataTable
+from channels_core.runtime import silence
 from channels_core.testing import simulate
 from channels_slack import Slack
 from channels_whatsapp import WhatsApp
@@ -135,6 +136,16 @@ async def test_a_yes_that_is_also_sent_to_the_channel_approves(run):
     root = {"ts": card.id, "user": body["event"].pop("parent_user_id")}
     body["event"] |= {"subtype": "thread_broadcast", "root": root}
     assert "Refunded." in texts(await phone.deliver(body))
+
+
+async def test_the_notice_of_a_silent_agent_goes_to_the_thread_that_waits(run, monkeypatch):
+    monkeypatch.setattr(silence, "DRAGS_SECONDS", 0.01)
+    sim = await run(bot := slack_bot(agent := Recorder(held=True)))
+    (post,) = await sim.settle(bot.send(f"slack:{ANA}", "Welcome"))
+    await sim["slack"].write("hi", user=ANA, quote=post)
+    await until(lambda: sim.sent[1:])
+    agent.go.set()
+    assert places(await sim.settle()) == [(ANA, post.id)] * 2
 
 
 class Slow:
