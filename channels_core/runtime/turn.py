@@ -82,9 +82,7 @@ async def _guarding(hooks: Sequence[Hook], turn: Turn, output: Output) -> AsyncI
         await output.flush()
         for hook in hooks:
             for text in _readings(output.text):
-                if not isinstance(instead := await call(hook, turn, text), str | None):
-                    kind = type(instead).__name__
-                    raise TypeError(f"A before_reply hook returns text or None, not {kind}.")
+                instead = _returned("before_reply", await call(hook, turn, text))
                 if instead not in (None, text):
                     await output.rewrite(instead or "")
                     break
@@ -114,7 +112,7 @@ def _speak_if_spoken_to(job: Job, output: Output) -> None:
 
 async def _answer(job: Job, turn: AgentTurn, output: Output) -> None:
     for hook in job.config.hooks.before_turn:
-        if (instead := await call(hook, turn)) is not None:
+        if (instead := _returned("before_turn", await call(hook, turn))) is not None:
             await output.tell(instead)
             return
     if command := turn.command and job.config.commands.get(turn.command.name):
@@ -138,6 +136,12 @@ async def _hear(job: Job, agent: Agent, turn: AgentTurn, output: Output) -> None
     await output.flush()
     if not (output.spoke or turn.ended or output.timer):
         raise AgentError("The agent's answer was empty.")
+
+
+def _returned(hook: str, value: object) -> str | None:
+    if not isinstance(value, str | None):
+        raise TypeError(f"A {hook} hook returns text or None, not {type(value).__name__}.")
+    return value
 
 
 def _text(answer: object) -> str:

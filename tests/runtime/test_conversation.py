@@ -251,6 +251,14 @@ async def test_hooks_surround_the_turn(run):
     assert (agent.texts, texts(finished[1].entries)) == (["hi"], ["hi", "You said hi"])
 
 
+async def test_a_before_turn_hook_that_returns_no_text_is_named(run):
+    bot = make_bot()
+    bot.before_turn(lambda turn: True)
+    errors, phone = collect(bot.on_error), (await run(bot))["telegram"]
+    await phone.say("hi")
+    assert [*map(str, errors)] == ["A before_turn hook returns text or None, not bool."]
+
+
 async def test_a_handoff_silences_the_bot_and_keeps_everything(run, channel, database):
     bot = make_bot(model := ScriptedModel(use_tool("person"), "Anything else?"))
     notices = collect(bot.on_handoff)
