@@ -5,6 +5,7 @@ from channels_core.output.channel import PICK, ChannelOutput, has_templates, kno
 from channels_core.output.output import VERDICT, Output
 from channels_core.output.presence import Streamed
 from channels_core.output.stream import Followed, StreamOutput
+from channels_core.output.writer import Writer
 
 __all__ = [
     "OURS",
@@ -15,6 +16,7 @@ __all__ = [
     "Output",
     "StreamOutput",
     "Streamed",
+    "Writer",
     "has_templates",
     "knock",
     "picked",

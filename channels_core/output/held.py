@@ -1,13 +1,11 @@
 """An answer that is kept from everyone until the app's `before_reply` hooks have seen it."""
 
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
-from typing import NoReturn
 
 from channels_core.catalog import Capabilities, Catalog, Presentation
 from channels_core.events import Event
 from channels_core.messages import File
-from channels_core.output.output import Output
+from channels_core.output.writer import Writer
 from channels_core.tools import Effect
 
 
@@ -17,13 +15,13 @@ class _Applied:
     call_id: str | None
 
 
-class HeldOutput(Output):
+class HeldAnswer(Writer):
     """Notes what is written to it, and later passes that on to the output behind it."""
 
-    def __init__(self, behind: Output) -> None:
+    def __init__(self, behind: Writer) -> None:
         super().__init__(behind.texts)
         self.capabilities, self.streaming = behind.capabilities, False
-        self._behind, self.timer, self.orders = behind, behind.timer, behind.orders
+        self._behind, self.orders = behind, behind.orders
         self._steps: list[str | _Applied | Event] = []
 
     @property
@@ -58,7 +56,7 @@ class HeldOutput(Output):
         behind.handoff = self.handoff
 
     async def rewrite(self, text: str) -> None:
-        """Put this in place of all that `text` had. Files, cards and a handoff stay."""
+        """Replace all that the person would have read. Files, cards and a handoff stay."""
         effects = [step.effect for step in self._steps if isinstance(step, _Applied)]
         self.withdraw()
         for file in (each for each in effects if isinstance(each, File)):
@@ -75,9 +73,6 @@ class HeldOutput(Output):
     def drawable(self, *, on_channels: bool) -> Capabilities | None:
         return self._behind.drawable(on_channels=on_channels)
 
-    def presence(self) -> AbstractAsyncContextManager[None]:
-        return self._behind.presence()
-
     def emit(self, event: Event) -> None:
         self._steps.append(event)
 
@@ -93,10 +88,3 @@ class HeldOutput(Output):
 
     def _file(self, file: File) -> None:
         """`apply` notes it."""
-
-    def _never(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError("A held answer is released. The output behind it is closed and stored.")
-
-    finish_writes = store = _form = _template = _offer_form = _card = _question = _finish = (
-        speak
-    ) = _never

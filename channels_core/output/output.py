@@ -1,8 +1,7 @@
-"""An answer as it is put together: what the history keeps, and what each surface must add."""
+"""A whole answer: what was written, the framework's own sentences, and what it asks at its end."""
 
 import re
-import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
@@ -10,22 +9,19 @@ from typing import TYPE_CHECKING
 
 from channels_core.catalog import (
     Buttons,
-    Capabilities,
-    Catalog,
     LinkButton,
-    Presentation,
     ReplyForm,
     Template,
 )
 from channels_core.catalog.sheet import Sheet
-from channels_core.events import Event, Finished
-from channels_core.history import Entry, Prompt, ToolCall, clip
+from channels_core.events import Finished
+from channels_core.history import Entry, Prompt, clip
 from channels_core.messages import OURS, File, Option, Part
+from channels_core.output.writer import Writer
 from channels_core.proposal import Proposal
-from channels_core.store import Session, attachments, jobs
+from channels_core.store import Session, jobs
 from channels_core.store.conversations import Conversation
 from channels_core.store.outbox import Head
-from channels_core.store.timers import Timer, Unsend
 from channels_core.text import (
     Document,
     Item,
@@ -34,12 +30,10 @@ from channels_core.text import (
     Span,
     escape,
     parse_mrkdwn,
-    strip_reasoning,
     to_mrkdwn,
-    unwrapped,
 )
 from channels_core.texts import Texts
-from channels_core.tools import Effect, Handoff, Question, next_question
+from channels_core.tools import Question, next_question
 from channels_core.words import marks_for
 
 if TYPE_CHECKING:
@@ -49,62 +43,19 @@ VERDICT = re.compile(rf"{OURS}(yes|no):(\w+)")
 """The value of a card's button."""
 
 
-class Output(ABC):
+class Output(Writer):
     """Collects an answer. It is written to, then closed, and then stored by the commit."""
 
-    capabilities: Capabilities | None
-    """The components that the person's client draws itself. None is all of them."""
-    streaming: bool
-    """Whether anything shows text before it is complete."""
-
     def __init__(self, texts: Texts) -> None:
-        self.texts = texts
-        self.entries: list[Entry] = []
-        self.spoke = False
-        """Whether there is anything for the person to see."""
+        super().__init__(texts)
         self.prompt = Prompt(actor="")
-        self.proposals: dict[str, Proposal] = {}
-        self.question: Question | None = None
-        self.handoff: Handoff | None = None
-        self.written_at = 0.0
-        """By the steady clock."""
+        """What it asks, against which the person's next message is read."""
         self.parts: list[Part] = []
         """What a channel will send, once it is closed."""
         self.timer: int | None = None
         """For what the app started, the row that has its rules."""
         self.patience: float | None = None
         """Seconds for which it waits out a closed window, even where no template can reopen it."""
-        self.orders: list[Timer | Unsend] = []
-        """What its tools have set for later, or withdrawn."""
-        self._unfinished: list[str] = []
-
-    @property
-    def ended(self) -> bool:
-        """Whether the answer now waits for a person: an approval, an answer or staff."""
-        return bool(self.proposals or self.question or self.handoff)
-
-    def write(self, markdown: str) -> None:
-        """Add to the passage that is being written."""
-        self._unfinished.append(markdown)
-        self.written_at = time.monotonic()
-
-    async def flush(self, calls: tuple[ToolCall, ...] = ()) -> None:
-        """End the passage that is being written, with the tool calls that follow it."""
-        text = ""
-        if self._unfinished:
-            text = "".join(self._unfinished)
-            text = strip_reasoning(text if calls else unwrapped(text)).strip("\n").rstrip()
-            self._end_passage(text)
-        if text and await self._prose(text):
-            self.spoke = True
-        if text or calls:
-            self.entries.append(Entry("assistant", text, calls=calls))
-
-    async def tell(self, markdown: str) -> None:
-        """A whole passage."""
-        await self.flush()
-        self.write(markdown)
-        await self.flush()
 
     async def say(self, key: str, **values: object) -> None:
         """One of the framework's own sentences."""
@@ -116,31 +67,6 @@ class Output(ABC):
         kept = len(self.entries)
         await self.say(key, **values)
         del self.entries[kept:]
-
-    async def apply(self, effect: Effect, call_id: str | None = None) -> str:
-        """Carry out what a tool or the agent asked for. Returns a note of it for the model."""
-        match effect:
-            case Presentation():
-                await self.flush()
-                drawn = self.capabilities is None or self.capabilities.draws(effect)
-                self._add(Entry("assistant", effect.fallback_text, component=effect, drawn=drawn))
-                form = await self._component(effect, drawn, call_id)
-                gist = clip(effect.fallback_text, 500)
-                return (
-                    f"[The person gets {effect.name} as {form}. Don't repeat it. It says: {gist}]"
-                )
-            case File():
-                await self.flush()
-                file = replace(effect, id=attachments.new_id())
-                note, label = f"[Sent the file {file.name}.]", file.as_attachment().label
-                self._add(Entry("assistant", file.caption, note, files=(label,)))
-                self._file(file)
-                return f"[The person gets the file {effect.name}.]"
-            case Question():
-                self.question = effect
-            case Handoff():
-                self.handoff = effect
-        return ""
 
     async def show(self, content: ReplyForm | Template) -> None:
         """Add a template, or something that a renderer may return."""
@@ -182,11 +108,6 @@ class Output(ABC):
         text = f"{self.texts('asks', who=escape(who), id=id)}\n{proposal.text}"
         self._add(Entry("assistant", text, mrkdwn=True))
         self._card(Buttons(text, self._verdicts(id), self.texts("type_decision", id=id)), proposal)
-
-    def abandon(self) -> None:
-        """The agent has failed: drop its half-written passage, and what it meant to ask."""
-        self._end_passage("")
-        self.proposals, self.question = {}, None
 
     def retract(self) -> None:
         """Say nothing after all. What is left is which tools ran."""
@@ -235,27 +156,11 @@ class Output(ABC):
         labels = {"yes": self.texts("approve"), "no": self.texts("reject")}
         return [Option(label, f"{OURS}{verdict}:{id}") for verdict, label in labels.items()]
 
-    def _add(self, entry: Entry) -> None:
-        self.entries.append(entry)
-        self.spoke = True
-
     def _keep_only_tools(self) -> None:
+        super()._keep_only_tools()
         self.prompt = Prompt(actor="")
-        self.entries = [
-            Entry("assistant", calls=entry.calls) if entry.calls else entry
-            for entry in self.entries
-            if entry.calls or entry.role != "assistant"
-        ]
-
-    def _end_passage(self, kept: str) -> None:
-        """`kept` is what the history has of it."""
-        self._unfinished = []
 
     # What each surface does in its own way.
-
-    @abstractmethod
-    def drawable(self, *, on_channels: bool) -> Capabilities | None:
-        """The components that the model's UI tools may offer. `on_channels` is `channel_ui`."""
 
     @abstractmethod
     def presence(self) -> AbstractAsyncContextManager[None]:
@@ -264,18 +169,6 @@ class Output(ABC):
     @abstractmethod
     def speak(self, voice: "Voice | None") -> None:
         """Have the prose go as a voice note where the surface has those. None undoes that."""
-
-    @abstractmethod
-    def emit(self, event: Event) -> None:
-        """Report a step to a client that follows the work."""
-
-    @abstractmethod
-    async def preview(self, call_id: str, arguments: str, catalog: Catalog) -> None:
-        """Show a client that follows the work the tree that these unfinished arguments begin."""
-
-    @abstractmethod
-    def withdraw(self) -> None:
-        """Drop whatever hasn't reached the person yet."""
 
     @abstractmethod
     async def finish_writes(self) -> None:
@@ -295,17 +188,6 @@ class Output(ABC):
 
         With no `finished`, the work isn't over: it waits, and will begin again.
         """
-
-    @abstractmethod
-    async def _prose(self, markdown: str) -> bool:
-        """Returns whether there was anything to see."""
-
-    @abstractmethod
-    async def _component(self, component: Presentation, drawn: bool, call_id: str | None) -> str:
-        """Returns the form in which the person gets it."""
-
-    @abstractmethod
-    def _file(self, file: File) -> None: ...
 
     @abstractmethod
     def _form(self, form: ReplyForm, text: str) -> None: ...

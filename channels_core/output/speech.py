@@ -12,7 +12,6 @@ from channels_core.catalog.links import links
 from channels_core.channel import Limits
 from channels_core.messages import File
 from channels_core.text import (
-    Block,
     Blockquote,
     Code,
     Document,
@@ -21,6 +20,8 @@ from channels_core.text import (
     Paragraph,
     Span,
     Table,
+    leaves,
+    text_of,
 )
 
 logger = logging.getLogger(__name__)
@@ -55,8 +56,8 @@ class Voice:
         except Exception:
             logger.exception("Synthesizing failed; sending the text")
             return None
-        blocks = tuple(each for each in _leaves(document) if isinstance(each, Code | Table))
-        prose = tuple(each for each in _leaves(document) if isinstance(each, Paragraph | Heading))
+        blocks = tuple(each for each in leaves(document) if isinstance(each, Code | Table))
+        prose = tuple(each for each in leaves(document) if isinstance(each, Paragraph | Heading))
         return note, (*links(prose), *_codes(prose), *blocks)
 
 
@@ -69,22 +70,11 @@ def _checked(note: object, limits: Limits) -> File:
     return replace(note, media_type=media_type, caption="")
 
 
-def _leaves(document: Document) -> Iterator[Block]:
-    for block in document:
-        if isinstance(block, Blockquote):
-            yield from _leaves(block.blocks)
-        elif isinstance(block, Items):
-            for item in block.items:
-                yield from _leaves(item.blocks)
-        else:
-            yield block
-
-
 def _spoken(document: Document) -> Iterator[str]:
     for block in document:
         match block:
             case Paragraph() | Heading():
-                if (line := WEB_URL.sub("", "".join(span.text for span in block.spans))).strip():
+                if (line := WEB_URL.sub("", text_of(block.spans))).strip():
                     yield line.strip()
             case Blockquote():
                 yield from _spoken(block.blocks)

@@ -18,7 +18,7 @@ from channels_core.errors import ToolError, UnknownTool
 from channels_core.events import ToolCalled, ToolReturned
 from channels_core.history import Entry, ToolCall, clip, crowded
 from channels_core.messages import Actor, Attachment, File, Message, time_zone
-from channels_core.output import Output
+from channels_core.output import Writer
 from channels_core.proposal import Proposal
 from channels_core.runtime import approvals, keeping, media, own_tools, tools, toolsets
 from channels_core.runtime.composing import Composer, ToolSchedule
@@ -65,7 +65,7 @@ class AgentTurn:
         opened: media.Opened,
         words: ForAgent,
         catalog: Catalog,
-        output: Output,
+        output: Writer,
         silence: Silence,
         held: AsyncExitStack,
     ) -> None:

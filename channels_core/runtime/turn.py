@@ -2,16 +2,15 @@
 
 import logging
 import re
-from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from channels_core.agents import Agent, Turn, outage
 from channels_core.calling import call, stray_cancellation
-from channels_core.config import Hook
 from channels_core.errors import AgentError, StoreUnavailable
 from channels_core.events import Finished
-from channels_core.output import Output
-from channels_core.output.held import HeldOutput
+from channels_core.output import Output, Writer
+from channels_core.output.held import HeldAnswer
 from channels_core.runtime import media, metering, tools
 from channels_core.runtime.agent_turn import AgentTurn
 from channels_core.runtime.incoming import ForAgent, Incoming
@@ -31,6 +30,7 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
     """Open what the person sent, and have the agent answer it. A failure ends in an apology."""
     actor, heard = received.actor, received.heard
     turn, finished, bounds = None, Finished(), job.config.bounds
+    silence = Silence(job, output)
     async with job.window.after(output.presence()), AsyncExitStack() as files:
         try:
             async with job.stop.limit(bounds.turn_seconds):
@@ -46,14 +46,11 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
                     await say(problem, megabytes=f"{bounds.media_bytes / 2**20:.3g}")
                 if opened.readable:
                     catalog = await tools.catalog_of(job.config, actor, output.texts)
-                    guards = job.config.hooks.before_reply
-                    answer = HeldOutput(output) if guards else output
-                    turn = AgentTurn(
-                        job, actor, opened, words, catalog, answer, Silence(job, output), files
-                    )
+                    answer = HeldAnswer(output) if job.config.hooks.before_reply else output
+                    turn = AgentTurn(job, actor, opened, words, catalog, answer, silence, files)
                     await turn.equip()
                     _speak_if_spoken_to(job, output)
-                    async with _guarding(guards, turn, answer), turn.silence:
+                    async with _guarding(job, turn, answer), silence:
                         await _answer(job, turn, answer)
         except (jobs.LeaseLost, StoreUnavailable, Later):
             raise
@@ -72,15 +69,15 @@ async def run(job: Job, received: Incoming, words: ForAgent, output: Output) -> 
 
 
 @asynccontextmanager
-async def _guarding(hooks: Sequence[Hook], turn: Turn, output: Output) -> AsyncIterator[None]:
-    """Check what the block writes to a held output, and release it. A failure releases no word."""
-    if not isinstance(output, HeldOutput):
+async def _guarding(job: Job, turn: Turn, output: Writer) -> AsyncIterator[None]:
+    """Check what the block writes to a held answer, and release it. A failure releases no word."""
+    if not isinstance(output, HeldAnswer):
         yield
         return
     try:
         yield
         await output.flush()
-        for hook in hooks:
+        for hook in job.config.hooks.before_reply:
             for text in _readings(output.text):
                 instead = _returned("before_reply", await call(hook, turn, text))
                 if instead not in (None, text):
@@ -110,19 +107,19 @@ def _speak_if_spoken_to(job: Job, output: Output) -> None:
         output.speak(Voice(synthesize, job.config.bounds.tool_seconds))
 
 
-async def _answer(job: Job, turn: AgentTurn, output: Output) -> None:
+async def _answer(job: Job, turn: AgentTurn, output: Writer) -> None:
     for hook in job.config.hooks.before_turn:
         if (instead := _returned("before_turn", await call(hook, turn))) is not None:
             await output.tell(instead)
             return
     if command := turn.command and job.config.commands.get(turn.command.name):
-        await _hear(job, command, turn, output)
+        await _call(job, command, turn, output)
     else:
         async with metering.metered(job, turn):
-            await _hear(job, job.agent, turn, output)
+            await _call(job, job.agent, turn, output)
 
 
-async def _hear(job: Job, agent: Agent, turn: AgentTurn, output: Output) -> None:
+async def _call(job: Job, agent: Agent, turn: AgentTurn, output: Writer) -> None:
     answer = await call(agent, turn)
     await job.window.closed()
     if answer is None:
@@ -134,7 +131,7 @@ async def _hear(job: Job, agent: Agent, turn: AgentTurn, output: Output) -> None
     else:
         output.write(_text(answer))
     await output.flush()
-    if not (output.spoke or turn.ended or output.timer):
+    if not (output.spoke or turn.ended or job.due):
         raise AgentError("The agent's answer was empty.")
 
 
