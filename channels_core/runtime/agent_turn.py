@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -39,7 +39,7 @@ REFERRED = "Staff are being asked to approve this, and the person is told so. It
 OUTPUTS = 10
 """How many of the longest tool outputs fit in one turn's prompt."""
 SHORT = 500
-"""An output of this many characters always does."""
+"""The characters of an output that are kept even when that room is used up."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class Result:
 
 
 class AgentTurn:
-    """The runtime's `Turn`, which says what each member means."""
+    """The one implementation of `Turn`. Its members are documented there."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class AgentTurn:
         self._calls: Counter[str] = Counter()
         self._client_tools: set[str] = set()
         self._awaits_client = False
-        self.silence = silence
+        self._silence = silence
         self._room = OUTPUTS * job.config.bounds.tool_output
         said = [entry for entry in opened.heard if entry.role == "user"]
         self.prompt = "\n".join(entry.content for entry in said)
@@ -258,9 +258,7 @@ class AgentTurn:
     async def _run(
         self, made: ToolCall, key: str, arguments: Mapping[str, Any] | str
     ) -> tuple[Result, Any]:
-        lanes = self._job.runtime.lanes
-        waiting = lanes.turns.waiting(self._job.lease) if lanes else nullcontext()
-        with waiting, self.silence.excused():
+        with self._job.waiting(), self._silence.excused():
             return await self._attempt(made, key, arguments)
 
     async def _attempt(

@@ -159,7 +159,7 @@ async def decide(job: Job, actor: Actor, verdict: Verdict, output: Output) -> li
                 else:
                     alerts = alerts or []
                     await output.say("recorded")
-            if job.messages and job.messages[0].tap and (taps := feature(job.channel, Taps)):
+            if job.tap and (taps := feature(job.channel, Taps)):
                 job.runtime.background.start(taps.retire_buttons(job.messages[0]))
     return alerts
 

@@ -90,8 +90,7 @@ def _can_reach(job: Job, timer: Timer, draft: Draft | None) -> bool:
 
 
 async def _wake(job: Job, actor: Actor, prompt: str, output: Output) -> Outcome:
-    known, size = job.conversation, job.config.bounds.history
-    past = await job.runtime.histories.recent(job.db, known.id, size, known.speaker(actor.id))
+    past = await job.past(actor)
     words, heard = ForAgent(past.entries), [Entry("user", note=_WAKE.format(prompt=prompt))]
     outcome = await turn.run(job, Incoming(words, actor, heard), words, output)
     await output.flush()

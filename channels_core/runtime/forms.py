@@ -123,7 +123,7 @@ class _Reader:
         """A message while `question` is open."""
         sheet, texts, typed = question.form, self._texts, self._said()
         words = " ".join(typed).strip()  # A name or an address may come as several messages.
-        tap = self._job.messages[0].tap if self._job.messages else None
+        tap = self._job.tap
         assert sheet
         if tap and not tap.value.startswith(OURS):
             return None

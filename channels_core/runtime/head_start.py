@@ -72,8 +72,7 @@ async def watching(job: Job) -> AsyncIterator[None]:
             return True
         with suppress(jobs.LeaseLost):
             await job.db.insist(lambda tx: _put_back(tx, job, ends))
-        if lanes := job.runtime.lanes:
-            dropped.enter_context(lanes.turns.waiting(job.lease))
+        dropped.enter_context(job.waiting())
         return False
 
     ends = _now(job) + job.config.burst_window - max(job.taken[0].age, 0)

@@ -51,15 +51,17 @@ async def receive(
         for event in events:
             try:
                 if owned := await _owned(runtime, channel, tenant, event):
-                    by_owner.setdefault(id(owned[0]), (owned[0], []))[1].append(owned[1])
-            except Unreadable as error:  # The others' events needn't wait for the body's return.
+                    owner, event = owned
+                    by_owner.setdefault(id(owner), (owner, []))[1].append(event)
+            except Unreadable as error:  # Other tenants' events needn't wait for a redelivery.
                 unreadable = error
         for owner, theirs in by_owner.values():
             echoed += len(theirs) - await accept(runtime, owner, theirs)
         if unreadable:
             raise unreadable
     # In a replay our sends have other ids, so their recorded echoes would pass for staff.
-    if (folder := runtime.config.record) and not 0 < echoed == len(events):
+    only_echoes = bool(events) and echoed == len(events)
+    if (folder := runtime.config.record) and not only_echoes:
         file = folder / (tenant or "") / f"{channel.name}.jsonl"
         runtime.recorder.add(file, request, events)
     return events

@@ -3,18 +3,27 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from channels_core.agents import Agent
 from channels_core.channel import Channel
 from channels_core.config import Config
-from channels_core.messages import Actor, File, Message
+from channels_core.messages import Actor, File, Message, Tap
+from channels_core.output import ChannelOutput, Streamed
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Database, Session, codec, inbox, jobs
+from channels_core.store import Database, Session, codec, conversations, inbox, jobs
 from channels_core.store.conversations import Conversation, scoped
+from channels_core.store.history import Past
 from channels_core.store.inbox import Cause, Due, Request, Waiting
 from channels_core.texts import Texts
 from channels_core.usage import NOTHING, Usage
@@ -215,6 +224,11 @@ class Job:
         return work if isinstance(work := self.taken[0].work, Due) else None
 
     @property
+    def tap(self) -> Tap | None:
+        """The press of a button, if that is what was taken."""
+        return self.messages[0].tap if self.messages else None
+
+    @property
     def via(self) -> str:
         """The channel's name, or "web"."""
         return self.conversation.chat.channel if self.conversation.chat else "web"
@@ -255,3 +269,31 @@ class Job:
         if not language:
             language, phone = (sender := self.sender).language, phone or sender.phone
         return self.config.languages.pick(language, phone)
+
+    def past(self, actor: Actor) -> Awaitable[Past]:
+        """The recent history, as this actor may see it."""
+        known, size = self.conversation, self.config.bounds.history
+        return self.runtime.histories.recent(self.db, known.id, size, known.speaker(actor.id))
+
+    def reply(
+        self, channel: Channel, texts: Texts, streamed: Streamed | None = None
+    ) -> ChannelOutput:
+        """An empty output, for where the last message was written."""
+        renderers, background = self.config.renderers, self.runtime.background
+        last = self.messages[-1] if self.messages else None
+        return ChannelOutput(channel, renderers, background, texts, answers=last, streamed=streamed)
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """Around a wait that may be long, during which another job may have this one's slot."""
+        lanes = self.runtime.lanes
+        return lanes.turns.waiting(self.lease) if lanes else nullcontext()
+
+    async def fenced(self, write: Callable[[Session], Awaitable[T]]) -> T:
+        """Write ahead of the commit, with the conversation locked. Raises LeaseLost."""
+
+        async def checked(tx: Session) -> T:
+            await conversations.get(tx, self.conversation.id, lock=True)
+            await jobs.check(tx, self.lease)
+            return await write(tx)
+
+        return await self.db.insist(checked)

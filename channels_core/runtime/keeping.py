@@ -7,7 +7,7 @@ from dataclasses import replace
 from channels_core.errors import ToolError
 from channels_core.messages import Attachment, File, Message
 from channels_core.runtime.job import Job
-from channels_core.store import Session, attachments, conversations, jobs
+from channels_core.store import attachments
 
 GONE = "This conversation has no such file, or it is no longer kept."
 
@@ -33,14 +33,8 @@ def brought(job: Job, message: Message) -> tuple[Attachment, ...]:
 
 async def keep(job: Job, attachment: Attachment, speaker: str | None) -> None:
     """Store a downloaded file, if it has an id."""
-
-    async def store(tx: Session) -> None:
-        await conversations.get(tx, job.conversation.id, lock=True)
-        await jobs.check(tx, job.lease)
-        await attachments.keep(tx, job.conversation.id, attachment, speaker)
-
     if attachment.id and attachment.data:
-        await job.db.insist(store)
+        await job.fenced(lambda tx: attachments.keep(tx, job.conversation.id, attachment, speaker))
 
 
 async def find(job: Job, id: str) -> Attachment | None:

@@ -23,6 +23,7 @@ RENEW_SECONDS = 2.0
 BATCH = 16
 """Jobs that start together. Hundreds would hold the loop, all computing and then all waiting."""
 ASIDE_SECONDS = 1.0
+"""How long a job that is `waiting` keeps its slot."""
 MOST_ASIDE = 4
 """For each slot, the jobs that may wait without one. Each still takes memory."""
 POLL_SECONDS = 1.0

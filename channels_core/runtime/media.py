@@ -14,8 +14,8 @@ from channels_core.calling import call
 from channels_core.channel import Downloads
 from channels_core.errors import DeliveryError, RetryLater, StoreUnavailable, TooLarge
 from channels_core.history import Entry, clip
-from channels_core.messages import Actor, Attachment, Message, Quote
-from channels_core.output import OURS, PICK
+from channels_core.messages import OURS, Actor, Attachment, Message, Quote
+from channels_core.output import PICK
 from channels_core.runtime import keeping, referrals
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
@@ -188,12 +188,9 @@ async def fetch(
     """The files that `actor` sent, with their data where it can be had. They are kept."""
     fetched = []
     for each in attachments:
-        with suppress(TooLarge, DeliveryError):
-            each = (
-                each
-                if each.data
-                else replace(each, data=await _download(job, each, job.config.bounds.media_bytes))
-            )
+        if not each.data:
+            with suppress(TooLarge, DeliveryError):
+                each = replace(each, data=await _download(job, each, job.config.bounds.media_bytes))
         if each.ref:
             await keeping.keep(job, each, job.conversation.speaker(actor.id))
         fetched.append(each)

@@ -82,8 +82,7 @@ async def metered(job: Job, turn: Turn) -> AsyncIterator[None]:
         job.journal.used = Usage(unpriced=1)  # It may have called a model by itself.
     if capped and turn.usage.unpriced:
         reason = "The cost of a turn isn't known, so it doesn't count towards the daily cap."
-        alert = Alert("daily_cap", "", reason, lasting="unpriced")
-        job.runtime.background.start(job.runtime.alert(alert))
+        job.runtime.alert_soon(Alert("daily_cap", "", reason, lasting="unpriced"))
 
 
 async def _hold_at_cap(job: Job) -> None:

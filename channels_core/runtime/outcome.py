@@ -93,7 +93,6 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
         for_staff=bool(outcome.for_staff),
         spoke=output.spoke,
     )
-    dead = [each.work for each in job.taken if outcome.set_aside]
 
     async def store(tx: Session) -> tuple[jobs.Taken[Head] | None, list[Alert]]:
         if outcome.ending or output.orders or outcome.opts_out is not None:
@@ -118,8 +117,8 @@ async def commit(job: Job, outcome: Outcome, output: Output) -> list[Alert]:
             await speakers.note(tx, id, job.sender, outcome.actor.id, counts=outcome.counts)
         alerts, speaker = list(outcome.alerts), job.conversation.speaker(outcome.actor.id)
         if reason := outcome.set_aside:
-            for work in dead:
-                letter = await dead_letters.add(tx, id, work, reason, speaker)
+            for each in job.taken:
+                letter = await dead_letters.add(tx, id, each.work, reason, speaker)
                 alerts.append(Alert("dead_letter", id, reason, letter))
         return sending, alerts
 

@@ -10,7 +10,7 @@ from channels_core.history import Entry
 from channels_core.messages import Attachment
 from channels_core.runtime import keeping, media
 from channels_core.runtime.job import Job
-from channels_core.store import Session, facts, jobs
+from channels_core.store import facts
 from channels_core.tools import Arguments, Context, Tool
 
 UNSEEN = ("voice", "audio", "video")
@@ -21,12 +21,9 @@ def for_memory(job: Job) -> list[Tool]:
     """They write at once, and running one again changes nothing."""
 
     async def remember(context: Context, topic: str, fact: str) -> str:
-        async def store(tx: Session) -> None:
-            await jobs.check(tx, job.lease)  # An erasure ends the lease.
-            await facts.put(tx, context.actor.tenant, context.actor.id, topic, fact)
-
-        try:
-            await job.db.insist(store)
+        actor = context.actor
+        try:  # An erasure ends the lease, so no fact is stored after one.
+            await job.fenced(lambda tx: facts.put(tx, actor.tenant, actor.id, topic, fact))
         except BadRequest as error:
             raise ToolError(str(error)) from None
         return "Remembered."

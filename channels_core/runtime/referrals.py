@@ -146,15 +146,13 @@ async def _take_back(job: Job, proposal: Proposal, output: Output) -> None:
     known = job.conversation
 
     async def stop_held(tx: Session) -> list[outbox.StoredPart]:
-        await conversations.get(tx, known.id, lock=True)
-        await jobs.check(tx, job.lease)
         parts = await outbox.about(tx, known.id, proposal.actor.id, proposal.id)
         for each in parts:
             if each.state == "held":
                 await outbox.stop(tx, each.id, "withdrawn")
         return [each for each in parts if each.state in ("sent", "pending")]
 
-    shown = await job.db.insist(stop_held)
+    shown = await job.fenced(stop_held)
     if known.chat and (taps := feature(job.channel, Taps)):
         for id in filter(None, (each.platform_id for each in shown)):
             tap, now = Tap("", message_id=id), datetime.now(UTC)

@@ -113,7 +113,7 @@ class Runtime:
         self.connected: Database | None = None
         self.lanes: Lanes | None = None
         self.skew = 0.0
-        """Of the database's clock, kept over a restart."""
+        """Seconds by which a simulation has moved the database's clock, kept over a restart."""
         self._working = working
         self._users = 0
         self._stack = AsyncExitStack()
@@ -225,6 +225,10 @@ class Runtime:
         logger.error("%s%s: %s", alert.kind, where, alert.reason)
         telemetry.alerts.add(1, {"kind": alert.kind})
         await self.notify(self.config.hooks.on_alert, alert)
+
+    def alert_soon(self, alert: Alert) -> None:
+        """`alert`, without waiting for the operator's hooks."""
+        self.background.start(self.alert(alert))
 
     async def call_hook(self, hook: Hook, *arguments: Any) -> Any:
         """Call a hook under a time limit, since one that hangs would hold its chat for ever."""

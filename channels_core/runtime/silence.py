@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from channels_core.output import ChannelOutput, Output, StreamOutput
+from channels_core.output import Output, StreamOutput
 from channels_core.runtime.job import Job
 from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Alert
@@ -52,8 +52,7 @@ class Silence:
             self._timer = asyncio.get_running_loop().call_later(DRAGS_SECONDS - quiet, self._check)
             return
         reason = f"The agent has given no sign of life for {DRAGS_SECONDS} seconds."
-        alert = Alert("model", job.conversation.id, reason, lasting="silent")
-        job.runtime.background.start(job.runtime.alert(alert))
+        job.runtime.alert_soon(Alert("model", job.conversation.id, reason, lasting="silent"))
         if not job.told:
             if isinstance(output, StreamOutput):
                 output.interject(output.texts("delayed"))
@@ -62,9 +61,7 @@ class Silence:
     async def _tell(self) -> None:
         job, notice = self._job, None
         if job.channel:
-            renderers, background = job.config.renderers, job.runtime.background
-            texts, last = self._output.texts, job.messages[-1] if job.messages else None
-            notice = ChannelOutput(job.channel, renderers, background, texts, answers=last)
+            notice = job.reply(job.channel, self._output.texts)
             await notice.aside("delayed")
             await notice.close()
 

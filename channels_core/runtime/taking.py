@@ -54,7 +54,7 @@ def _ready(config: Config, texts: Texts, found: Inbox) -> Iterator[Waiting]:
 
 
 def _passes(config: Config, texts: Texts, waiting: Waiting) -> bool:
-    """Verdicts, /stop, STOP, fixed messages and notices need no model."""
+    """Whether it may pass a turn that waits, since it needs no model: a verdict or a stop, say."""
     match work := waiting.work:
         case Message(tap=tap) if tap:
             return bool(VERDICT.fullmatch(tap.value))
@@ -77,9 +77,11 @@ def _begun(found: Inbox, first: int) -> list[Waiting]:
 
 def _burst(config: Config, texts: Texts, ready: list[Waiting]) -> list[Waiting]:
     """One person's run of ordinary messages is one turn. Anything else is handled alone."""
+    if not ready[1:]:
+        return ready
     burst: list[Waiting] = []
     size, thread = 0, getattr(ready[0].work, "thread", None)
-    for each in ready[: inbox.BURST_MESSAGES] if ready[1:] else ():
+    for each in ready[: inbox.BURST_MESSAGES]:
         if not isinstance(message := each.work, Message) or each.author != ready[0].author:
             break
         alone = message.tap or message.reaction or each.waits_for == "tool"

@@ -37,10 +37,8 @@ async def action_of(job: Job, proposal: Proposal) -> Tool | None:
     """The tool that was proposed, from the same place. None if it isn't to be had now."""
     if not proposal.lender:
         return job.config.tools.get(proposal.tool)
-    for lender in job.runtime.lenders:
-        for tool in (
-            await _list(job, lender, proposal.actor) if lender.id == proposal.lender else ()
-        ):
+    for lender in (each for each in job.runtime.lenders if each.id == proposal.lender):
+        for tool in await _list(job, lender, proposal.actor):
             if tool.name == proposal.tool:
                 return tool
     own = getattr(job.agent, "action", None)
@@ -59,5 +57,5 @@ async def _list(job: Job, lender: Lender, actor: Actor) -> list[Tool]:
             runtime.resting[key] = now + LIST_SECONDS + REST_SECONDS
         # Its message may quote a URL with a key in it.
         reason = f"{lender.label} can't list its tools: {type(error).__name__}."
-        runtime.background.start(runtime.alert(Alert("toolset", "", reason, lasting=lender.id)))
+        runtime.alert_soon(Alert("toolset", "", reason, lasting=lender.id))
         return []

@@ -66,9 +66,7 @@ class _Watchdog:
                 "that blocks a plain `def`, which runs in a thread."
             )
             alert = Alert("blocked_loop", "", reason)
-            self._loop.call_soon_threadsafe(
-                lambda: self._runtime.background.start(self._runtime.alert(alert))
-            )
+            self._loop.call_soon_threadsafe(self._runtime.alert_soon, alert)
 
     async def _keep_leases(self, answered: threading.Event, since: float) -> None:
         config, lanes = self._runtime.config, self._lanes

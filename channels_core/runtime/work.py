@@ -8,14 +8,14 @@ import random
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Literal, assert_never
+from typing import assert_never
 
 from channels_core import telemetry
 from channels_core.errors import StoreUnavailable
 from channels_core.events import Finished
 from channels_core.history import BY_STAFF, Entry, ToolCall
 from channels_core.messages import Actor, Echo, Message, Receipt
-from channels_core.output import ChannelOutput, Followed, Output, Streamed, StreamOutput
+from channels_core.output import Followed, Output, Streamed, StreamOutput
 from channels_core.runtime import (
     actions,
     answers,
@@ -44,13 +44,14 @@ logger = logging.getLogger(__name__)
 MOST_CRASHES = jobs.SUSPECT + 3
 LONGEST_PAUSE = 30
 KEPT_OVER_BUDGET = 10
+"""How many messages over a person's budget still enter the history."""
 _STREAMED = "streamed"
 
 
 async def work(job: Job) -> tuple[Outcome, list[Alert]]:
     """Deal with what a job has taken."""
     received = await incoming.read(job)
-    # Only the model's answer to a lone message is guessed at.
+    # Only a lone message for the agent may begin before its burst window has closed.
     if job.more or job.taken[1:] or not isinstance(received.meaning, incoming.ForAgent):
         await job.window.closed()
     else:
@@ -171,10 +172,11 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
     drags, alerts = job.waited + (later.after or 0) >= DRAGS_SECONDS, []
     if drags and not job.told:
         await output.aside("delayed")
-    if drags and later.cause not in ("memory", "cap"):
-        kind: Literal["model", "no_worker"] = "model" if later.cause == "model" else "no_worker"
-        lasting = "down" if later.cause == "model" else str(later)
-        alerts.append(Alert(kind, job.conversation.id, str(later), lasting=lasting))
+    id, reason = job.conversation.id, str(later)
+    if drags and later.cause == "model":
+        alerts.append(Alert("model", id, reason, lasting="down"))
+    elif drags and later.cause == "tool":
+        alerts.append(Alert("no_worker", id, reason, lasting=reason))
     pause = min(1 + job.waited / 3, LONGEST_PAUSE) * random.uniform(0.5, 1)
     wait = Wait(later.cause, max(pause, min(later.after or 0, 10 * LONGEST_PAUSE)), told=drags)
     outcome = Outcome(job.sender, admitted=False, wait=wait, alerts=alerts)
@@ -182,23 +184,16 @@ async def _postpone(job: Job, later: Later) -> tuple[Outcome, list[Alert]]:
 
 
 async def _output(job: Job, actor: Actor) -> Output:
-    config, texts = job.config, job.texts(actor)
-    work = job.taken[0].work
+    work, texts = job.taken[0].work, job.texts(actor)
     if isinstance(work, Decided | Late):
         referrals.owe(job, output := Composer(job.runtime, job.channel, texts).output())
         return output
-    # That a request has ended is not worth a billed template to whoever was asked.
+    # These may send a billed template to reach the person. A request's ending isn't worth one.
     if isinstance(work, Due) or (isinstance(work, Referred) and not work.ended):
         return Composer(job.runtime, job.channel, texts).output()
     if job.channel:
-        last = job.messages[-1] if job.messages else None
-        background = job.runtime.background
-        streamed = Streamed(
-            job.journal.recall(_STREAMED, str), partial(job.journal.remember, _STREAMED)
-        )
-        return ChannelOutput(
-            job.channel, config.renderers, background, texts, answers=last, streamed=streamed
-        )
+        remember = partial(job.journal.remember, _STREAMED)
+        return job.reply(job.channel, texts, Streamed(job.journal.recall(_STREAMED, str), remember))
     if request := job.request:
         stored = await runs.length(job.db, request.run)
         return StreamOutput(texts, Followed(job.db, job.lease, request, stored, job.told))
@@ -218,7 +213,7 @@ async def _decide(
 
 
 async def _opt(job: Job, received: incoming.Incoming, opts: Opting, output: Output) -> Outcome:
-    """It holds whoever they are, and while staff have the chat, who then hear of it."""
+    """An opt-out holds even for a stranger, and while staff have the chat, who are then told."""
     admitted = bool(received.heard)
     if opts.changes:
         await (output.say if admitted else output.aside)("opted_out" if opts.out else "opted_in")
