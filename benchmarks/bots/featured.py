@@ -7,6 +7,8 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from importlib.metadata import entry_points
 from typing import Any
 
 from fastapi import FastAPI
@@ -24,12 +26,23 @@ from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls
 from benchmarks.bots import work
 from benchmarks.bots.model import prompt, response
 from channels_core import Actor, Bot, Bounds, DataTable, File
-from channels_core.surfaces import ag_ui_router, chat_router, mcp_router
-from channels_telegram import Telegram
-from channels_whatsapp import WhatsApp
+from channels_core.surfaces import (
+    a2a_router,
+    ag_ui_router,
+    ai_sdk_router,
+    chat_router,
+    desk_router,
+    mcp_router,
+)
 from renderers import Images
 
 TICK = 0.001
+CHANNELS = [
+    entry_points(group="agent_channels.channels")[name].load()(pace=False)
+    for name in os.environ["CHANNELS"].split()
+]
+for channel in CHANNELS:
+    channel.limits = replace(channel.limits, segments=None)  # Each reply is checked whole.
 
 
 def step(messages: list[ModelMessage]) -> TextPart | ToolCallPart:
@@ -37,7 +50,7 @@ def step(messages: list[ModelMessage]) -> TextPart | ToolCallPart:
     if isinstance(last, ToolReturnPart):
         return TextPart(work.END)
     if isinstance(last, UserPromptPart) and not isinstance(last.content, str):
-        size = sum(len(each.data) for each in last.content if isinstance(each, BinaryContent))
+        size = sum(len(e.data if isinstance(e, BinaryContent) else e) for e in last.content[1:])
         return TextPart(f"{size} bytes. {work.END}")
     verb, number = prompt(messages).split()[-2:]
     if verb == "write":
@@ -60,7 +73,7 @@ async def stream(messages: list[ModelMessage], _: AgentInfo) -> AsyncIterator[st
 
 bot = Bot(
     FunctionModel(respond, stream_function=stream),
-    channels=[Telegram(pace=False), WhatsApp(pace=False)],
+    channels=CHANNELS,
     images=Images(),
     database=os.environ["DATABASE"],
     burst_window=0,
@@ -89,6 +102,12 @@ async def file(size: int) -> File:
 async def refund(size: int) -> str:
     """Refund an order."""
     return f"Refunded. {work.END}"
+
+
+@bot.action(confirm="Give a credit of {size}?", ask=f"telegram:{work.MANAGER}")
+async def credit(size: int) -> str:
+    """Give store credit."""
+    return f"Credited. {work.END}"
 
 
 longest = {"stall": 0.0, "busy": 0.0, "collection": 0.0}
@@ -123,9 +142,14 @@ async def caller() -> Actor:
     return Actor("ana")
 
 
+async def owner() -> Actor:
+    return Actor("bea", roles=frozenset({"owner"}))
+
+
 app = FastAPI(lifespan=lifespan)
 app.include_router(bot.router)
-for router in (chat_router, ag_ui_router, mcp_router):
+app.include_router(desk_router(bot, staff=owner))
+for router in (chat_router, ag_ui_router, mcp_router, ai_sdk_router, a2a_router):
     app.include_router(router(bot, actor=caller))
 
 

@@ -4,6 +4,7 @@ import zlib
 
 INSTRUCTIONS = "You help Acme's customers with their orders."
 END = "Goodbye."
+MANAGER = "15559999999"
 
 
 def question(number: int) -> str:
