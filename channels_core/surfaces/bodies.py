@@ -70,7 +70,7 @@ async def received(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 
 @asynccontextmanager
-async def handling(request: Request) -> AsyncIterator[None]:
+async def holding_bodies(request: Request) -> AsyncIterator[None]:
     """Around a handler that may call `read_body`."""
     async with AsyncExitStack() as request.state.agent_bodies:
         yield

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
-from pydantic_core import to_json
 
 from channels_core.api.pages import Live, Page
 from channels_core.api.runs import Run
@@ -18,14 +17,14 @@ from channels_core.calling import call
 from channels_core.catalog import BUILTINS, Capabilities
 from channels_core.errors import BadRequest, NotFound, StoreUnavailable
 from channels_core.events import Event
-from channels_core.labels import LABELS
 from channels_core.messages import Attachment
 from channels_core.store.pages import END
 from channels_core.surfaces import frames
 from channels_core.surfaces.assets import asset
 from channels_core.surfaces.files import MOST_FILES, download, is_upload, read_upload
+from channels_core.surfaces.frames import sse
+from channels_core.surfaces.html_frames import HtmlFrames
 from channels_core.surfaces.messages import page_json
-from channels_core.surfaces.painter import Painter
 from channels_core.surfaces.routing import (
     ActorDependency,
     Caller,
@@ -140,8 +139,7 @@ def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] =
     ) -> Response:
         limit, before = _limit(request) or END, _number(request, "before") or END
         page = await caller.runs.page(thread_id, limit, before=before, actor=caller.actor)
-        json = await call(lambda: to_json({"id": thread_id, **page_json(page, html=html)}))
-        return caller.respond(Response(json, media_type="application/json"))
+        return await caller.json(lambda: {"id": thread_id, **page_json(page, html=html)})
 
     @router.get("/threads/{thread_id}/live")
     async def follow_thread(
@@ -149,7 +147,7 @@ def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] =
     ) -> Response:
         limit, after = _limit(request) or PAGE, _after(request)
         pages = caller.runs.watch(live, thread_id, limit, after=after, actor=caller.actor)
-        return caller.stream(None, await page_frames(pages, html=html))
+        return caller.stream(None, await _live_frames(pages, html=html))
 
     @router.get("/files/{file_id}")
     async def download_file(file_id: str, caller: Annotated[Caller, who]) -> Response:
@@ -168,12 +166,12 @@ def chat_router(bot: Served, *, actor: ActorDependency, origins: Iterable[str] =
     return router
 
 
-async def page_frames(pages: AsyncGenerator[Page], *, html: bool) -> AsyncIterator[bytes]:
+async def _live_frames(pages: AsyncGenerator[Page], *, html: bool) -> AsyncIterator[bytes]:
     """A live stream. The first page is read here, so that its failure is the response's status."""
 
     def encode(page: Page) -> bytes:
         json = page_json(page, html=html)
-        return _sse({"type": "thread", **json}, json["position"] or 0)
+        return sse({"type": "thread", **json}, json["position"] or 0)
 
     async def stream(frame: bytes) -> AsyncIterator[bytes]:
         until = time.monotonic() + LIVE_SECONDS
@@ -188,23 +186,18 @@ async def page_frames(pages: AsyncGenerator[Page], *, html: bool) -> AsyncIterat
 
 async def _follow(caller: Caller, run: Run, html: bool, after: int = 0) -> AsyncIterator[bytes]:
     def encode(number: int, event: Event) -> bytes:
-        return _sse(frames.frame(event, html=html), number)
+        return sse(frames.frame(event, html=html), number)
 
-    yield _sse({"type": "meta", "runId": run.id, "threadId": run.thread})
-    painter = Painter()
+    yield sse({"type": "meta", "runId": run.id, "threadId": run.thread})
+    drawing = HtmlFrames()
     # A passage may have begun before the frame that the client goes on from.
     async with aclosing(caller.runs.follow(run, after=0 if html else after)) as events:
         async for number, event in events:
-            ended = await painter.before(event) if html else ()
-            grown = await painter.after(event) if html else ()
+            ended = await drawing.before(event) if html else ()
+            grown = await drawing.after(event) if html else ()
             if number > after:
-                frame = await frames.encode(event, partial(encode, number, event))
-                yield b"".join([*map(_sse, ended), frame, *map(_sse, grown)])
-
-
-def _sse(frame: frames.Json, number: int | None = None) -> bytes:
-    id = b"" if number is None else b"id: %d\n" % number
-    return b"".join((id, b"data: ", to_json(frame), b"\n\n"))
+                frame = await frames.in_thread_if_heavy(event, partial(encode, number, event))
+                yield b"".join([*map(sse, ended), frame, *map(sse, grown)])
 
 
 async def _read_message(bot: Served, request: Request) -> tuple[_Message, list[Attachment]]:
@@ -218,11 +211,10 @@ async def _read_message(bot: Served, request: Request) -> tuple[_Message, list[A
 def _settings(bot: Served, caller: Caller) -> frames.Json:
     config = bot.runtime.config
     texts = config.languages.pick(caller.actor.language, caller.actor.phone)
-    keys = [*LABELS, "approve", "reject", "yes", "no"]
     return {
         "visitor": visitor_of(caller.actor),
         "language": texts.language,
-        "texts": {key.removeprefix("web_"): texts(key) for key in keys},
+        "texts": frames.labels(texts),
         "builtins": [{"name": e.component_name, "version": e.component_version} for e in BUILTINS],
         "files": {"count": MOST_FILES, "bytes": config.bounds.media_bytes},
     }

@@ -1,5 +1,6 @@
-"""Files on their way in, as `multipart/form-data`, and on their way out."""
+"""Files on their way in, as `multipart/form-data` or base64, and on their way out."""
 
+from base64 import b64decode
 from collections.abc import AsyncGenerator
 from typing import Literal
 from urllib.parse import quote
@@ -46,7 +47,7 @@ async def read_upload(
         json, files = form.get("body"), form.getlist("files")
         if not isinstance(json, str) or set(form) - {"body", "files"}:
             raise BadRequest("An upload has JSON in the field `body`, and `files`.")
-        return json.encode(), [await _attachment(e) for e in files if isinstance(e, UploadFile)]
+        return json.encode(), [await _uploaded(e) for e in files if isinstance(e, UploadFile)]
     finally:
         await form.close()
 
@@ -61,9 +62,18 @@ def download(file: File, media_type: str = "application/octet-stream") -> Respon
     return Response(file.data, media_type=media_type, headers=headers)
 
 
-async def _attachment(file: UploadFile) -> Attachment:
+async def _uploaded(file: UploadFile) -> Attachment:
     name = (file.filename or "").replace("%22", '"')  # As browsers write a quote in a form.
     return attachment(await file.read(), file.content_type or "", name)
+
+
+def from_base64(text: str, media_type: str, name: str) -> Attachment:
+    """A file that came inside JSON. Raises BadRequest."""
+    try:
+        data = b64decode(text, validate=True)
+    except ValueError:
+        raise BadRequest("A file's data is not valid base64.") from None
+    return attachment(data, media_type, name)
 
 
 def attachment(data: bytes, media_type: str, name: str) -> Attachment:

@@ -1,16 +1,20 @@
-"""Events and proposals as the JSON that web clients read."""
+"""Events, proposals and labels as the JSON that web clients read."""
 
 from base64 import b64encode
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, assert_never
 
+from pydantic_core import to_json
+
 from channels_core import events
 from channels_core.calling import call
 from channels_core.catalog import Presentation
+from channels_core.labels import LABELS
 from channels_core.messages import File
 from channels_core.proposal import Proposal
-from channels_core.text import parse_mrkdwn
+from channels_core.text import parse_mrkdwn, to_plain
 from channels_core.text.commonmark import to_markdown
+from channels_core.texts import Texts
 from channels_core.tools import Question
 from channels_core.views import component_html, text_html
 
@@ -21,12 +25,18 @@ _SLICE = 3 * 2**18
 """A multiple of three, so that base64 pads only the last."""
 
 
-async def encode(event: events.Event, how: Callable[[], T]) -> T:
+async def in_thread_if_heavy(event: events.Event, encode: Callable[[], T]) -> T:
     """A file or a component may be megabytes. A token can't wait for a thread."""
     heavy = isinstance(event, events.FileSent | events.Shown)
     heavy |= isinstance(event, events.Said) and event.of == "component"
-    encoded: T = await call(how) if heavy else how()
+    encoded: T = await call(encode) if heavy else encode()
     return encoded
+
+
+def sse(frame: Json, number: int | None = None) -> bytes:
+    """A server-sent event, with `number` as its id."""
+    id = b"" if number is None else b"id: %d\n" % number
+    return b"".join((id, b"data: ", to_json(frame), b"\n\n"))
 
 
 def base64(data: bytes) -> str:
@@ -38,7 +48,9 @@ def frame(event: events.Event, *, html: bool = False) -> Json:
     """With `html`, a component comes with the HTML that draws it, and a file without data."""
     match event:
         case events.Said(text, of):
-            return present({"type": "text", "text": text, "format": format_of(event), "of": of})
+            return without_nulls(
+                {"type": "text", "text": text, "format": format_of(event), "of": of}
+            )
         case events.ToolCalled(id, name, arguments):
             return {"type": "tool-call", "id": id, "name": name, "arguments": arguments}
         case events.ToolReturned(id, name, output, failed):
@@ -69,11 +81,11 @@ def frame(event: events.Event, *, html: bool = False) -> Json:
 
 def shown(event: events.Shown, *, html: bool = False) -> Json:
     about = {"id": event.id, "toolCallId": event.call_id, "partial": event.partial or None}
-    return present(about | component(event.component, html=html))
+    return without_nulls(about | component(event.component, html=html))
 
 
 def component(shown: Presentation, *, html: bool = False) -> Json:
-    return present(
+    return without_nulls(
         {
             "component": shown.name,
             "props": shown.props,
@@ -88,7 +100,9 @@ def component(shown: Presentation, *, html: bool = False) -> Json:
 
 def file(sent: File, *, data: bool = True) -> Json:
     about = {"name": sent.name, "mediaType": sent.media_type, "caption": sent.caption}
-    return present({"id": sent.id or None, **about, "data": base64(sent.data) if data else None})
+    return without_nulls(
+        {"id": sent.id or None, **about, "data": base64(sent.data) if data else None}
+    )
 
 
 def question(asked: Question) -> Json:
@@ -127,5 +141,16 @@ def proposal(proposal: Proposal) -> Json:
     }
 
 
-def present(fields: Json) -> Json:
+def plain_words(proposal: Proposal) -> str:
+    """For a client that asks the person in a dialog of its own."""
+    return to_plain(parse_mrkdwn(proposal.text))
+
+
+def labels(texts: Texts, *more: str) -> Json:
+    """The words on the chat's controls, and the sentences named in `more`."""
+    keys = (*LABELS, "approve", "reject", "yes", "no", *more)
+    return {key.removeprefix("web_"): texts(key) for key in keys}
+
+
+def without_nulls(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

@@ -10,7 +10,7 @@ from channels_core.proposal import Proposal
 from channels_core.store.inbox import Request
 from channels_core.store.pages import Exchange
 from channels_core.surfaces import frames
-from channels_core.surfaces.frames import Json, present
+from channels_core.surfaces.frames import Json, without_nulls
 from channels_core.views import text_html
 
 
@@ -32,7 +32,7 @@ def page_json(page: Page, *, html: bool) -> Json:
 
 def _run(request: Request) -> Json:
     names = [each.name for each in request.attachments if each.name]
-    return present(
+    return without_nulls(
         {"id": request.run, "message": request.text, "key": request.key, "files": names or None}
     )
 
@@ -50,9 +50,9 @@ def _messages(exchange: Exchange, proposals: Mapping[str, Proposal], html: bool)
             # The reason of a failed tool is written for the model and stays here, as notes do.
             text = "" if entry.failed else entry.text
             result = {"text": text, "toolCallId": entry.id, "failed": entry.failed}
-            yield present({"role": "tool", **result, **common})
+            yield without_nulls({"role": "tool", **result, **common})
         elif entry.text or entry.calls or entry.component or entry.files:
-            yield present(_said(entry, asking.get(index, {}), html) | common)
+            yield without_nulls(_said(entry, asking.get(index, {}), html) | common)
 
 
 def _said(entry: Entry, asks: Json, html: bool) -> Json:
@@ -76,7 +76,7 @@ def _said(entry: Entry, asks: Json, html: bool) -> Json:
 
 def _file(kept: Attachment) -> Json:
     about = {"name": kept.file_name, "mediaType": kept.media_type, "size": kept.size}
-    return present({"id": kept.id or None, **about})
+    return without_nulls({"id": kept.id or None, **about})
 
 
 def _asking(exchange: Exchange, proposals: Mapping[str, Proposal]) -> dict[int, Json]:

@@ -12,12 +12,14 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 from starlette.types import Receive, Scope, Send
 
 from channels_core.api.browser import BrowserRuns
 from channels_core.api.pages import Page
 from channels_core.api.runs import Run
+from channels_core.calling import compute
 from channels_core.catalog import explain
 from channels_core.errors import (
     BadRequest,
@@ -32,7 +34,7 @@ from channels_core.errors import (
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
 from channels_core.surfaces.anonymous import address_of
-from channels_core.surfaces.bodies import handling, read_body
+from channels_core.surfaces.bodies import holding_bodies, read_body
 
 M = TypeVar("M", bound=BaseModel)
 ActorDependency = Callable[..., Any]
@@ -41,6 +43,7 @@ ActorDependency = Callable[..., Any]
 _ORIGIN = re.compile(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
 
 MOST_STRUCTURE = 200_000
+"""Characters of a JSON body that are outside its strings."""
 KEEP_ALIVE_SECONDS = 15
 SHUTDOWN_SECONDS = 1
 """A server waits for open streams before it lets the bot drain, so they get little time."""
@@ -78,6 +81,11 @@ class Caller:
         )
         del response.headers["cache-control"]  # Ours is among the others.
         return self.respond(response)
+
+    async def json(self, build: Callable[[], object]) -> Response:
+        """Answer with JSON that may be large, and so is built in a thread."""
+        body = await compute(lambda: to_json(build()))
+        return self.respond(Response(body, media_type="application/json"))
 
     def respond(self, response: Response) -> Response:
         """The response, with the headers that it owes."""
@@ -147,7 +155,7 @@ class Route(APIRoute):
 
         async def with_statuses(request: Request) -> Response:
             try:
-                async with handling(request):
+                async with holding_bodies(request):
                     return await handle(request)
             except (BadRequest, InvalidCapabilities) as error:
                 raise HTTPException(400, str(error)) from None

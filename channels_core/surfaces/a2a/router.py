@@ -16,7 +16,6 @@ from fastapi import APIRouter, Request, Response
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError, SerializeToJsonError
 from google.protobuf.message import Message
 from pydantic import BaseModel, StrictInt, StrictStr
-from pydantic_core import to_json
 
 from channels_core.calling import compute
 from channels_core.errors import BadRequest, ConfigError, NotFound
@@ -24,6 +23,7 @@ from channels_core.runtime.runtime import Runtime
 from channels_core.store.inbox import Actions
 from channels_core.surfaces.a2a.tasks import Task, Update
 from channels_core.surfaces.files import attachment
+from channels_core.surfaces.frames import Json, sse
 from channels_core.surfaces.routing import (
     ActorDependency,
     Caller,
@@ -61,13 +61,13 @@ class _Call(BaseModel):
         validate_proto_required_fields(params)
         return params
 
-    def answer(self, result: Message) -> bytes:
-        return to_json({"jsonrpc": "2.0", "id": self.id, "result": MessageToDict(result)})
+    def answer(self, result: Message) -> Json:
+        return {"jsonrpc": "2.0", "id": self.id, "result": MessageToDict(result)}
 
-    def refuse(self, error: errors.A2AError) -> bytes:
+    def refuse(self, error: errors.A2AError) -> Json:
         fault = {"code": errors.JSON_RPC_ERROR_CODE_MAP[type(error)], "message": error.message}
         fault["data"] = build_error_details(error)
-        return to_json({"jsonrpc": "2.0", "id": self.id, "error": fault})
+        return {"jsonrpc": "2.0", "id": self.id, "error": fault}
 
 
 def router(
@@ -94,7 +94,7 @@ def router(
             error = errors.TaskNotFoundError()
         except errors.A2AError as own:
             error = own
-        return _json(caller, call.refuse(error))
+        return await caller.json(partial(call.refuse, error))
 
     whole = APIRouter()
     whole.include_router(router)
@@ -141,7 +141,7 @@ class _Methods:
                 raise errors.PushNotificationNotSupportedError
             case _:
                 raise errors.MethodNotFoundError
-        return _json(self._caller, await compute(call.answer, result))
+        return await self._caller.json(partial(call.answer, result))
 
     async def _send(self, message: a2a.Message, *, stream: bool) -> Task:
         runs, actor = self._caller.runs, self._caller.actor
@@ -178,7 +178,7 @@ class _Methods:
 
     def _stream(self, call: _Call, task: Task) -> Response:
         def encode(update: Update) -> bytes:
-            return b"data: %s\n\n" % call.answer(to_stream_response(update))
+            return sse(call.answer(to_stream_response(update)))
 
         async def frames() -> AsyncIterator[bytes]:
             async for update in task.follow():
@@ -200,7 +200,3 @@ def _text(part: a2a.Part) -> str:
         return json.dumps(MessageToDict(part.data), ensure_ascii=False)
     except (ValueError, SerializeToJsonError):
         raise BadRequest("A data part has a number that JSON can't hold.") from None
-
-
-def _json(caller: Caller, body: bytes) -> Response:
-    return caller.respond(Response(body, media_type="application/json"))

@@ -50,10 +50,10 @@ class _Answer:
     async def of(cls, stream: AsyncIterator[events.Event]) -> Self:
         answer = cls()
         async for event in stream:
-            await frames.encode(event, partial(answer.add, event))
+            await answer.add(event)
         return answer
 
-    def add(self, event: events.Event) -> list[a2a.Part]:
+    async def add(self, event: events.Event) -> list[a2a.Part]:
         """Returns the parts that it adds to the run's artifact."""
         match event:
             case events.Said(text, "question"):
@@ -65,7 +65,8 @@ class _Answer:
                 self.parts, self.question = [], ""
             case events.Finished():
                 self.finished = event
-        self.parts += (new := _parts(event, follows=bool(self.parts)))
+        convert = partial(_parts, event, follows=bool(self.parts))
+        self.parts += (new := await frames.in_thread_if_heavy(event, convert))
         return new
 
 
@@ -120,7 +121,7 @@ class Task:
         async with aclosing(self._caller.runs.follow(run)) as stream:
             async for _, event in stream:
                 begun = bool(answer.parts)
-                if parts := await frames.encode(event, partial(answer.add, event)):
+                if parts := await answer.add(event):
                     yield self._update(run, parts, append=begun)
                 elif begun and not answer.parts:  # An artifact can be replaced, but not removed.
                     yield self._update(run, [a2a.Part(text="")], append=False)

@@ -1,7 +1,6 @@
 """What is new in a RunAgentInput. The rest of what it says of the past is not believed."""
 
 import hashlib
-from base64 import b64decode
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from channels_core.catalog import Capabilities
 from channels_core.errors import BadRequest, NotFound
 from channels_core.messages import Attachment
 from channels_core.store.inbox import BURST_MESSAGES, ClientTool
+from channels_core.surfaces.files import from_base64
 from channels_core.surfaces.routing import Caller, Served
 
 
@@ -138,23 +138,19 @@ def _text(message: UserMessage | ToolMessage) -> str:
 def _attachments(message: UserMessage) -> list[Attachment]:
     parts = [] if isinstance(message.content, str) else message.content
     return [
-        replace(_attachment(part.type, part.source), name=_name(part.metadata))
+        _attachment(part.type, part.source, part.metadata)
         for part in parts
         if not isinstance(part, TextPart)
     ]
 
 
-def _name(metadata: object) -> str | None:
-    name = metadata.get("filename") if isinstance(metadata, dict) else None
-    return name[:255] if isinstance(name, str) else None
-
-
-def _attachment(kind: Literal["image", "audio", "video", "document"], source: object) -> Attachment:
+def _attachment(
+    kind: Literal["image", "audio", "video", "document"], source: object, metadata: object
+) -> Attachment:
     if kind == "audio":  # Nothing would transcribe it, and the agent would answer unheard words.
         raise BadRequest("Audio is not accepted here. Send its transcript.")
     if not isinstance(source, DataSource):
         raise BadRequest("Send a file's bytes as a `data` source. URLs are not fetched.")
-    try:
-        return Attachment(kind, source.mime_type, data=b64decode(source.value, validate=True))
-    except ValueError:
-        raise BadRequest("A `data` source is not valid base64.") from None
+    name = metadata.get("filename") if isinstance(metadata, dict) else None
+    name = name[:255] if isinstance(name, str) else ""
+    return replace(from_base64(source.value, source.mime_type, name), kind=kind)

@@ -13,7 +13,6 @@ from channels_core.proposal import Proposal
 from channels_core.runtime.tools import as_text
 from channels_core.surfaces import frames
 from channels_core.surfaces.bodies import Spool
-from channels_core.text import parse_mrkdwn, to_plain
 
 _ANSWER = {
     "type": "object",
@@ -52,7 +51,7 @@ class Translator:
             async with aclosing(source.follow(run)) as stream:
                 async for number, event in stream:
                     translate = partial(self._translate, f"{run.id}-{number}", event)
-                    translated = await frames.encode(event, translate)
+                    translated = await frames.in_thread_if_heavy(event, translate)
                     sent += translated
                     if isinstance(event, events.Restarted):
                         # Take the client back to where this run began.
@@ -135,7 +134,7 @@ def _interrupt(proposal: Proposal) -> ag.Interrupt:
     return ag.Interrupt(
         id=proposal.id,
         reason="tool_call",
-        message=to_plain(parse_mrkdwn(proposal.text)),
+        message=frames.plain_words(proposal),
         tool_call_id=proposal.call_id,
         response_schema=_ANSWER,
         expires_at=proposal.expires_at.isoformat(),

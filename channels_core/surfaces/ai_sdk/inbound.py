@@ -1,7 +1,6 @@
 """What is new in a request of `useChat`. The rest of what it says of the past is not believed."""
 
 import hashlib
-from base64 import b64decode
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -16,8 +15,8 @@ from channels_core.catalog import Capabilities
 from channels_core.errors import BadRequest, NotFound
 from channels_core.messages import Attachment
 from channels_core.store.inbox import BURST_MESSAGES
-from channels_core.surfaces.ai_sdk.body import LEFT_OUT, NEWEST
-from channels_core.surfaces.files import attachment
+from channels_core.surfaces.ai_sdk.old_files import LEFT_OUT, NEWEST
+from channels_core.surfaces.files import from_base64
 from channels_core.surfaces.routing import Caller
 
 
@@ -162,8 +161,4 @@ def _attachment(part: Part) -> Attachment:
         raise BadRequest("Send a file as a base64 `data:` URL. Other URLs are not fetched.")
     if data.startswith(LEFT_OUT):
         raise BadRequest(f"The files of one message may take {NEWEST * 3 // 4 // 10**6} MB in all.")
-    try:
-        content = b64decode(data, validate=True)
-    except ValueError:
-        raise BadRequest("A file's `data:` URL is not valid base64.") from None
-    return attachment(content, part.media_type, part.filename or "")
+    return from_base64(data, part.media_type, part.filename or "")

@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 
-from pydantic_core import to_json
-
 from channels_core import events
 from channels_core.agents.decoding import decoded
 from channels_core.api.pages import retold
@@ -20,7 +18,6 @@ from channels_core.surfaces import frames
 from channels_core.surfaces.ai_sdk.inbound import Part
 from channels_core.surfaces.frames import Json
 from channels_core.surfaces.routing import Caller
-from channels_core.text import parse_mrkdwn, to_plain
 
 _UNDER_WAY = ("open", "approved", "running")
 
@@ -74,7 +71,7 @@ class Translator:
         yield _sse([self._end() if runs else {"type": "finish"}]) + b"data: [DONE]\n\n"
 
     async def _frame(self, id: str, event: events.Event) -> bytes:
-        return await frames.encode(event, partial(_sse, self._chunks(id, event)))
+        return await frames.in_thread_if_heavy(event, partial(_sse, self._chunks(id, event)))
 
     def _ending(self, card: Part, proposal: Proposal, *, own: bool) -> Iterator[Json]:
         call, state = card.tool_call_id, proposal.state
@@ -124,8 +121,7 @@ class Translator:
                 self._held.pop(call := proposal.call_id, None)
                 self._calls.add(call)
                 yield _call(call, proposal.tool, proposal.arguments)  # A card may be shown again.
-                words = to_plain(parse_mrkdwn(proposal.text))
-                card = {"approvalId": f"{proposal.id}-{id}", "reason": words}
+                card = {"approvalId": f"{proposal.id}-{id}", "reason": frames.plain_words(proposal)}
                 yield {"type": "tool-approval-request", "toolCallId": call, **card}
             case events.Restarted():
                 self._held = {}
@@ -164,4 +160,4 @@ def _result(id: str, output: object) -> Json:
 
 
 def _sse(chunks: Iterable[Json]) -> bytes:
-    return b"".join(b"data: %s\n\n" % to_json(each) for each in chunks)
+    return b"".join(map(frames.sse, chunks))

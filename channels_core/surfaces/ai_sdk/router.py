@@ -12,8 +12,8 @@ from channels_core.api.runs import Run
 from channels_core.errors import TooLarge
 from channels_core.store import proposals
 from channels_core.store.pages import Exchange
-from channels_core.surfaces.ai_sdk.body import LARGEST, without_old_files
 from channels_core.surfaces.ai_sdk.inbound import ChatRequest, start
+from channels_core.surfaces.ai_sdk.old_files import LARGEST, without_old_files
 from channels_core.surfaces.ai_sdk.outbound import Translator
 from channels_core.surfaces.frames import Json
 from channels_core.surfaces.routing import (

@@ -12,7 +12,6 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic_core import to_json
 
 from channels_core.errors import NotFound, StoreUnavailable
-from channels_core.labels import LABELS
 from channels_core.proposal import Proposal
 from channels_core.runtime.runtime import Runtime
 from channels_core.store import listing, notes, search
@@ -28,7 +27,7 @@ from channels_core.surfaces.desk.guard import (
 )
 from channels_core.surfaces.desk.words import Words
 from channels_core.surfaces.files import MOST_FILES
-from channels_core.surfaces.frames import Json
+from channels_core.surfaces.frames import Json, labels
 from channels_core.surfaces.routing import ActorDependency, Served, read_json
 from channels_core.texts import Texts
 
@@ -81,15 +80,13 @@ def desk_router(bot: Served, *, staff: ActorDependency | None = None) -> APIRout
 
     @router.get("/api/me")
     async def read_me(seat: Annotated[Seat, who]) -> Json:
-        texts = Texts(seat.words.language)
-        keys = [*LABELS, "approve", "reject", "yes", "no"]
         return {
             "id": seat.actor.id,
             "name": seat.actor.name or seat.actor.id,
             "business": seat.actor.tenant,
             "owner": seat.member.owner,
             "invited": staff is None,
-            "texts": {key.removeprefix("web_"): texts(key) for key in keys},
+            "texts": labels(Texts(seat.words.language)),
             "files": {"count": MOST_FILES, "bytes": runtime.config.bounds.media_bytes},
         }
 

@@ -15,7 +15,6 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from pydantic_core import to_json
 
 from channels_core.catalog import Component, DataWidget, Presentation
-from channels_core.labels import LABELS
 from channels_core.messages import File
 from channels_core.proposal import Proposal
 from channels_core.surfaces import assets, frames
@@ -26,7 +25,6 @@ from channels_core.views import text_html
 DECIDE = "agent_channels_decide"
 """The tool that a card's buttons call."""
 
-_LABELS = (*LABELS, "approve", "reject", "outcome_unknown")
 _IMPORT = re.compile(r"^import .*;$", re.MULTILINE)
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Result</title>
 <style>{}</style><main class="root themed"></main><script type="module">{}</script>"""
@@ -105,7 +103,7 @@ def result_meta(
         parts.insert(0, {"type": "proposal", "proposalId": card.id, "state": card.state, **words})
     if said:
         parts.append({"type": "text", "text": said, "html": text_html(said)})
-    labels = {key.removeprefix("web_"): texts(key) for key in _LABELS} if card or files else {}
+    labels = frames.labels(texts, "outcome_unknown") if card or files else {}
     # As one string: the SDK walks a result several times, on the event loop.
     view = {"parts": parts, "texts": labels, "language": texts.language}
     return {"agent-channels/view": to_json(view).decode()}

@@ -7,7 +7,7 @@ from mcp.server import ServerRequestContext
 from mcp.server.apps import client_supports_apps
 
 from channels_core.proposal import Proposal
-from channels_core.text import parse_mrkdwn, to_plain
+from channels_core.surfaces import frames
 from channels_core.texts import Texts
 
 Way = Literal["form", "card"] | None
@@ -40,7 +40,7 @@ def form(proposal: Proposal, texts: Texts) -> types.InputRequiredResult:
     # With no field, a client could accept the form without showing it.
     approved = {"type": "boolean", "title": texts("approve")}
     params = types.ElicitRequestFormParams(
-        message=to_plain(parse_mrkdwn(proposal.text)),
+        message=frames.plain_words(proposal),
         requested_schema={
             "type": "object",
             "properties": {"approved": approved},

@@ -11,7 +11,7 @@ _QUICK = 2000
 """Characters that are drawn without holding up the event loop."""
 
 
-class Painter:
+class HtmlFrames:
     """Makes the `html` frames of one stream. Each draws all the text of the current passage."""
 
     def __init__(self) -> None:
