@@ -69,7 +69,7 @@ class Entry:
     at: float = field(default=0, compare=False)
     """When it came or was stored, in seconds since 1970. Only what opens a turn is sure to say."""
     mrkdwn: bool = field(default=False, compare=False)
-    """Whether the text is, though it is neither a component's nor a card's."""
+    """Whether the text is mrkdwn and not Markdown. A component's always is."""
     run: str | None = field(default=None, compare=False)
     """On the first entry of a run, its id."""
     key: str | None = field(default=None, compare=False)

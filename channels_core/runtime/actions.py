@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ from channels_core.history import Entry, clip
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal, State
-from channels_core.runtime import keeping, referrals, tools, toolsets
+from channels_core.runtime import kept_files, referrals, tools, toolsets
 from channels_core.runtime.composing import Composer, ToolSchedule
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
@@ -138,14 +137,16 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
         f"proposal-{proposal.id}",
         catalog,
         proposal.conversation,
-        files=partial(keeping.file, job),
+        files=partial(kept_files.file, job),
     )
     context.schedule = schedule = ToolSchedule(Composer(job.runtime, job.channel, texts))
 
     async def begin() -> bool:
         nonlocal begun
         begun = True
-        return await _advance(job, proposal.id, "approved", "running")
+        return await job.fenced(
+            lambda tx: proposals.advance(tx, proposal.id, "approved", "running")
+        )
 
     async def attempt() -> Conclusion:
         ran = await tools.attempt(
@@ -166,7 +167,7 @@ async def _run(job: Job, tool: Tool, proposal: Proposal, actor: Actor, texts: Te
     running = asyncio.create_task(attempt())
     try:
         async with asyncio.timeout(seconds):
-            with lanes.turns.waiting(job.lease) if lanes else nullcontext():
+            with job.waiting():
                 return await asyncio.shield(running)
     except TimeoutError:
         if begun:
@@ -190,19 +191,10 @@ async def _report_late(job: Job, proposal: Proposal, end: Conclusion) -> None:
 
 async def _settle(job: Job, id: str, state: State) -> None:
     async def settle(tx: Session) -> None:
-        await jobs.check(tx, job.lease)
         if state == "open":
             await proposals.reopen(tx, id)
         else:
             for old in ("approved", "running", "unknown"):
                 await proposals.advance(tx, id, old, state)
 
-    await job.db.insist(settle)
-
-
-async def _advance(job: Job, id: str, old: State, new: State) -> bool:
-    async def advance(tx: Session) -> bool:
-        await jobs.check(tx, job.lease)
-        return await proposals.advance(tx, id, old, new)
-
-    return await job.db.insist(advance)
+    await job.fenced(settle)

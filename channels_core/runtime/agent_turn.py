@@ -20,7 +20,7 @@ from channels_core.history import Entry, ToolCall, clip, crowded
 from channels_core.messages import Actor, Attachment, File, Message, time_zone
 from channels_core.output import Writer
 from channels_core.proposal import Proposal
-from channels_core.runtime import approvals, keeping, media, own_tools, tools, toolsets
+from channels_core.runtime import approvals, kept_files, media, own_tools, tools, toolsets
 from channels_core.runtime.composing import Composer, ToolSchedule
 from channels_core.runtime.incoming import ForAgent
 from channels_core.runtime.job import Job
@@ -126,7 +126,7 @@ class AgentTurn:
         return datetime.fromtimestamp(seconds, time_zone(zone) if zone else UTC)
 
     async def file(self, id: str) -> File:
-        return await keeping.file(self._job, id)
+        return await kept_files.file(self._job, id)
 
     @property
     def entries(self) -> Sequence[Entry]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from channels_core.history import Entry, Prompt
 from channels_core.locales import Ambiguous, Habits
-from channels_core.messages import Actor
-from channels_core.output import OURS, PICK, VERDICT, picked
+from channels_core.messages import OURS, Actor
+from channels_core.output import PICK, VERDICT, picked
 from channels_core.proposal import Proposal
 from channels_core.runtime import referrals
 from channels_core.runtime.cues import named_proposal
@@ -68,7 +68,7 @@ class Answers:
         self._job, self._actor, self._past, self.prompt = job, actor, past, prompt
         self._texts = job.texts(actor)
         self._typed = _typed(job, self._texts)
-        self._tap = job.messages[0].tap if job.messages else None
+        self._tap = job.tap
 
     @classmethod
     async def of(cls, job: Job, actor: Actor, past: Past) -> "Answers":

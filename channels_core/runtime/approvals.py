@@ -20,7 +20,7 @@ from channels_core.history import Prompt, ToolCall
 from channels_core.messages import Actor
 from channels_core.output import Output
 from channels_core.proposal import Proposal
-from channels_core.runtime import actions, keeping, referrals, tools
+from channels_core.runtime import actions, kept_files, referrals, tools
 from channels_core.runtime.answers import Verdict
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.runtime import Alert
@@ -83,7 +83,9 @@ async def propose_call(job: Job, actor: Actor, call: ToolCall, output: Output) -
         raise Later("tool", f"No worker has had the action {call.name}. Was it renamed?")
     assert not isinstance(call.arguments, str)
     catalog = await tools.catalog_of(job.config, actor, output.texts)
-    context = Context(actor, job.id, catalog, job.conversation.id, files=partial(keeping.file, job))
+    context = Context(
+        actor, job.id, catalog, job.conversation.id, files=partial(kept_files.file, job)
+    )
     try:
         async with asyncio.timeout(tool.timeout or job.config.bounds.tool_seconds):
             proposal = await propose(

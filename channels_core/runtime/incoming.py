@@ -137,10 +137,7 @@ async def read(job: Job) -> Incoming:
         return Incoming(work.call, actor)
 
     config, conversation = job.config, job.conversation
-    viewer = conversation.speaker(actor.id)
-    past = await job.runtime.histories.recent(
-        job.db, conversation.id, config.bounds.history, viewer
-    )
+    past = await job.past(actor)
     heard = await media.describe(job, actor, past.entries)
     if opts := await opting.read(job, job.texts(actor), past.entries):
         return Incoming(opts, actor, heard)

@@ -16,7 +16,7 @@ from channels_core.errors import DeliveryError, RetryLater, StoreUnavailable, To
 from channels_core.history import Entry, clip
 from channels_core.messages import OURS, Actor, Attachment, Message, Quote
 from channels_core.output import PICK
-from channels_core.runtime import keeping, referrals
+from channels_core.runtime import kept_files, referrals
 from channels_core.runtime.job import Job, Later
 from channels_core.runtime.tools import as_text
 from channels_core.store import outbox
@@ -69,7 +69,7 @@ async def describe(job: Job, actor: Actor, history: Sequence[Entry]) -> list[Ent
     entries: list[Entry] = []
     for message, waiting in zip(job.messages, job.taken, strict=True):
         notes = _notes(job, actor, message, waiting.at)
-        files = _labels(job, keeping.brought(job, message))
+        files = _labels(job, kept_files.brought(job, message))
         if quote := message.quote or _question_of(message):
             quote = await referrals.unnamed(job, quote)
             note, quoted = await _quoted(job, quote, [*history, *entries])
@@ -111,9 +111,9 @@ async def open_files(
         for entry, some in zip(heard, each_brings, strict=True)
     ]
     # A quoted file that can't be had is for the agent to mention: the person didn't just send it.
-    own = [opened[e.id or e] for message in job.messages for e in keeping.brought(job, message)]
+    own = [opened[e.id or e] for message in job.messages for e in kept_files.brought(job, message)]
     for each in own:
-        await keeping.keep(job, each.attachment, job.conversation.speaker(actor.id))
+        await kept_files.keep(job, each.attachment, job.conversation.speaker(actor.id))
     problems = [each.problem for each in own if each.problem]
     problems += ["unreadable" for message in job.messages if message.empty]
     attachments = [each.attachment for each in files if not each.problem]
@@ -123,9 +123,9 @@ async def open_files(
 
 def _wanted(job: Job, message: Message, entry: Entry) -> Sequence[Attachment]:
     """Its own files, then those of the message that it quotes: to download, or else as kept."""
-    files = keeping.brought(job, message)
+    files = kept_files.brought(job, message)
     if quote := message.quote:
-        files += _shown(keeping.named(job, quote.id, quote.attachments))
+        files += _shown(kept_files.named(job, quote.id, quote.attachments))
     return [*files, *(each for each in entry.files if each.id not in [f.id for f in files])]
 
 
@@ -192,7 +192,7 @@ async def fetch(
             with suppress(TooLarge, DeliveryError):
                 each = replace(each, data=await _download(job, each, job.config.bounds.media_bytes))
         if each.ref:
-            await keeping.keep(job, each, job.conversation.speaker(actor.id))
+            await kept_files.keep(job, each, job.conversation.speaker(actor.id))
         fetched.append(each)
     return tuple(fetched)
 
@@ -241,13 +241,13 @@ async def _download(job: Job, attachment: Attachment, room: int) -> bytes:
 
 async def _kept(job: Job, id: str) -> bytes:
     try:
-        found = await keeping.load(job, id)
+        found = await kept_files.load(job, id)
     except StoreUnavailable as error:
         if not job.db.objects or not job.messages:
             raise
         raise DeliveryError(str(error)) from None  # A chat isn't held up for a quoted file.
     if not found:
-        raise DeliveryError(keeping.GONE)
+        raise DeliveryError(kept_files.GONE)
     return found.data
 
 
@@ -296,8 +296,8 @@ async def _quoted(
     if not (text or files):
         sent = await outbox.sent_as(job.db, job.conversation.id, quote.id)
         text = (sent.part.spoken or sent.part.text) if sent else None
-        id = sent.attachment if sent else keeping.id_of(job, quote.id)
-        files = (found,) if id and (found := await keeping.find(job, id)) else ()
+        id = sent.attachment if sent else kept_files.id_of(job, quote.id)
+        files = (found,) if id and (found := await kept_files.find(job, id)) else ()
     # Where the platform hands the file over again, that copy is sure to be there.
     handed, files = _shown(quote.attachments), _shown(files)
     text = clip(text or "", LONGEST_QUOTE)

@@ -8,7 +8,7 @@ from channels_core.agents.briefing import OPEN_FILE
 from channels_core.errors import BadRequest, ToolError
 from channels_core.history import Entry
 from channels_core.messages import Attachment
-from channels_core.runtime import keeping, media
+from channels_core.runtime import kept_files, media
 from channels_core.runtime.job import Job
 from channels_core.store import facts
 from channels_core.tools import Arguments, Context, Tool
@@ -81,21 +81,21 @@ class Shelf:
         id = str(arguments.get("id"))
         if not self._offered or any(each.id == id for each in self.attachments):
             return
-        if found := await keeping.find(self._job, id):
+        if found := await kept_files.find(self._job, id):
             await media.reserve(self._job, found.size or 0, self._held)
-        if whole := found and await keeping.load(self._job, id):
+        if whole := found and await kept_files.load(self._job, id):
             self.attachments.append(whole)
 
     async def _check(self, context: Context, id: str) -> str:
-        if not (found := await keeping.find(self._job, id)):
-            raise ToolError(keeping.GONE)
+        if not (found := await kept_files.find(self._job, id)):
+            raise ToolError(kept_files.GONE)
         if found.kind in UNSEEN:
             raise ToolError("You can't play it.")
         sizes = self._sizes | {id: found.size or 0}
         if sum(sizes.values()) > self._job.config.bounds.turn_bytes:
             raise ToolError("It doesn't fit beside the files that are already open.")
         self._sizes = sizes
-        await keeping.file(self._job, id)  # An object store that is down costs only this call.
+        await kept_files.file(self._job, id)  # An object store that is down costs only this call.
         return "It is now attached to the person's last message, for this turn only."
 
 

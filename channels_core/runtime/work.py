@@ -24,7 +24,7 @@ from channels_core.runtime import (
     firing,
     forms,
     incoming,
-    keeping,
+    kept_files,
     media,
     referrals,
     turn,
@@ -255,7 +255,7 @@ async def _looping(job: Job, output: Output) -> list[Alert]:
 
 def _handover(job: Job, received: incoming.Incoming) -> Handover:
     said = "\n".join(entry.content for entry in received.heard)
-    brought = (each for message in job.messages for each in keeping.brought(job, message))
+    brought = (each for message in job.messages for each in kept_files.brought(job, message))
     files = job.request.attachments if job.request else tuple(brought)
     return Handover(job.conversation.id, received.actor, message=said, attachments=files)
 
