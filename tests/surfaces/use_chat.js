@@ -8,7 +8,11 @@ const [api, body, rule] = process.argv.slice(2);
 let finished;
 const chat = new Chat({
   id: "t",
-  transport: new DefaultChatTransport({ api, headers: { "x-user": "ana" }, body: JSON.parse(body) }),
+  transport: new DefaultChatTransport({
+    api,
+    headers: { "x-user": "ana" },
+    body: JSON.parse(body),
+  }),
   sendAutomaticallyWhen: rule
     ? new Function(`${rule}; return answered;`)()
     : lastAssistantMessageIsCompleteWithApprovalResponses,

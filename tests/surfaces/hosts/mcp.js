@@ -36,7 +36,12 @@ window.callTool = async ({ name, input = {}, theme = "light", elicits = false })
   frame.style = "width: 400px; border: 0";
   document.documentElement.style.colorScheme = theme;
   document.body.append(frame);
-  const offers = { openLinks: {}, downloadFile: {}, serverTools: {}, updateModelContext: { text: {} } };
+  const offers = {
+    openLinks: {},
+    downloadFile: {},
+    serverTools: {},
+    updateModelContext: { text: {} },
+  };
   const bridge = new AppBridge(client, about, offers, { hostContext: { theme } });
   bridge.onsizechange = ({ height }) => Object.assign(frame, { height });
   bridge.onopenlink = async ({ url }) => opened.push(url) && {};
