@@ -99,13 +99,13 @@ class _Phone(Protocol):
     channel: Channel
     tenant: str | None
 
+    def note(self, *said: str) -> None: ...
     async def post(self, body: Body) -> None: ...
 
 
 class _Simulation(Protocol):
     bot: Bot
     sent: list[Sent]
-    log: list[str]
 
     @property
     def phones(self) -> Mapping[str, _Phone]: ...
@@ -190,8 +190,7 @@ class Player:
         phone = self._simulation.phones[burst[0][0].channel]
         bodies = [self._fitted(phone.platform, note, body) for note, body in burst]
         events = [e for body in bodies for e in await read(phone.platform, phone.channel, body)]
-        said = (f"{phone.platform.name} > {described(each)}" for each in events)
-        self._simulation.log += [each.replace("\n", "\n    ") for each in said]
+        phone.note(*map(described, events))
         if bodies[1:]:  # In one transaction, or a turn could begin with only the first.
             theirs = [
                 replace(each, chat=replace(each.chat, tenant=phone.tenant))

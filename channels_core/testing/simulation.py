@@ -60,16 +60,18 @@ class Phone:
 
     async def write(self, text: str = "", **options: Any) -> None:
         """Send a message without waiting for the answer."""
-        self._simulation.log.append(f"{self.platform.name} > {text or '(a file)'}")
+        self.note(text or "(a file)")
         await self.post(self.platform.message(text, **options))
 
     async def tap(
         self, label: str, *, on: Sent | None = None, user: str | None = None
     ) -> list[Sent]:
         """Choose an option of the message `on`, or of the latest one that has it."""
+        if not self.platform.sent:
+            raise LookupError(f"Nothing was sent on {self.platform.name} to tap {label!r} on.")
         offers = (s for s in reversed(self.platform.sent) if label in [o.label for o in s.options])
         body = self.platform.tap(on or next(offers, self.platform.sent[-1]), label, user=user)
-        self._simulation.log.append(f"{self.platform.name} > [{label}]")
+        self.note(f"[{label}]")
         return await self.deliver(body)
 
     async def fill(self, values: Mapping[str, Any], *, on: Sent | None = None) -> list[Sent]:
@@ -77,7 +79,7 @@ class Phone:
         if not (on := on or next((s for s in reversed(self.platform.sent) if s.form), None)):
             raise LookupError("No form was sent. One that isn't published is asked field by field.")
         body = self.platform.fill(on, values)
-        self._simulation.log.append(f"{self.platform.name} > (form) {', '.join(values)}")
+        self.note(f"(form) {', '.join(values)}")
         return await self.deliver(body)
 
     async def deliver(self, body: Body) -> list[Sent]:
@@ -90,6 +92,10 @@ class Phone:
         async with http.post(self.url, data=request.body, headers=request.headers) as response:
             if response.status != 200:
                 raise AssertionError(f"The webhook got {response.status}: {await response.text()}")
+
+    def note(self, *said: str) -> None:
+        """Put in the transcript what the person wrote, as `write` does and `post` doesn't."""
+        self._simulation.log += [_indented(f"{self.platform.name} > {each}") for each in said]
 
     @property
     def url(self) -> str:
@@ -168,7 +174,7 @@ class Simulation:
             body, said = await self._replayer.prepare(
                 phone.platform, phone.channel, phone.tenant, body
             )
-            self.log += [f"{phone.platform.name} > {each}".replace("\n", "\n    ") for each in said]
+            phone.note(*said)
             sent += await phone.deliver(body)
         return sent
 
@@ -308,7 +314,11 @@ def _line(sent: Sent) -> str:
     text = f" {sent.text}" if sent.text else ""
     buttons = "".join(f" [{each.label}]" for each in (*sent.options, sent.link) if each)
     buttons += f" [{sent.form}]" if sent.form else ""
-    return f"{sent.channel} <{file}{text}{buttons}".replace("\n", "\n    ")
+    return _indented(f"{sent.channel} <{file}{text}{buttons}")
+
+
+def _indented(line: str) -> str:
+    return line.replace("\n", "\n    ")
 
 
 def _new_database(folder: Path) -> str:

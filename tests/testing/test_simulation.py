@@ -38,6 +38,17 @@ async def test_settle_returns_what_was_sent_before_it_was_called(run):
     assert await simulation.settle() == []
 
 
+async def test_a_transcript_indents_the_further_lines_of_both_sides(run):
+    simulation = await run(make_bot())
+    await simulation["telegram"].say("one\ntwo")
+    assert simulation.transcript == "telegram > one\n    two\ntelegram < You said one\n    two"
+
+
+async def test_a_tap_in_an_empty_chat_says_why_it_fails(run):
+    with pytest.raises(LookupError, match="Nothing was sent on telegram"):
+        await (await run(make_bot()))["telegram"].tap("Approve")
+
+
 async def test_a_channel_with_no_simulator_has_no_phone_and_its_sends_are_kept(run):
     async def agent(turn):
         await bot.send("pager:7", "**Wanted**", File(b"x", "note.txt"))
