@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import aiohttp
 
-from channels_core.channel import Finding, Limits, Rate, Setting, url_setting
-from channels_core.channel.graph import REGISTER, failed_check
+from channels_core.channel import SET_WEBHOOK, Finding, Limits, Rate, Setting, url_setting
+from channels_core.channel.graph import failed_check
 from channels_core.errors import DeliveryError, Undeliverable
 from channels_core.messages import Part
 from channels_meta.api import Api
@@ -88,7 +88,7 @@ class Instagram(MetaChannel):
             if await self._live.subscribed_apps():
                 findings.append(Finding("The account is subscribed."))
             else:
-                findings.append(Finding("The account isn't subscribed.", REGISTER))
+                findings.append(Finding("The account isn't subscribed.", SET_WEBHOOK))
         except DeliveryError as error:
             findings.append(failed_check(error, fix))
         return findings

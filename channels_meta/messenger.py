@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from channels_core.channel import Choice, Finding, Limits, Rate, Setting
-from channels_core.channel.graph import ORIGIN, REGISTER, expiry, failed_check
+from channels_core.channel import SET_WEBHOOK, Choice, Finding, Limits, Rate, Setting
+from channels_core.channel.graph import ORIGIN, expiry, failed_check
 from channels_core.errors import ConfigError, DeliveryError
 from channels_core.messages import Part
 from channels_meta.api import Api
@@ -90,7 +90,7 @@ class Messenger(MetaChannel):
             if token["app_id"] in await api.subscribed_apps():
                 findings.append(Finding("The app is subscribed to the Page."))
             else:
-                findings.append(Finding("The app isn't subscribed to the Page.", REGISTER))
+                findings.append(Finding("The app isn't subscribed to the Page.", SET_WEBHOOK))
         except DeliveryError as error:
             findings.append(failed_check(error, fix))
         return findings

@@ -2,12 +2,10 @@
 
 import re
 
-from channels_core.channel import Finding
+from channels_core.channel import SET_WEBHOOK, Finding
 from channels_core.errors import AccountError, ConfigError, DeliveryError
 from channels_telegram.api import Api
 from channels_telegram.inbound import UPDATE_KINDS
-
-_REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 
 
 async def register(api: Api, url: str, secret: str) -> None:
@@ -38,16 +36,18 @@ async def diagnose(api: Api, *, polling: bool, groups: bool) -> list[Finding]:
         fix = "Use another bot for polling, or remove the webhook." if hook["url"] else ""
         findings.append(Finding(f"Polling is on; the webhook is {hook['url'] or 'off'}.", fix))
     elif not hook["url"]:
-        findings.append(Finding("No webhook is set.", _REGISTER))
+        findings.append(Finding("No webhook is set.", SET_WEBHOOK))
     else:
         findings.append(Finding(f"Updates go to {hook['url']}."))
         # The last error stays on record after it has passed; a backlog shows that it hasn't.
         if hook.get("last_error_message") and hook["pending_update_count"]:
             summary = f"{hook['pending_update_count']} updates wait: {hook['last_error_message']}."
-            fix = f"Check that the app is up at that URL. If it answers 403: {_REGISTER}"
+            fix = f"Check that the app is up at that URL. If it answers 403: {SET_WEBHOOK}"
             findings.append(Finding(summary, fix))
         if missing := set(UPDATE_KINDS) - set(hook.get("allowed_updates") or UPDATE_KINDS):
-            findings.append(Finding(f"The webhook lacks {', '.join(sorted(missing))}.", _REGISTER))
+            findings.append(
+                Finding(f"The webhook lacks {', '.join(sorted(missing))}.", SET_WEBHOOK)
+            )
     if groups and not me.get("can_read_all_group_messages"):
         summary = "Privacy mode is on, so mentions in groups may not arrive."
         findings.append(Finding(summary, "Send /setprivacy to @BotFather, then add the bot again."))

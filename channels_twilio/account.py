@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from channels_core.channel import Finding, api_call
+from channels_core.channel import SET_WEBHOOK, Finding, api_call
 from channels_core.errors import AccountError, ConfigError
 from channels_twilio.api import Api
 
 RETRIES = "#rc=5&rp=ct,rt,5xx"
 """Left alone, Twilio tries again only if it can't connect, and any 5xx loses the message."""
-
-_SET_IT = "Run `agent-channels webhook set` with the app's public URL."
 
 
 async def register(api: Api, address: str, url: str) -> None:
@@ -54,9 +52,11 @@ async def diagnose(api: Api, address: str, url: str) -> list[Finding]:
 def _webhook(found: str, wanted: str) -> Finding:
     url, _, overrides = found.partition("#")
     if url != wanted:
-        return Finding(f"Messages are posted to {url or 'no address'}, not to {wanted}.", _SET_IT)
+        return Finding(
+            f"Messages are posted to {url or 'no address'}, not to {wanted}.", SET_WEBHOOK
+        )
     if "5xx" not in overrides and "rp=all" not in overrides:
-        return Finding("A webhook that fails is not retried, and its message is lost.", _SET_IT)
+        return Finding("A webhook that fails is not retried, and its message is lost.", SET_WEBHOOK)
     return Finding(f"Messages are posted to {url}, and retried.")
 
 

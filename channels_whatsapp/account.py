@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from channels_core.channel import Finding, api_call
-from channels_core.channel.graph import REGISTER, expiry, failed_check
+from channels_core.channel import SET_WEBHOOK, Finding, api_call
+from channels_core.channel.graph import expiry, failed_check
 from channels_core.errors import ConfigError, DeliveryError, RetryLater
 from channels_whatsapp.api import Api
 
@@ -51,7 +51,7 @@ async def diagnose(api: Api, number: str) -> list[Finding]:
             if any(each["whatsapp_business_api_data"]["id"] == app for each in apps):
                 findings.append(Finding(f"The app is subscribed to account {business}."))
             else:
-                findings.append(Finding(f"The app isn't subscribed to {business}.", REGISTER))
+                findings.append(Finding(f"The app isn't subscribed to {business}.", SET_WEBHOOK))
     except DeliveryError as error:
         findings.append(failed_check(error, fix))
     return findings

@@ -15,6 +15,7 @@ from channels_core.channel.limits import Choice, Limits, Rate
 from channels_core.channel.outgoing import Outgoing, compose, marked_lines, marks_shown, verbatim
 from channels_core.channel.plain import PlainMarkup
 from channels_core.channel.protocol import (
+    SET_WEBHOOK,
     Accepted,
     Answered,
     Channel,
@@ -45,6 +46,7 @@ from channels_core.channel.reading import Ignored, Postponed, read_each, read_js
 from channels_core.channel.settings import Setting, setting, token_setting, url_setting
 
 __all__ = [
+    "SET_WEBHOOK",
     "Accepted",
     "Answered",
     "ApiChannel",

@@ -12,7 +12,7 @@ from yarl import URL
 
 from channels_core.channel.client import Client
 from channels_core.channel.http import api_call, passing_fault, redact
-from channels_core.channel.protocol import Finding, Webhook
+from channels_core.channel.protocol import SET_WEBHOOK, Finding, Webhook
 from channels_core.channel.reading import read_json, verify
 from channels_core.errors import (
     AccountError,
@@ -24,7 +24,6 @@ from channels_core.errors import (
 
 VERSION = 26.0
 ORIGIN = "https://graph.facebook.com"
-REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 
 _HOSTS = (
     ".cdninstagram.com",
@@ -100,9 +99,9 @@ class Graph:
         for each in (await self._subscriptions("GET", app))["data"]:
             if each["object"] == self.topic and each.get("active"):
                 if missing := set(self.fields) - {field["name"] for field in each["fields"]}:
-                    return Finding(f"The webhook lacks {', '.join(sorted(missing))}.", REGISTER)
+                    return Finding(f"The webhook lacks {', '.join(sorted(missing))}.", SET_WEBHOOK)
                 return Finding(f"Updates go to {diverted or each['callback_url']}.")
-        return Finding("No webhook is set.", REGISTER)
+        return Finding("No webhook is set.", SET_WEBHOOK)
 
     def classify(self, code: int, subcode: int | None, status: int, reason: str) -> DeliveryError:
         """The code decides. The HTTP status counts only where the code says nothing."""

@@ -82,6 +82,10 @@ class Finding:
     fix: str = ""
 
 
+SET_WEBHOOK = "Run `agent-channels webhook set` with the app's public URL."
+"""The `fix` for a webhook that is missing or wrong."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Listed:
     """A template as the platform has it. Only one whose `status` is "approved" can be sent."""

@@ -1,12 +1,11 @@
 """Setting an instance up, and checking that it is."""
 
-from channels_core.channel import Finding
+from channels_core.channel import SET_WEBHOOK, Finding
 from channels_core.errors import AccountError, DeliveryError
 from channels_whatsapp.evolution.api import Api
 from channels_whatsapp.evolution.inbound import EVENTS
 
 SECRET_HEADER = "x-webhook-secret"
-_REGISTER = "Run `agent-channels webhook set` with the app's public URL."
 
 
 async def register(api: Api, instance: str, url: str, secret: str) -> None:
@@ -31,16 +30,16 @@ async def diagnose(api: Api, instance: str, secret: str) -> list[Finding]:
     findings = [Finding(f"The instance's link to WhatsApp is {state or 'closed'}.", pair)]
     headers = {name.lower(): value for name, value in (hook.get("headers") or {}).items()}
     if not hook.get("enabled"):
-        findings.append(Finding("No webhook is set.", _REGISTER))
+        findings.append(Finding("No webhook is set.", SET_WEBHOOK))
     elif headers.get(SECRET_HEADER) != secret:
-        findings.append(Finding("The webhook doesn't send EVOLUTION_WEBHOOK_SECRET.", _REGISTER))
+        findings.append(Finding("The webhook doesn't send EVOLUTION_WEBHOOK_SECRET.", SET_WEBHOOK))
     elif (
         set(EVENTS) - set(hook["events"])
         or hook.get("webhookByEvents")
         or hook.get("webhookBase64")
     ):
         findings.append(
-            Finding("The webhook's events or options aren't the right ones.", _REGISTER)
+            Finding("The webhook's events or options aren't the right ones.", SET_WEBHOOK)
         )
     else:
         findings.append(Finding(f"Updates go to {hook['url']}."))
