@@ -26,7 +26,7 @@ async def interrupted(client):
 
 async def test_the_npm_client_completes_a_run_an_interrupt_and_a_frontend_tool(web):
     script = [use_tool("order", order_id="A1"), "On its way.", REFUND, use_tool("locate"), "Olá!"]
-    model = ScriptedModel(*script, ["Lost words.", use_tool("orders")], StoreUnavailable())
+    model = ScriptedModel(*script, REFUND, ["Lost words.", use_tool("orders")], StoreUnavailable())
     ana = await web(bot := shop(model))
 
     @bot.before_turn
@@ -40,7 +40,7 @@ async def test_the_npm_client_completes_a_run_an_interrupt_and_a_frontend_tool(w
     )
     output, warnings = await node.communicate()
     assert (node.returncode, warnings.decode()) == (0, "")
-    lookup, asking, resumed, waiting, answered, restarted = json.loads(output)
+    lookup, asking, resumed, waiting, answered, card, unseen, seen, restarted = json.loads(output)
 
     assert [each["role"] for each in lookup["messages"]] == ["assistant", "tool", "assistant"]
     assert (lookup["custom"][0]["props"], lookup["outcome"]) == (ORDER, {"type": "success"})
@@ -48,7 +48,8 @@ async def test_the_npm_client_completes_a_run_an_interrupt_and_a_frontend_tool(w
     assert interrupt["message"] == "Refund A1?"
     assert interrupt["toolCallId"] == asking["messages"][0]["toolCalls"][0]["id"]
     assert resumed["custom"][0]["props"]["status"] == "refunded"
-    assert bot.ran == [("order", "ana"), ("refund", "ana")]
+    assert (unseen["outcome"], seen["outcome"]) == (card["outcome"], {"type": "success"})
+    assert bot.ran == [("order", "ana"), ("refund", "ana"), ("refund", "ana")]
     assert waiting["messages"][0]["toolCalls"][0]["function"]["name"] == "locate"
     assert ("Lisbon" in model.read, answered["messages"][0]["content"]) == (True, "Olá!")
     assert [each["content"] for each in restarted["messages"]] == ["Found words."]
