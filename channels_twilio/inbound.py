@@ -25,9 +25,16 @@ from channels_twilio.sms import START_WORDS, STOP_WORDS
 Fields = Mapping[str, str]
 
 _PHONE = re.compile(r"(?:whatsapp:)?\+([0-9]+)")
+_TAPBACKS = {
+    "Liked": "👍",
+    "Loved": "❤️",
+    "Disliked": "👎",
+    "Laughed at": "😂",
+    "Emphasized": "‼️",
+    "Questioned": "❓",
+}
 _TAPBACK = re.compile(
-    r"(Liked|Loved|Disliked|Laughed at|Emphasized|Questioned|Reacted \S+ to|Removed .{1,30} from)"
-    r" (“.+”|an image)",
+    rf"(?:({'|'.join(_TAPBACKS)})|Reacted (\S+) to|Removed .{{1,30}} from) (?:“(.+)”|an image)",
     re.DOTALL,
 )
 """How an iPhone that is set to English spells a reaction out in an SMS."""
@@ -72,14 +79,18 @@ def _chat(channel: str, ours: str, theirs: str) -> Chat:
 
 def _message(id: str, chat: Chat, at: datetime, fields: Fields) -> Message:
     text, quoted = fields.get("Body", ""), fields.get("OriginalRepliedMessageSid")
-    if fields.get("MessageType") == "reaction" or _TAPBACK.fullmatch(text):
+    sender = Sender(chat.id, fields.get("ProfileName") or None, phone=chat.phone)
+    tapback = _TAPBACK.fullmatch(text)
+    if tapback and (emoji := _TAPBACKS.get(tapback[1], tapback[2])):
+        return Message(id, id, chat, sender, at, quote=Quote("", tapback[3]), reaction=emoji)
+    if tapback or fields.get("MessageType") == "reaction":
         raise Ignored("reaction")
     pressed = fields.get("ButtonPayload") or fields.get("ListId")
     return Message(
         id,
         id,
         chat,
-        Sender(chat.id, fields.get("ProfileName") or None, phone=chat.phone),
+        sender,
         at,
         "" if pressed else text,
         tuple(_attachment(fields, n) for n in range(_MOST_FILES) if fields.get(f"MediaUrl{n}")),

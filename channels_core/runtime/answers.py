@@ -92,7 +92,7 @@ class Answers:
             return Verdict({found[2]: found[1] == "yes"}) if found else None
         if job.messages and job.messages[0].reaction and (quote := job.messages[0].quote):
             card = await outbox.sent_as(job.db, job.conversation.id, quote.id)
-            return await self._undecided(repr(card.part.payload) if card else "")
+            return await self._undecided(repr(card.part.payload) if card else quote.text or "")
         words, prompt = self._typed, self.prompt or Prompt(actor="")
         ids = tuple(id for id in prompt.proposals if id not in prompt.referred)
         quoted = () if ids else await referrals.quoted(job, self._actor)

@@ -124,13 +124,6 @@ async def test_a_link_is_named_and_what_follows_does_not_seem_to_describe_it(con
     assert after.text == "Pay at https://example.com/pay"
 
 
-async def test_an_iphones_reaction_gets_no_answer(connect):
-    line = await connect()
-    for text in ("Liked “See you at 10.\nBye”", "Reacted 😂 to “Hi”", "Loved an image"):
-        assert not await line.receive(line.sim.message(text))
-    assert await line.hear(line.sim.message("Loved “Dune”, what next?"))
-
-
 async def test_on_whatsapp_only_twilios_own_word_says_who_opted_out(connect):
     line = await connect(WHATSAPP)
     (sent,) = await line.say("Sale!")

@@ -76,6 +76,17 @@ async def test_a_yes_that_lifts_the_block_approves_nothing(run):
     assert (refunds, await bot.opt_outs.get(ANA)) == ([], None)
 
 
+async def test_an_iphones_reaction_is_answered_only_on_a_card_and_approves_nothing(run):
+    bot, refunds = refunding_bot()
+    phone = (await run(bot))["twilio"]
+    (card,) = await phone.say("Loved “Dune”, but refund it")
+    for text in ("Reacted 😂 to “Hi”", "Loved an image", f"Removed a like from “{card.text}”"):
+        assert await phone.say(text) == []
+    (again,) = await phone.say(f"Liked “{card.text}”")
+    assert again.text.startswith('To decide, please answer "yes" or "no".')
+    assert refunds == []
+
+
 async def test_any_other_yes_approves_and_lifts_no_opt_out(run):
     bot, refunds = refunding_bot()
     phone = (await run(bot))["twilio"]
