@@ -35,6 +35,7 @@ async def main() -> None:
         await expect(page.get_by_text("You are answering.")).to_be_visible()
         await clinic["whatsapp"].say("Yes, thank you!", name="Ana")
         await expect(page.get_by_text("Yes, thank you!")).to_have_count(2)
+        await expect(page.get_by_role("link", name="Inbox")).to_contain_text("2")
         await shoot(0)
         await page.set_viewport_size({"width": PHONE, "height": HEIGHT})
         await page.emulate_media(color_scheme="dark")
