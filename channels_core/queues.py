@@ -13,7 +13,7 @@ from channels_core.accounts import feature
 from channels_core.channel import Channel, Identifies
 from channels_core.config import Config
 from channels_core.errors import ConfigError
-from channels_core.store.conversations import Via
+from channels_core.store.aliases import Via
 
 _MOST_TOOLS = 32
 

@@ -9,8 +9,9 @@ from channels_core.errors import NotFound
 from channels_core.messages import Actor, Chat
 from channels_core.runtime.composing import Composer
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import Session, conversations
-from channels_core.store.conversations import Conversation, Via
+from channels_core.store import Session, aliases, conversations
+from channels_core.store.aliases import Via
+from channels_core.store.conversations import Conversation
 
 Address = str | Chat
 """A conversation's id, or a channel and an id or number, as in "whatsapp:+15550100"."""
@@ -46,8 +47,8 @@ class Addresses:
             known = await conversations.get(db, id) if id.isalnum() else None
             return known if known and self._tenant in (None, known.tenant) else None
         if isinstance(address, Chat) or not _on_any_account(chat):
-            return await conversations.find(db, chat)
-        found = await conversations.of_number(db, chat)
+            return await aliases.find(db, chat)
+        found = await aliases.of_number(db, chat)
         return next((each for each in found if self.reaches(each, chat)), None)
 
     async def get(self, address: Address) -> Conversation:
@@ -83,7 +84,7 @@ class Addresses:
         if isinstance(found, Chat):
             via = await self.via(found)
             async with db.transaction() as tx:
-                yield tx, await conversations.open_chat(tx, found, via)
+                yield tx, await aliases.open_chat(tx, found, via)
         else:
             async with db.transaction() as tx:
                 if not (known := await conversations.get(tx, found.id, lock=True)):

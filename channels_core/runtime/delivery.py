@@ -31,6 +31,7 @@ from channels_core.runtime.outcome import Outcome, write
 from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import (
     Session,
+    aliases,
     conversations,
     dead_letters,
     jobs,
@@ -172,7 +173,7 @@ class _Send:
         )
         if alias:
             phone = alias if alias.isdigit() else chat.phone
-            await conversations.move(tx, chat, replace(chat, id=alias, phone=phone))
+            await aliases.move(tx, chat, replace(chat, id=alias, phone=phone))
 
     async def _stop(self, cause: Cause, tx: Session) -> None:
         await conversations.get(tx, self.conversation.id, lock=True)
@@ -216,7 +217,7 @@ class _Send:
                         timer=stored.timer,
                     )
                 case ChatMoved() if self.chat != error.to:
-                    await conversations.move(tx, self.chat, error.to)
+                    await aliases.move(tx, self.chat, error.to)
                 case _:
                     return await _give_up(tx, runtime, channel, self.conversation, stored, error)
             return []

@@ -19,6 +19,7 @@ from channels_core.runtime.runtime import Alert, Runtime
 from channels_core.store import (
     Database,
     Session,
+    aliases,
     conversations,
     inbox,
     opt_outs,
@@ -145,13 +146,13 @@ class _Batch:
             for message in self._waiting:
                 start(types.typing(message))
 
-    def _via(self, chat: Chat) -> conversations.Via:
+    def _via(self, chat: Chat) -> aliases.Via:
         return self._runtime.queues.via(self._channel, chat.tenant)
 
     async def _message(self, message: Message) -> None:
         tx, config, window = self._tx, self._runtime.config, self._channel.limits.window
         at = message.sent_at.timestamp()
-        known = await conversations.hear(tx, message.chat, self._via(message.chat), at)
+        known = await aliases.hear(tx, message.chat, self._via(message.chat), at)
         if message.subscribes and not await opt_outs.unblock(tx, known):
             message = replace(message, subscribes=None)  # With no block to lift, "yes" is a yes.
         if opting_in(config.languages[known.language], message) is False:
@@ -191,23 +192,23 @@ class _Batch:
             await timers.opt_out(tx, known, "all", at=opt_outs.UNCONFIRMED)
 
     async def _moved(self, moved: Moved) -> None:
-        await conversations.move(self._tx, moved.old, moved.new)
-        if known := await conversations.find(self._tx, moved.new):
+        await aliases.move(self._tx, moved.old, moved.new)
+        if known := await aliases.find(self._tx, moved.new):
             await opt_outs.carry(self._tx, known, moved.old, moved.new)
 
     async def _link(self, chat: Chat) -> None:
         """Learn the user id of someone known only by number, who may hide that when they write."""
         if not chat.phone or chat.id == chat.phone:
             return
-        known = await conversations.find(self._tx, replace(chat, id=chat.phone))
+        known = await aliases.find(self._tx, replace(chat, id=chat.phone))
         if known and known.chat and known.chat.id == known.chat.phone:
-            known = await conversations.open_chat(self._tx, chat, self._via(chat))
+            known = await aliases.open_chat(self._tx, chat, self._via(chat))
             await opt_outs.carry(self._tx, known, chat)
 
     async def _reaction(self, message: Message) -> None:
         """Only one on a card gets an answer, so most cost no turn."""
         tx = self._tx
-        known = await conversations.find(tx, message.chat)
+        known = await aliases.find(tx, message.chat)
         if known and await proposals.open_in(tx, known.id) and await _is_new(tx, message):
             await inbox.add(tx, known, message)
 
@@ -215,7 +216,7 @@ class _Batch:
         tx, chat, config = self._tx, deleted.chat, self._runtime.config
         # The deletion may overtake its message, which will then count as seen.
         await inbox.first_sight(tx, *_account(chat), deleted.key or deleted.id)
-        if known := await conversations.find(tx, chat):
+        if known := await aliases.find(tx, chat):
             quiet, most = config.burst_window, config.bounds.burst_seconds
             await inbox.add(tx, known, deleted, quiet=quiet, most=most)
 
@@ -225,13 +226,13 @@ class _Batch:
         if receipt.status == "failed" and await inbox.first_sight(
             tx, *_account(chat), "failed", receipt.id
         ):
-            known = await conversations.open_chat(tx, chat, self._via(chat))
+            known = await aliases.open_chat(tx, chat, self._via(chat))
             # A moment's wait, since a receipt can overtake the answer to the send itself.
             await inbox.add(tx, known, receipt, quiet=1, most=1)
         # A message is charged for once it is delivered, which "read" may be the first word of.
         pricing = receipt.pricing if receipt.status in ("delivered", "read") else None
         if pricing and await inbox.first_sight(tx, *_account(chat), "priced", receipt.id):
-            with_whom = await conversations.find(tx, chat)
+            with_whom = await aliases.find(tx, chat)
             await usage.add_message(tx, chat, with_whom.id if with_whom else None, pricing)
             where = telemetry.where(chat.channel, chat.tenant)
             telemetry.priced.add(1, where | asdict(pricing))
@@ -242,7 +243,7 @@ class _Batch:
         key = ("preference", chat.id, f"{at} {preference.marketing}")
         if not await inbox.first_sight(tx, *_account(chat), *key):
             return
-        known = await conversations.open_chat(tx, chat, self._via(chat))
+        known = await aliases.open_chat(tx, chat, self._via(chat))
         if preference.marketing:
             await opt_outs.lift(tx, known, "marketing", at=at)
         else:
@@ -250,7 +251,7 @@ class _Batch:
 
     async def _echo(self, echo: Echo) -> None:
         tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds
-        known = await conversations.open_chat(tx, echo.chat, self._via(echo.chat))
+        known = await aliases.open_chat(tx, echo.chat, self._via(echo.chat))
         if await conversations.hear_staff(tx, known.id, echo.sent_at, seconds):
             # Through the inbox, so that it enters the history after what it answers.
             await inbox.add(tx, known, echo)
@@ -263,7 +264,7 @@ def _account(chat: Chat) -> tuple[str, str]:
 async def _is_own_echo(db: Database, event: Inbound) -> bool:
     if not (isinstance(event, Echo) and event.id):
         return False
-    known = await conversations.find(db, event.chat)
+    known = await aliases.find(db, event.chat)
     return known is not None and await outbox.is_ours(db, known.id, event)
 
 
@@ -277,7 +278,7 @@ async def _is_new(tx: Session, event: Message | Echo) -> bool:
 async def _is_for_us(tx: Session, message: Message) -> bool:
     chat = message.chat
     if not (chat.group and message.album):
-        return not message.overheard or await conversations.find(tx, chat) is not None
+        return not message.overheard or await aliases.find(tx, chat) is not None
     album = (*_account(chat), "album", chat.id, message.album)
     if message.overheard:
         return await inbox.has_seen(tx, *album)

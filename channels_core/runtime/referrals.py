@@ -17,7 +17,7 @@ from channels_core.runtime.outcome import Outcome
 from channels_core.runtime.runtime import Alert
 from channels_core.store import (
     Session,
-    conversations,
+    aliases,
     inbox,
     jobs,
     outbox,
@@ -118,7 +118,7 @@ async def pass_on(job: Job, proposal: Proposal, *, ended: bool) -> None:
 
     async def add(tx: Session) -> None:
         via = job.runtime.queues.via(channel, chat.tenant)
-        theirs = await conversations.open_chat(tx, chat, via)
+        theirs = await aliases.open_chat(tx, chat, via)
         await jobs.check(tx, job.lease)
         if await inbox.first_sight(tx, "ended" if ended else "referred", proposal.id):
             await inbox.add(tx, theirs, Referred(proposal.id, arrived=True, ended=ended))
@@ -196,5 +196,5 @@ async def _chat(job: Job, address: str) -> Chat | None:
 
 async def _is_here(job: Job, address: str) -> bool:
     chat = await _chat(job, address)
-    found = await conversations.find(job.db, chat) if chat else None
+    found = await aliases.find(job.db, chat) if chat else None
     return found is not None and found.id == job.conversation.id

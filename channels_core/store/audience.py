@@ -1,11 +1,11 @@
 """The conversations of many chats at once, in a few statements."""
 
-import secrets
 from collections.abc import Callable, Sequence
 
 from channels_core.messages import Chat
-from channels_core.store import codec, conversations
-from channels_core.store.conversations import COLUMNS, Conversation, Via, alias, handle
+from channels_core.store import aliases, conversations
+from channels_core.store.aliases import Via, alias, handle
+from channels_core.store.conversations import COLUMNS, Conversation
 from channels_core.store.database import Reader, Session, one_of
 
 MOST = 64
@@ -23,7 +23,7 @@ async def find_all(
     found = await _by_handle(db, chats)
 
     def pick(chat: Chat) -> Conversation | None:
-        ids = conversations.forms(chat, chat.id)
+        ids = aliases.forms(chat)
         theirs = [each for id in ids for each in found.get(handle(chat, id), ())]
         return min((c for c in theirs if reaches(c, chat)), key=lambda c: c.silence, default=None)
 
@@ -38,20 +38,20 @@ async def open_all(
     found = await find_all(tx, bare, reaches)
     # A list may have a number twice, in either of its forms.
     if new := {
-        alias(chat, min(conversations.forms(chat, chat.id))): (chat, via)
+        alias(chat, min(aliases.forms(chat))): (chat, via)
         for (chat, via), known in zip(chats[::-1], found[::-1], strict=True)
         if not known
     }:
         await _create(tx, [new[name] for name in sorted(new)])
         found = await find_all(tx, bare, reaches)
     return [
-        known or await conversations.open_chat(tx, chat, via)
+        known or await aliases.open_chat(tx, chat, via)
         for (chat, via), known in zip(chats, found, strict=True)
     ]
 
 
 async def _by_handle(db: Reader, chats: Sequence[Chat]) -> dict[str, list[Conversation]]:
-    handles = [handle(chat, id) for chat in chats for id in conversations.forms(chat, chat.id)]
+    handles = [handle(chat, id) for chat in chats for id in aliases.forms(chat)]
     if not handles:
         return {}
     among, values = one_of(handles, 2 * MOST)
@@ -66,18 +66,7 @@ async def _by_handle(db: Reader, chats: Sequence[Chat]) -> dict[str, list[Conver
 
 
 async def _create(tx: Session, chats: Sequence[tuple[Chat, Via]]) -> None:
-    rows = [
-        {
-            "id": "c" + secrets.token_hex(10),
-            "name": alias(chat, chat.id),
-            "handle": handle(chat, chat.id),
-            "person": f"{via.platform}:{chat.id}",
-            "chat": codec.dump(chat),
-            "queue": via.queue,
-            "tenant": chat.tenant or "",
-        }
-        for chat, via in chats
-    ]
+    rows = [aliases.new_row(chat, via) for chat, via in chats]
     await tx.execute_many(
         """INSERT INTO aliases (name, handle, conversation) VALUES (:name, :handle, :id)
         ON CONFLICT DO NOTHING""",

@@ -187,3 +187,19 @@ async def test_an_id_that_no_database_can_hold_is_not_found(run, database):
     for find, id in ((bot.conversations.get, "a\0b"), (bot.dead_letters.get, 10**30)):
         with pytest.raises(NotFound):
             await find(id)
+
+
+async def test_a_wait_and_whoever_took_it_outlast_a_merge(run, database):
+    sim = await run(bot := clinic())
+    phone = sim["telegram"]
+    await phone.say("hi", group="123")
+    (old,) = await bot.conversations.list()
+    await phone.say("person", group=GROUP)
+    (new,) = await bot.conversations.list(waiting=True)
+    await bot.conversations.take(new.id, by=BEA)
+
+    phone.platform.migrated["123"] = GROUP
+    await sim.settle(bot.send(old.id, "We have moved."))
+    (merged,) = await bot.conversations.list()
+    assert (merged.id, merged.reason, merged.taken_by) == (old.id, "Wants to move a visit", BEA)
+    assert merged.waiting_since == new.waiting_since
