@@ -205,17 +205,7 @@ class _Send:
                 case RetryLater() if waits:
                     await jobs.release(tx, self.lease, again_in=_pause(error, stored.attempts))
                 case MarkupRejected():
-                    await outbox.remove(tx, stored.id)
-                    place, trace = stored.place, stored.trace
-                    await outbox.add(
-                        tx,
-                        id,
-                        error.plain,
-                        kind="plain",
-                        place=place,
-                        trace=trace,
-                        timer=stored.timer,
-                    )
+                    await outbox.substitute(tx, stored, error.plain, "plain")
                 case ChatMoved() if self.chat != error.to:
                     await aliases.move(tx, self.chat, error.to)
                 case _:
@@ -275,11 +265,11 @@ async def _give_up(
 ) -> list[Alert]:
     """What becomes of a part that the platform will not take, whether it says so now or later."""
     id, content = conversation.id, stored.kind in _CONTENT and not stored.part.template
+    texts = runtime.config.languages[conversation.language]
     closed = isinstance(error, WindowClosed) and content
     if closed and (timer := await timers.give_way(tx, stored.timer)):
         await outbox.stop(tx, stored.id, "failed")
         if timer.template:
-            texts = runtime.config.languages[conversation.language]
             output = Composer(runtime, channel, texts).output()
             restore(output, timer.template)
             output.timer, actor = stored.timer, Actor(conversation.actor or conversation.person)
@@ -291,10 +281,8 @@ async def _give_up(
         await outbox.hold(tx, stored.id, runtime.config.bounds.hold_seconds)
         return []
     if channel and stored.part.spoken and type(error) in (Undeliverable, DeliveryError):
-        texts = runtime.config.languages[conversation.language]
         written = channel.render(Reply([verbatim(stored.part.spoken)], texts))
-        await outbox.remove(tx, stored.id)
-        await outbox.add(tx, id, written, place=stored.place, trace=stored.trace)
+        await outbox.substitute(tx, stored, written, "reply")
         return []
     if isinstance(error, OptedOut):
         await _stop(tx, stored, "opted_out")
@@ -314,7 +302,7 @@ async def _give_up(
             if rest.state == "pending":
                 await dead_letters.add(tx, id, rest, str(error), failure=failure)
     elif channel and type(error) is Undeliverable and content and not campaign:
-        texts = runtime.config.languages[conversation.language]
         notice = channel.render(Reply([parse_markdown(texts("part_missing"))], texts))
+        notice = [replace(each, thread=stored.part.thread) for each in notice]
         await outbox.add(tx, id, notice, kind="notice", place=stored.place)
     return [alert]

@@ -121,6 +121,24 @@ async def add(
     return added
 
 
+async def substitute(tx: Session, old: StoredPart, parts: Sequence[Part], kind: Kind) -> None:
+    """Put parts in the place of another, with its owner, its thread and its rules."""
+    sql = "SELECT conversation, speaker, expires_at - :now FROM outbox WHERE id = :id"
+    for conversation, speaker, patience in await tx.execute(sql, id=old.id):  # None, if erased.
+        await remove(tx, old.id)
+        await add(
+            tx,
+            conversation,
+            [replace(each, thread=old.part.thread, by_staff=old.part.by_staff) for each in parts],
+            kind=kind,
+            patience=patience,
+            place=old.place,
+            speaker=speaker,
+            trace=old.trace,
+            timer=old.timer,
+        )
+
+
 async def head(db: Reader, conversation: str) -> Head | None:
     """None if nothing is pending."""
     rows = await db.execute(

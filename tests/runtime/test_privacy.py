@@ -47,6 +47,15 @@ async def test_erasing_reaches_group_messages_that_wait_or_run(run, database):
     assert "confidential" not in repr(await dump(bot, EVERY_TABLE))
 
 
+async def test_erasing_reaches_a_group_reply_that_went_again_as_plain_text(run, database):
+    phone = (await run(bot := make_bot()))["telegram"]
+    phone.platform.fail("markup")
+    (sent,) = await phone.say("**confidential**", group=GROUP)
+    assert (sent.text, sent.entities) == ("You said confidential", ())
+    await bot.conversations.erase(f"telegram:{USER}")
+    assert "confidential" not in repr(await dump(bot, EVERY_TABLE))
+
+
 async def test_a_paced_chat_leaves_no_id_behind(run):
     bot = make_bot()
     await (await run(bot, pace=True))["telegram"].say("hi")

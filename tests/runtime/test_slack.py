@@ -148,6 +148,14 @@ async def test_the_notice_of_a_silent_agent_goes_to_the_thread_that_waits(run, m
     assert places(await sim.settle()) == [(ANA, post.id)] * 2
 
 
+@pytest.mark.parametrize("fault", ["markup", "refused"])
+async def test_what_stands_in_for_a_refused_part_goes_to_its_thread(run, fault):
+    sim = await run(bot := slack_bot())
+    (post,) = await sim.settle(bot.send(f"slack:{ANA}", "Welcome"))
+    sim["slack"].platform.fail(fault)
+    assert places(await sim["slack"].say("**hi**", user=ANA, quote=post)) == [(ANA, post.id)]
+
+
 class Slow:
     """An agent that stops halfway through its answer."""
 
