@@ -8,7 +8,7 @@ from channels_core.errors import BadRequest, Taken
 from channels_core.messages import Actor
 from channels_core.runtime.composing import Composer, restore
 from channels_core.runtime.outcome import Outcome, write
-from channels_core.store import Session, conversations, handoffs, inbox, notes, search, timers
+from channels_core.store import Session, conversations, handoffs, notes, search, seen, timers
 from channels_core.store.conversations import Conversation
 from channels_core.store.timers import Timer
 
@@ -62,7 +62,7 @@ async def note(tx: Session, known: Conversation, by: Actor, text: str, key: str 
 
 
 async def _is_new(tx: Session, known: Conversation, key: str | None) -> bool:
-    return key is None or await inbox.first_sight(tx, "staff", known.id, key)
+    return key is None or await seen.first_sight(tx, "staff", known.id, key)
 
 
 def _refuse_other(holder: Actor | None, by: Actor) -> None:

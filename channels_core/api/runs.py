@@ -119,19 +119,19 @@ class Runs:
             _run_id(actor, secrets.token_hex() if key is None else key),
             actor,
             message,
-            capabilities,
-            tuple(attachments),
-            decisions or {},
-            tuple(tools),
-            results or {},
-            stream,
-            client_key,
-            previews,
-            regenerate,
-            values,
-            actions,
-            call,
-            seen,
+            capabilities=capabilities,
+            attachments=tuple(attachments),
+            decisions=decisions or {},
+            tools=tuple(tools),
+            results=results or {},
+            stream=stream,
+            key=client_key,
+            previews=previews,
+            again=regenerate,
+            values=values,
+            actions=actions,
+            call=call,
+            seen=seen,
         )
         self._check(request, thread)
         await self._runtime.accounts.require(actor.tenant)
@@ -330,13 +330,9 @@ class Runs:
             raise BadRequest("The message is empty.")
         if len(request.text) > LONGEST_MESSAGE:
             raise BadRequest(f"The message is over {LONGEST_MESSAGE} characters.")
-        if (
-            sum(len(each.data) for each in request.attachments)
-            > self._runtime.config.bounds.media_bytes
-        ):
-            raise BadRequest(
-                f"The attachments are over {self._runtime.config.bounds.media_bytes} bytes."
-            )
+        most_bytes = self._runtime.config.bounds.media_bytes
+        if sum(len(each.data) for each in request.attachments) > most_bytes:
+            raise BadRequest(f"The attachments are over {most_bytes} bytes.")
         if len(request.attachments) > MOST_ATTACHMENTS:
             raise BadRequest(f"A message takes at most {MOST_ATTACHMENTS} attachments.")
         if len(request.tools) > MOST_CLIENT_TOOLS:

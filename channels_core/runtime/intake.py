@@ -25,6 +25,7 @@ from channels_core.store import (
     opt_outs,
     outbox,
     proposals,
+    seen,
     timers,
     usage,
 )
@@ -215,7 +216,7 @@ class _Batch:
     async def _deleted(self, deleted: Deleted) -> None:
         tx, chat, config = self._tx, deleted.chat, self._runtime.config
         # The deletion may overtake its message, which will then count as seen.
-        await inbox.first_sight(tx, *_account(chat), deleted.key or deleted.id)
+        await seen.first_sight(tx, *_account(chat), deleted.key or deleted.id)
         if known := await aliases.find(tx, chat):
             quiet, most = config.burst_window, config.bounds.burst_seconds
             await inbox.add(tx, known, deleted, quiet=quiet, most=most)
@@ -223,7 +224,7 @@ class _Batch:
     async def _receipt(self, receipt: Receipt) -> None:
         tx, chat = self._tx, receipt.chat
         await self._link(chat)
-        if receipt.status == "failed" and await inbox.first_sight(
+        if receipt.status == "failed" and await seen.first_sight(
             tx, *_account(chat), "failed", receipt.id
         ):
             known = await aliases.open_chat(tx, chat, self._via(chat))
@@ -231,7 +232,7 @@ class _Batch:
             await inbox.add(tx, known, receipt, quiet=1, most=1)
         # A message is charged for once it is delivered, which "read" may be the first word of.
         pricing = receipt.pricing if receipt.status in ("delivered", "read") else None
-        if pricing and await inbox.first_sight(tx, *_account(chat), "priced", receipt.id):
+        if pricing and await seen.first_sight(tx, *_account(chat), "priced", receipt.id):
             with_whom = await aliases.find(tx, chat)
             await usage.add_message(tx, chat, with_whom.id if with_whom else None, pricing)
             where = telemetry.where(chat.channel, chat.tenant)
@@ -241,7 +242,7 @@ class _Batch:
     async def _preference(self, preference: Preference) -> None:
         tx, chat, at = self._tx, preference.chat, preference.sent_at.timestamp()
         key = ("preference", chat.id, f"{at} {preference.marketing}")
-        if not await inbox.first_sight(tx, *_account(chat), *key):
+        if not await seen.first_sight(tx, *_account(chat), *key):
             return
         known = await aliases.open_chat(tx, chat, self._via(chat))
         if preference.marketing:
@@ -271,8 +272,8 @@ async def _is_own_echo(db: Database, event: Inbound) -> bool:
 async def _is_new(tx: Session, event: Message | Echo) -> bool:
     key = (*_account(event.chat), event.key)
     if isinstance(event, Message) and event.empty:  # A placeholder must not use up the key.
-        return not await inbox.has_seen(tx, *key) and await inbox.first_sight(tx, *key, "empty")
-    return await inbox.first_sight(tx, *key)
+        return not await seen.has(tx, *key) and await seen.first_sight(tx, *key, "empty")
+    return await seen.first_sight(tx, *key)
 
 
 async def _is_for_us(tx: Session, message: Message) -> bool:
@@ -281,6 +282,6 @@ async def _is_for_us(tx: Session, message: Message) -> bool:
         return not message.overheard or await aliases.find(tx, chat) is not None
     album = (*_account(chat), "album", chat.id, message.album)
     if message.overheard:
-        return await inbox.has_seen(tx, *album)
-    await inbox.first_sight(tx, *album)
+        return await seen.has(tx, *album)
+    await seen.first_sight(tx, *album)
     return True

@@ -22,6 +22,7 @@ from channels_core.store import (
     jobs,
     outbox,
     proposals,
+    seen,
 )
 from channels_core.store.inbox import Referred
 from channels_core.store.schema import DAY
@@ -120,7 +121,7 @@ async def pass_on(job: Job, proposal: Proposal, *, ended: bool) -> None:
         via = job.runtime.queues.via(channel, chat.tenant)
         theirs = await aliases.open_chat(tx, chat, via)
         await jobs.check(tx, job.lease)
-        if await inbox.first_sight(tx, "ended" if ended else "referred", proposal.id):
+        if await seen.first_sight(tx, "ended" if ended else "referred", proposal.id):
             await inbox.add(tx, theirs, Referred(proposal.id, arrived=True, ended=ended))
 
     await job.db.insist(add)

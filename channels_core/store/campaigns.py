@@ -12,7 +12,7 @@ from channels_core import phones
 from channels_core.store import codec, timers
 from channels_core.store.conversations import Conversation
 from channels_core.store.database import Database, Reader, Row, Session
-from channels_core.store.inbox import digest
+from channels_core.store.seen import digest
 from channels_core.store.timers import Timer
 
 _DONE = """SELECT id FROM timers WHERE line = :line AND state = 'sent' AND NOT EXISTS

@@ -1,6 +1,5 @@
 """Work that waits for a turn, and the journal of the turn that is under way."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -136,22 +135,6 @@ class Inbox:
     waiting: list[Waiting]
     journals: dict[int, dict[str, bytes]]
     """The steps of each piece of work, by the id of its first row."""
-
-
-async def first_sight(tx: Session, *key: str) -> bool:
-    """Note a key. False if it has been seen."""
-    sql = "INSERT INTO seen (key, at) VALUES (:key, :now) ON CONFLICT DO NOTHING RETURNING 1"
-    return bool(await tx.execute(sql, key=digest(*key)))
-
-
-async def has_seen(db: Reader, *key: str) -> bool:
-    """Whether `first_sight` has noted a key."""
-    return bool(await db.execute("SELECT 1 FROM seen WHERE key = :key", key=digest(*key)))
-
-
-def digest(*key: str) -> str:
-    """Keys are hashed, since WhatsApp's ids hold a phone number."""
-    return hashlib.blake2b(repr(key).encode(), digest_size=16).hexdigest()
 
 
 async def add(

@@ -7,8 +7,8 @@ from channels_core import phones
 from channels_core.messages import Chat
 from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.database import Reader, Session, one_of
-from channels_core.store.inbox import digest
 from channels_core.store.schema import FOREVER
+from channels_core.store.seen import digest
 
 Scope = Literal["all", "marketing"]
 Purpose = Literal["staff", "outcome", "service", "marketing"]

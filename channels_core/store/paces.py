@@ -4,7 +4,7 @@ from channels_core.channel import Rate
 from channels_core.messages import Chat
 from channels_core.store.conversations import scoped
 from channels_core.store.database import Reader, Session
-from channels_core.store.inbox import digest
+from channels_core.store.seen import digest
 
 
 def account_of(chat: Chat) -> str:

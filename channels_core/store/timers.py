@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from channels_core.history import Entry, Prompt, clip
 from channels_core.messages import Part
-from channels_core.store import codec, conversations, inbox, opt_outs
+from channels_core.store import codec, conversations, inbox, opt_outs, seen
 from channels_core.store.conversations import Conversation, scoped
 from channels_core.store.database import LARGE, Reader, Row, Session
 from channels_core.store.opt_outs import Purpose, Scope
@@ -362,7 +362,7 @@ def _scheduled(row: Row) -> Scheduled:
 
 
 def _mark(known: Conversation, key: str) -> str:
-    return inbox.digest("sent", scoped(known.tenant, known.person), key)
+    return seen.digest("sent", scoped(known.tenant, known.person), key)
 
 
 async def _take_key(tx: Session, mark: str, at: float | None, *, only_look: bool) -> bool:

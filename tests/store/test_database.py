@@ -9,7 +9,7 @@ import pytest
 
 from channels_core import Bot
 from channels_core.errors import ConfigError, StoreUnavailable
-from channels_core.store import inbox, jobs, open_database
+from channels_core.store import jobs, open_database, seen
 from channels_core.testing import simulate
 from tests.helpers import ANA, Recorder, echo, make_bot, texts, until
 from tests.postgres import Postgres
@@ -33,14 +33,14 @@ async def test_a_failed_transaction_leaves_its_neighbours_whole(pair):
 
     async def see(key):
         async with db.transaction() as tx:
-            await inbox.first_sight(tx, key)
+            await seen.first_sight(tx, key)
             if key == "b":
                 raise ValueError
 
     results = await asyncio.gather(*map(see, "abc"), return_exceptions=True)
     assert [type(each) for each in results] == [type(None), ValueError, type(None)]
     async with other.transaction() as tx:
-        assert [await inbox.first_sight(tx, key) for key in "abc"] == [False, True, False]
+        assert [await seen.first_sight(tx, key) for key in "abc"] == [False, True, False]
 
 
 async def test_each_job_goes_to_one_claimant(pair):

@@ -9,7 +9,7 @@ import asyncpg
 import pytest
 
 from channels_core.errors import StoreUnavailable
-from channels_core.store import inbox, open_database
+from channels_core.store import open_database, seen
 from channels_core.testing import simulate
 from tests.helpers import echo, make_bot, texts
 from tests.postgres import Network, connected
@@ -132,7 +132,7 @@ async def test_a_mistake_in_sql_is_an_error_and_is_not_retried(database, sql):
     async with db.connect(), asyncio.timeout(10):
         with pytest.raises((sqlite3.OperationalError, asyncpg.SyntaxOrAccessError)):
             await db.insist(lambda tx: tx.execute(sql))
-        assert await db.insist(lambda tx: inbox.first_sight(tx, "key"))
+        assert await db.insist(lambda tx: seen.first_sight(tx, "key"))
 
 
 async def test_a_long_queue_that_moves_refuses_nobody(postgres):

@@ -19,7 +19,7 @@ from channels_core.api.runs import Run
 from channels_core.proposal import Proposal
 from channels_core.runtime.approvals import decide_elsewhere
 from channels_core.runtime.runtime import Runtime
-from channels_core.store import inbox, pages, proposals
+from channels_core.store import inbox, pages, proposals, seen
 from channels_core.store.pages import Exchange
 from channels_core.surfaces import frames
 from channels_core.surfaces.routing import Caller
@@ -96,7 +96,7 @@ class Task:
         async with self._db.transaction() as tx:
             if waiting and not any([await withdraw(tx, each) for each in waiting]):
                 return False  # Someone has just decided.
-            await inbox.first_sight(tx, _CANCELLED, self.first.id)
+            await seen.first_sight(tx, _CANCELLED, self.first.id)
         return True
 
     async def _is_over(self, run: Run) -> bool:
@@ -151,7 +151,7 @@ class Task:
         """Set the status of a task whose runs have ended. People may have acted on it since."""
         last, asked = answers[-1], await self._asked(answers)
         finished, ids = last.finished or events.Finished("cancelled"), [each.id for each in asked]
-        cancelled = await inbox.has_seen(self._db, _CANCELLED, self.first.id)
+        cancelled = await seen.has(self._db, _CANCELLED, self.first.id)
         if any(each.decided_at and not each.withdrawn for each in asked):
             waiting = await inbox.everything(self._db, self.first.conversation)
             if any(inbox.Decided(id) in waiting for id in ids):
