@@ -10,8 +10,7 @@ from dataclasses import replace
 from channels_core.bot import Bot
 from channels_core.channel import Channel
 from channels_core.errors import NotFound, TooLarge
-from channels_core.messages import Chat, Inbound, Message
-from channels_core.output import OURS
+from channels_core.messages import OURS, Chat, Inbound, Message
 from channels_core.surfaces.webhooks import LARGEST_BODY
 from channels_core.testing.simulator import Body, Simulator
 

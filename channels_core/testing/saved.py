@@ -18,8 +18,7 @@ from channels_core.bot import Bot
 from channels_core.catalog.sheet import Sheet
 from channels_core.channel import Channel, Forms
 from channels_core.errors import ConfigError
-from channels_core.messages import Chat, File, Inbound, Message, Part
-from channels_core.output import OURS
+from channels_core.messages import OURS, Chat, File, Inbound, Message, Part
 from channels_core.runtime import intake
 from channels_core.testing.replaying import described
 from channels_core.testing.simulator import Body, Sent, Simulator
