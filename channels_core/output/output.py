@@ -28,6 +28,7 @@ from channels_core.text import (
     Items,
     Paragraph,
     Span,
+    commonmark,
     escape,
     parse_mrkdwn,
     to_mrkdwn,
@@ -134,9 +135,8 @@ class Output(Writer):
                 return
             question = next_question(sheet, self.texts)
         marks = marks_for(question.choices)
-        lines = [
-            f"{mark}. {escape(each)}" for mark, each in zip(marks, question.choices, strict=True)
-        ]
+        labels = map(commonmark.escape, question.choices)
+        lines = [f"{mark}. {label}" for mark, label in zip(marks, labels, strict=True)]
         self._add(Entry("assistant", "\n".join([question.text, *lines])))
         self.prompt = replace(self.prompt, question=question, marks=marks)
         self._question(question, self.entries[-1].text)

@@ -11,7 +11,7 @@ from channels_core.text.notation import backticks, fenced, list_item, pipe_table
 _TOUCHING = re.compile(r"[\w*~]{2}")
 _WORD_JOINER = "&#8288;"
 _MARKUP = re.compile(
-    r"[\\`*_~\[<|]|&(?=#?\w+;)|(?<=\S )#(?=#*$)"
+    r"[\\`*_~\[<|]|\$(?=[^$\n]*\$)|&(?=#?\w+;)|(?<=\S )#(?=#*$)"
     r"|^ *\d+(?=[.)](\s|$))|^ *(?=>|#+(\s|$)|[-+=]+(\s|$))",
     re.MULTILINE,
 )
@@ -51,6 +51,9 @@ def escape(words: str) -> str:
     """A sign gets a backslash before it. What leads up to a block's marker gets one after it."""
 
     def escaped(found: re.Match[str]) -> str:
+        # Readers of tags, formulas and unfenced code, ours too, take these despite a backslash.
+        if found[0] in ("<", "$", "\\"):
+            return f"&#{ord(found[0])};"
         leads_up = not found[0].strip(" ") or found[0][-1].isdigit()
         return f"{found[0]}\\" if leads_up else f"\\{found[0]}"
 

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from channels_core import Buttons, Component, Option, Question, ask
-from channels_core.testing import ScriptedModel, use_tool
+from channels_core.testing import USER, ScriptedModel, use_tool
+from channels_core.text import parse_markdown, to_plain
 from tests.helpers import make_bot, texts
 
 SIZES = ("Small", "Médium", "Large")
@@ -70,6 +71,21 @@ async def test_a_long_prompt_goes_whole_before_a_choice_with_a_long_label(run, c
     assert (await phone.say("hi"))[0].text.startswith(text)
     await phone.tap(label)
     assert answers == [label]
+
+
+async def test_choices_that_look_like_markup_stay_whole_in_the_history(run):
+    labels = ["<b>x</b>", "$x^2$", "$ k $", "_a_ **b**", "[a](b.c)", "&amp;", "`q`", "<think>"]
+    labels += ["a\\*b", "\\(x\\)", "C:\\new", "# one", "$5 or $6"]
+
+    async def agent(turn):
+        await turn.ask(Question("Which?", choices=labels))
+
+    sim = await run(bot := make_bot(agent))
+    await sim["telegram"].say("hi")
+
+    *_, asked = await bot.conversations.history(f"telegram:{USER}")
+    lines = to_plain(parse_markdown(asked.text)).splitlines()[1:]
+    assert [line.partition(". ")[2] for line in lines] == labels
 
 
 async def test_the_model_asks_with_the_ready_tool(run):
