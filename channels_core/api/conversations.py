@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from channels_core.accounts import feature
 from channels_core.api.addresses import Address, Addresses, actor_of
 from channels_core.channel import Listed, Templates
-from channels_core.errors import NotFound
+from channels_core.errors import BadRequest, NotFound
 from channels_core.history import Entry
 from channels_core.messages import Actor
 from channels_core.runtime.runtime import Runtime
@@ -142,6 +142,8 @@ class Conversations:
 
         The pause lasts `seconds`, or else `Bounds.handoff_seconds`, unless `resume` ends it.
         """
+        if seconds is not None and not seconds > 0:
+            raise BadRequest(f"A pause lasts more than 0 seconds, not {seconds}.")
         found = await self._addresses.resolve(address)
         async with self._addresses.locked(found) as (tx, known):
             await conversations.pause(

@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote
 
 import asyncpg
 
-from channels_core.errors import ConfigError
+from channels_core.errors import BadRequest, ConfigError
 from channels_core.store.database import PATIENCE, Database, Row, Session, nap
 from channels_core.store.migrations import SCHEMA, is_current, migrate_postgres
 
@@ -153,6 +153,8 @@ class PostgreSQL(Database):
                     if transaction:
                         await connection.execute("ROLLBACK", timeout=patience)
                     reusable = True
+                if isinstance(error, asyncpg.CharacterNotInRepertoireError):
+                    raise BadRequest("An id or a key can't hold a NUL character.") from None
                 raise
             finally:
                 if reusable and self._connected:
