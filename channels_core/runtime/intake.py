@@ -40,6 +40,8 @@ ALBUM_SECONDS = 1.0
 PLACEHOLDER_SECONDS = 5.0
 """A message with no content waits this long, in case the content follows under the same id."""
 _EVENTS_PER_COMMIT = 100
+_SHORTEST_AUTOMATIC = 20
+"""Characters. Staff may well type a shorter greeting themselves."""
 
 
 async def receive(
@@ -252,10 +254,16 @@ class _Batch:
 
     async def _echo(self, echo: Echo) -> None:
         tx, seconds = self._tx, self._runtime.config.bounds.handoff_seconds
+        automatic = (*_account(echo.chat), "automatic", echo.text)
+        if await seen.has(tx, *automatic):
+            return
         known = await aliases.open_chat(tx, echo.chat, self._via(echo.chat))
         if await conversations.hear_staff(tx, known.id, echo.sent_at, seconds):
             # Through the inbox, so that it enters the history after what it answers.
             await inbox.add(tx, known, echo)
+        elif len(echo.text) >= _SHORTEST_AUTOMATIC:
+            # An away message also comes in the middle of a chat, where only its words give it away.
+            await seen.first_sight(tx, *automatic)
 
 
 def _account(chat: Chat) -> tuple[str, str]:

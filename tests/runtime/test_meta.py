@@ -90,6 +90,19 @@ async def test_an_answer_from_metas_inbox_pauses_the_bot(start, name, database):
     ]
 
 
+@pytest.mark.parametrize(
+    ("greeting", "pauses"), [("We're away, and will answer tomorrow.", False), ("Hello!", True)]
+)
+async def test_an_away_message_is_known_by_its_words_in_the_middle_of_a_chat(
+    start, name, greeting, pauses, database
+):
+    sim, phone = await start()
+    await phone.post(phone.platform.message("hi", user="2", sent_at=(now := sim.now)))
+    await phone.deliver(phone.platform.echo(greeting, user="2", sent_at=now))
+    await phone.deliver(phone.platform.echo(greeting))
+    assert await is_paused(sim, name) == pauses
+
+
 async def test_staff_are_heard_while_a_reply_is_still_going_out(start, name):
     sim, phone = await start()
     phone.platform.fail(500)
