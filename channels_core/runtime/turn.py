@@ -112,6 +112,9 @@ async def _answer(job: Job, turn: AgentTurn, output: Writer) -> None:
         if (instead := _returned("before_turn", await call(hook, turn))) is not None:
             await output.tell(instead)
             return
+        if turn.ended:
+            await output.flush()
+            return
     if command := turn.command and job.config.commands.get(turn.command.name):
         await _call(job, command, turn, output)
     else:
