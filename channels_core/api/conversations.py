@@ -188,13 +188,17 @@ class Conversations:
             found["opt_outs"] = [{"scope": scope}]
         return found
 
-    async def erase(self, person: str) -> None:
-        """Delete all that is stored of a person, except an opt-out. Name them as for `export`."""
+    async def erase(self, person: str) -> bool:
+        """Delete all that is stored of a person, except an opt-out. Name them as for `export`.
+
+        Returns False if nothing was stored, as when the person is misnamed or is a tenant's.
+        """
         tenant, names = await self._names(person)
         async with self._runtime.db.transaction() as tx:
-            await upkeep.erase(tx, tenant, names)
+            found = await upkeep.erase(tx, tenant, names)
         self._runtime.histories.clear()
         await objects.sweep(self._runtime.db)
+        return found
 
     async def _names(self, person: str) -> tuple[str | None, set[str]]:
         """The tenant and the ids under which a person's data is: the platform's, and the app's."""

@@ -72,14 +72,17 @@ async def export(
     return {name: list(rows.values()) for name, rows in found.items()}
 
 
-async def erase(tx: Session, tenant: str | None, names: set[str]) -> None:
-    """Delete what is stored of the person who has these ids, and leave no copy."""
+async def erase(tx: Session, tenant: str | None, names: set[str]) -> bool:
+    """Delete what is stored of the person who has these ids, and leave no copy. False if none."""
+    found = False
     for name in sorted(names):  # A turn of theirs may be running in a group, which stays.
         sql = f"SELECT conversation FROM inbox WHERE speaker = :name AND {OF_TENANT} = :tenant"
         for (group,) in await tx.execute(sql, name=name, tenant=tenant or ""):
             await conversations.get(tx, group, lock=True)
             await jobs.revoke(tx, group)
     for table, condition, id in await _rows_of(tx, tenant, names):
+        sql = f"SELECT 1 FROM {table.name} WHERE {condition} LIMIT 1"
+        found = found or bool(await tx.execute(sql, id=id, tenant=tenant or ""))
         if table.name == "timers":  # A recipient's hash stays, to keep a second copy from going.
             await tx.execute(
                 f"""UPDATE timers SET conversation = '', line = NULL
@@ -90,6 +93,7 @@ async def erase(tx: Session, tenant: str | None, names: set[str]) -> None:
         while await _forget(tx, table, condition, id=id, tenant=tenant or ""):
             pass
     tx.signal(ERASED)
+    return found
 
 
 async def erase_tenant(db: Database, tenant: str) -> bool:
