@@ -26,6 +26,7 @@ _FIGURES = re.compile(r"(\d{1,4}) ?([/.-]| ) ?(\d{1,2}) ?\2 ?(\d{1,4})")
 _DATE_FILLER = {"de", "del", "of", "the", "st", "nd", "rd", "th", "o"}
 _LEAD_IN = re.compile(r"(?:(?:on|the|em|na|no dia|dia|el) ){0,3}")
 _WEEKDAY = re.compile(r"([^\W\d]+)(?:[- ]feira)?[., ]+(.*)")
+_NAMED_FIELDS = {"%A": "EEEE", "%a": "EEE", "%B": "MMMM", "%b": "MMM"}
 _YEARS_AHEAD = 15
 """A year of two figures that would be further ahead than this is of the century before."""
 
@@ -125,6 +126,19 @@ def language_of(phone: str | None) -> str | None:
     """The main language of a number's country."""
     locale = _locale(f"und_{country}") if (country := phones.country(phone)) else None
     return locale.language if locale else None
+
+
+def with_names(pattern: str, day: datetime.date, language: str) -> str:
+    """A strftime pattern with the weekday and the month named: strftime follows the host."""
+    from babel.dates import format_date
+
+    def spelt(code: re.Match[str]) -> str:
+        field = _NAMED_FIELDS.get(code[0])
+        return (
+            format_date(day, field, locale) if field and (locale := _locale(language)) else code[0]
+        )
+
+    return re.sub("%.", spelt, pattern)
 
 
 @lru_cache(maxsize=512)

@@ -49,6 +49,8 @@ class Proposal:
     asked: str | None = None
     """Whose decision it is: a chat's address, "staff", "staff:ID", or the action's "approvers".
     None is the requester's."""
+    own: bool = False
+    """Whether `ask` left it to the requester, so that `approvers` have no say."""
 
     def bars(self, *ids: str | None) -> bool:
         """Whether the person with these ids may not approve it, whatever any policy says.

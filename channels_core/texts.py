@@ -74,6 +74,11 @@ class Languages:
                 f"auto, or give your own: texts={{{language!r}: {{...}}}}."
             )
 
+    @property
+    def only(self) -> str | None:
+        """The language in which the bot speaks to everyone. None if it follows each person's."""
+        return self._fixed.language if self._fixed else None
+
     def __getitem__(self, language: str | None) -> Texts:
         return self.pick(language, None)
 

@@ -29,7 +29,7 @@ async def waits_for(runtime: Runtime, proposal: Proposal, by: Actor, address: st
 async def is_approver(runtime: Runtime, proposal: Proposal, by: Actor) -> bool:
     """Without `approvers`, a proposal is its requester's own to confirm."""
     tool = runtime.config.tools.get(proposal.tool)
-    policy = tool and tool.approval and tool.approval.approvers
+    policy = not proposal.own and tool and tool.approval and tool.approval.approvers
     return bool(policy and await runtime.call_hook(policy, by, proposal.actor))
 
 

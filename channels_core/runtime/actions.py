@@ -42,7 +42,7 @@ async def may_approve(job: Job, proposal: Proposal, actor: Actor) -> bool:
     approval = (await _action(job, proposal)).approval
     if proposal.bars(actor.id):
         return False
-    if not (approval and approval.approvers):
+    if proposal.own or not (approval and approval.approvers):
         return actor.id == proposal.actor.id
     return bool(await job.runtime.call_hook(approval.approvers, actor, proposal.actor))
 

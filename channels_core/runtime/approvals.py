@@ -6,11 +6,12 @@ import json
 import secrets
 import string
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from channels_core import telemetry
+from channels_core import locales, telemetry
 from channels_core.accounts import feature
 from channels_core.catalog import Capabilities
 from channels_core.channel import Taps
@@ -63,7 +64,7 @@ async def propose(
             conversation=context.conversation,
             tool=tool.name,
             arguments=frozen,
-            text=await _card(tool, approval, context, values),
+            text=await _card(job, tool, approval, context, values),
             actor=context.actor,
             expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
             key=hashlib.sha256(identity.encode()).hexdigest(),
@@ -71,6 +72,7 @@ async def propose(
             lender=tool.lender,
             capabilities=capabilities,
             asked=asked,
+            own=callable(ask) and not (address or asked),
         )
 
 
@@ -109,12 +111,20 @@ def _freeze(tool: Tool, given: Arguments, values: Arguments) -> Arguments:
     raise TypeError(f"The arguments of {tool.name} change when they are stored as JSON.")
 
 
-class _Escaping(string.Formatter):
+@dataclass(frozen=True)
+class _Wording(string.Formatter):
+    language: str | None
+    """The one that `confirm` is written in, if that is known."""
+
     def format_field(self, value: Any, format_spec: str) -> str:
+        if self.language and isinstance(value, date):
+            format_spec = locales.with_names(format_spec, value, self.language)
         return escape(format(value, format_spec))
 
 
-async def _card(tool: Tool, approval: Approval, context: Context, values: Arguments) -> str:
+async def _card(
+    job: Job, tool: Tool, approval: Approval, context: Context, values: Arguments
+) -> str:
     """The question, as mrkdwn. Nobody approves an argument that they weren't shown."""
     if not isinstance(approval.confirm, str):
         return escape(await tools.call_with(approval.confirm, context, values))
@@ -125,7 +135,8 @@ async def _card(tool: Tool, approval: Approval, context: Context, values: Argume
         if name not in named
         and not (value is None and schemas.get(name, {}).get("default", ...) is None)
     ]
-    return "\n".join([_Escaping().format(approval.confirm, **values), *unseen])
+    question = _Wording(job.config.languages.only).format(approval.confirm, **values)
+    return "\n".join([question, *unseen])
 
 
 async def ask_which(job: Job, prompt: Prompt, output: Output) -> None:

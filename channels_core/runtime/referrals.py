@@ -42,7 +42,11 @@ async def checked(job: Job, address: object) -> str | None:
     if not isinstance(address, str):
         raise ConfigError(f"ask= gives an address or None, not {type(address).__name__}.")
     if not (address.partition(":")[0] == "staff" or await _chat(job, address)):
-        raise ConfigError(f"ask= gave {address!r}, which is neither 'channel:id' nor 'staff'.")
+        whose = f"the tenant {tenant}" if (tenant := job.conversation.tenant) else "the bot"
+        raise ConfigError(
+            f"ask= gave {address!r}, which is neither 'channel:id' nor 'staff'. "
+            f"The channel must be one that {whose} has."
+        )
     return None if not job.conversation.group and await _is_here(job, address) else address
 
 

@@ -1,6 +1,6 @@
 import asyncio
 import secrets
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from pydantic import BaseModel, Field
@@ -361,3 +361,23 @@ async def test_an_app_may_use_numbers_as_actor_ids(run, database):
     await phone.say("refund A-1")
     await phone.say("yes")
     assert [each[1] for each in refunds] == ["42"]
+
+
+@pytest.mark.parametrize(
+    ("language", "said"),
+    [("es", "lunes 11 enero, 100%B"), ("auto", "Monday 11 January, 100%B")],
+)
+async def test_a_card_names_days_and_months_in_the_language_that_the_bot_has(run, language, said):
+    bot = make_bot(ScriptedModel(use_tool("book", day="2027-01-11")), language=language)
+
+    @bot.action(confirm="{day:%A %d %B, 100%%B}")
+    def book(day: date) -> None: ...
+
+    assert texts(await (await run(bot))["telegram"].say("hola", language="es")) == [said]
+
+
+async def test_a_before_turn_hook_that_hands_off_ends_the_turn(run):
+    bot = make_bot(model := ScriptedModel())
+    bot.before_turn(lambda turn: turn.handoff("They asked."))
+    (said,) = await (await run(bot))["telegram"].say("A person, please")
+    assert (said.text, model.read) == ("I'm passing this to a person, who will answer here.", [])

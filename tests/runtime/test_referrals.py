@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from channels_core import Actor
 from channels_core.testing import USER
 from tests.helpers import ANA, GROUP, OTHER, collect, make_bot, texts
 
@@ -145,4 +146,17 @@ async def test_an_address_that_is_none_makes_no_proposal(run, caplog):
     bot, _ = shop("the manager")
     await (await run(bot))["telegram"].say("refund 500")
     assert await bot.proposals.open() == []
-    assert "neither 'channel:id' nor 'staff'" in caplog.text
+    assert "neither 'channel:id' nor 'staff'. The channel must be one that the bot" in caplog.text
+
+
+async def test_what_ask_leaves_to_the_customer_is_theirs_alone_despite_approvers(run):
+    bot, paid = shop(f"telegram:{OTHER}", approvers=lambda decider, _: "boss" in decider.roles)
+    phone, boss = (await run(bot))["telegram"], Actor("bea", roles=frozenset({"boss"}))
+    await phone.say("refund 20")
+    assert await bot.proposals.waiting_for(boss) == []
+    assert texts(await phone.tap("Approve")) == ["Refunded 20."]
+
+    await phone.say("refund 500")
+    (large,) = await bot.proposals.waiting_for(boss)
+    await phone.say(f"yes #{large.id}")
+    assert paid == [20]
