@@ -64,7 +64,7 @@ async def _database(project: Project) -> Findings:
     try:
         async with project.bot.runtime.store():
             health = await project.bot.health()
-            await project.bot.tenants.list()  # Fails if the key is missing or wrong.
+            tenants = await project.bot.tenants.list()  # Fails if the key is missing or wrong.
     except ChannelsError as error:
         yield Finding(
             str(error),
@@ -75,6 +75,8 @@ async def _database(project: Project) -> Findings:
         yield Finding("It doesn't answer.", "Check that the database is up.")
         return
     yield Finding(f"It is up to date, with {backlog.turns} turns and {backlog.sends} sends queued.")
+    if tenants and not project.tenant:
+        yield Finding(f"Tenants: {len(tenants)}. Only --tenant ID checks one's accounts.")
     if not health.ok:
         summary = f"A job has waited {backlog.overdue / 60:.0f} minutes."
         yield Finding(summary, "Start `agent-channels serve` or `agent-channels worker`.")

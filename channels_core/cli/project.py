@@ -16,6 +16,7 @@ from dotenv.parser import parse_stream
 from fastapi import FastAPI
 from starlette.routing import NoMatchFound
 
+from channels_core import vault
 from channels_core.agents import resolve
 from channels_core.api.business import Business
 from channels_core.api.tenants import Tenant
@@ -64,7 +65,12 @@ class Project:
         if not known and self.tenant:
             raise ConfigError(f"The tenant {self.tenant.id} has no channels.")
         if not known:
-            raise ConfigError("The bot has no channels. Give it channels=[Telegram()].")
+            fix = (
+                "Name a tenant with --tenant"
+                if vault.has_key()
+                else "Give it channels=[Telegram()]"
+            )
+            raise ConfigError(f"The bot has no channels. {fix}.")
         if name and name not in known:
             whose = f"The tenant {self.tenant.id}" if self.tenant else "The bot"
             raise ConfigError(f"{whose} has no channel {name!r}. It has {', '.join(known)}.")

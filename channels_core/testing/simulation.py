@@ -133,6 +133,8 @@ class Simulation:
     def __getitem__(self, channel: str) -> Phone:
         if channel not in self.phones and channel in self.bot.runtime.config.channels:
             raise ConfigError(f"The channel {channel} has no simulator, so nobody can write on it.")
+        if channel not in self.phones:
+            raise KeyError(f"There is no phone {channel}. There are: {[*self.phones]}.")
         return self.phones[channel]
 
     @property

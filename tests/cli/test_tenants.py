@@ -55,6 +55,12 @@ async def test_doctor_and_webhook_set_take_a_tenant(platform, command):
     assert (await command("doctor", "--tenant", "oak")).out.endswith("All is well.\n")
 
 
+async def test_a_command_with_no_tenant_points_to_the_option(platform, command):
+    assert "Tenants: 1. Only --tenant ID checks" in (await command("doctor")).out
+    ran = await command("webhook", "set", "https://bot.example.com")
+    assert ran.error == "The bot has no channels. Name a tenant with --tenant."
+
+
 async def test_replay_takes_a_tenant_and_reaches_no_platform(platform, command, folder):
     (folder / "hello.jsonl").write_text(json.dumps(platform.message("hello")))
     ran = await command("replay", "hello.jsonl", "--tenant", "oak")

@@ -281,3 +281,21 @@ async def test_one_tenants_flood_queues_behind_itself(run):
     assert texts(sim.sent) == ["You said hi"]
     flood.go.set()
     assert len(await sim.settle()) == 41
+
+
+async def test_erase_says_whether_it_found_the_person(run, database):
+    sim = await run(bot := make_bot(whose))
+    await bot.tenants.put("oak", channels=[whatsapp(1)])
+    await sim["oak/whatsapp"].say("hi")
+    oak, person = await bot.tenants.get("oak"), f"whatsapp:+{USER}"
+    assert await bot.conversations.erase(person) is False
+    assert await oak.conversations.erase(f"+{USER}") is False
+    assert await oak.conversations.erase(person) is True
+    assert await oak.conversations.erase(person) is False
+
+
+async def test_a_simulation_lists_its_phones_to_one_who_misnames_them(run):
+    sim = await run(bot := make_bot(whose))
+    await bot.tenants.put("oak", channels=[whatsapp(1)])
+    with pytest.raises(KeyError, match=r"no phone oak\. .*oak/whatsapp"):
+        sim["oak"]
