@@ -17,6 +17,11 @@ WORDS = {
     ),
     "opt_in_words": "start, unstop, subscribe, voltar, alta",
     "skip_words": "skip, pular, omitir, saltar",
+    "none_words": (
+        "no, nope, nah, none, nothing, nothing else, n/a, no need, not really, i don't have one, "
+        "não, nenhum, nenhuma, nada, mais nada, não tenho, não tem, não precisa, não quero, "
+        "ninguno, ninguna, nada más, no tengo, no hay, no hace falta, no quiero"
+    ),
     "yes_words": (
         "yes, yeah, yep, yup, ok, okay, sure, of course, alright, all right, go ahead, do it, "
         "please do, sounds good, confirm, confirmed, i confirm, approve, approved, i approve, "

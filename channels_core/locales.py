@@ -2,13 +2,14 @@
 
 import datetime
 import re
+import time
 import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
+from zoneinfo import ZoneInfo
 
 from channels_core import phones
 from channels_core.words import fold
@@ -24,8 +25,12 @@ _CURRENCY_WORD = re.compile(r"dollars?|bucks|euros?|pounds?|reais|real|pesos?|do
 _AMOUNT = re.compile(r"([-+]?)([^\d.,+-]{0,5}?) ?([-+]?[\d.,'’ ]{0,40}\d) ?([^\d]{0,9})")
 _FIGURES = re.compile(r"(\d{1,4}) ?([/.-]| ) ?(\d{1,2}) ?\2 ?(\d{1,4})")
 _DATE_FILLER = {"de", "del", "of", "the", "st", "nd", "rd", "th", "o"}
-_LEAD_IN = re.compile(r"(?:(?:on|the|em|na|no dia|dia|el) ){0,3}")
+_LEAD_IN = re.compile(r"(?:(?:on|the|em|na|no dia|dia|el|for|para) ){0,3}")
 _WEEKDAY = re.compile(r"([^\W\d]+)(?:[- ]feira)?[., ]+(.*)")
+_NEXT, _LAST = r"next|proxim[oa]|que viene|que vem", r"last|pass?ad[oa]"
+_THIS = r"this|n?es[st][ae]"
+_WHICH_WEEK = re.compile(rf"\b(?:(?P<next>{_NEXT})|(?P<last>{_LAST})|(?P<this>{_THIS}))\b")
+_FURTHEST_ZONES = ("Pacific/Pago_Pago", "Pacific/Tongatapu")
 _NAMED_FIELDS = {"%A": "EEEE", "%a": "EEE", "%B": "MMMM", "%b": "MMM"}
 _YEARS_AHEAD = 15
 """A year of two figures that would be further ahead than this is of the century before."""
@@ -39,12 +44,23 @@ class Ambiguous(ValueError):
         self.readings = readings
 
 
+class PastOrComing(Ambiguous):
+    """Two dates, of which the first has gone by. What is asked for may rule that one out."""
+
+    def __init__(self, *readings: str, dates: list[datetime.date]) -> None:
+        super().__init__(*readings)
+        self.past, self.coming = dates
+
+
 @dataclass(frozen=True, slots=True)
 class Habits:
     """What is known of how one person writes: a language tag such as "pt-BR", and a number."""
 
     language: str | None = None
     phone: str | None = None
+    zone: str | None = None
+    at: float = field(default_factory=time.time)
+    """When they wrote."""
 
     def number(self, text: str) -> int | float:
         """Read "1.234,56" or "R$ 50". Raises ValueError, or Ambiguous."""
@@ -70,25 +86,61 @@ class Habits:
         return int(value) if value.as_tuple().exponent == 0 else float(value)
 
     def date(self, text: str, language: str) -> datetime.date:
-        """Read "31/03/2027" or "31 March 2027". Ambiguous names its readings in `language`."""
-        languages = (*_MONTH_LANGUAGES, self.language or language)
-        text, weekdays = _LEAD_IN.sub("", fold(text), count=1), set()
-        # "Mar" is a Tuesday only if a whole date follows it.
-        if (led := _WEEKDAY.fullmatch(text)) and re.findall(r"\d+|[^\W\d]{3,}", led[2])[2:]:
-            weekdays = {number for name, number in _names(languages, "days") if name == led[1]}
-            text = _LEAD_IN.sub("", led[2], count=1) if weekdays else text
-        found = _FIGURES.fullmatch(text)
-        read = self._in_figures(found, language) if found else _spelt_date(text, languages)
-        if weekdays and read.weekday() not in weekdays:
-            raise ValueError("That date is on another day of the week.")
-        return read
+        """Read "31/03/2027", "31 March" or "tomorrow". Ambiguous is worded in `language`."""
+        from babel.dates import format_date
 
-    def _in_figures(self, found: re.Match[str], language: str) -> datetime.date:
-        from babel.dates import format_date, get_date_format
+        languages = (*_MONTH_LANGUAGES, self.language or language)
+        text, todays = _LEAD_IN.sub("", fold(text), count=1), self._todays()
+        dates = sorted({each for today in todays for each in self._dates(text, today, languages)})
+        if len(dates) == 1:
+            return dates[0]
+        if len(dates) != 2:
+            raise ValueError("Not a date.")
+        readings = [format_date(each, "long", _locale(language) or "en") for each in dates]
+        if dates[0] < min(todays) <= dates[1]:
+            raise PastOrComing(*readings, dates=dates)
+        raise Ambiguous(*readings)
+
+    def _todays(self) -> set[datetime.date]:
+        """Without a time zone, each date that it may be where the person is."""
+        from babel.core import get_global
+
+        national = get_global("territory_zones").get(phones.country(self.phone) or "")
+        zones = [self.zone] if self.zone else national or _FURTHEST_ZONES
+        return {datetime.datetime.fromtimestamp(self.at, ZoneInfo(each)).date() for each in zones}
+
+    def _dates(
+        self, text: str, today: datetime.date, languages: tuple[str, ...]
+    ) -> set[datetime.date]:
+        if offsets := _days_from(today, text, languages):
+            return {today + datetime.timedelta(each) for each in offsets}
+        weekdays = set[int]()
+        # "Mar" is a Tuesday only if a whole date follows it.
+        if (led := _WEEKDAY.fullmatch(text)) and (
+            re.findall(r"\d+|[^\W\d]{3,}", led[2])[2:] or not _named(led[1], "months", languages)
+        ):
+            weekdays = _named(led[1], "days", languages)
+            text = _LEAD_IN.sub("", led[2], count=1) if weekdays else text
+        if not (dates := self._whole(text, languages)):
+            in_leap_year = text + ("/2000" if re.fullmatch(r"\d\d? ?/ ?\d\d?", text) else ", 2000")
+            for day in self._whole(in_leap_year, languages):
+                coming = today.year + ((day.month, day.day) < (today.month, today.day))
+                dates |= {day.replace(year=coming - 1), day.replace(year=coming)}
+        return {each for each in dates if not weekdays or each.weekday() in weekdays}
+
+    def _whole(self, text: str, languages: tuple[str, ...]) -> set[datetime.date]:
+        found = _FIGURES.fullmatch(text)
+        try:
+            return self._in_figures(found) if found else {_spelt_date(text, languages)}
+        except ValueError:
+            return set()
+
+    def _in_figures(self, found: re.Match[str]) -> set[datetime.date]:
+        from babel.dates import get_date_format
 
         first, _, second, last = found.groups()
         if len(first) == 4:
-            return datetime.date(int(first), int(second), int(last))
+            return {datetime.date(int(first), int(second), int(last))}
         if len(last) not in (2, 4):
             raise ValueError("Not a year.")
         year, readings = _year(last), {}
@@ -100,12 +152,7 @@ class Habits:
             # Where the year usually comes first, this isn't the local way, and says nothing.
             orders = {p.index("d") < p.index("M") for p in patterns if not p.startswith("y")}
             readings = {order: readings[order] for order in orders} or readings
-        if not (dates := set(readings.values())):
-            raise ValueError("Not a date.")
-        if len(dates) > 1:
-            spoken = _locale(language) or "en"
-            raise Ambiguous(*(format_date(each, "long", spoken) for each in sorted(dates)))
-        return dates.pop()
+        return set(readings.values())
 
     def _locales(self) -> list["Locale"]:
         """Those that the person may follow. None at all if nothing is known."""
@@ -133,10 +180,8 @@ def with_names(pattern: str, day: datetime.date, language: str) -> str:
     from babel.dates import format_date
 
     def spelt(code: re.Match[str]) -> str:
-        field = _NAMED_FIELDS.get(code[0])
-        return (
-            format_date(day, field, locale) if field and (locale := _locale(language)) else code[0]
-        )
+        part = _NAMED_FIELDS.get(code[0])
+        return format_date(day, part, locale) if part and (locale := _locale(language)) else code[0]
 
     return re.sub("%.", spelt, pattern)
 
@@ -181,7 +226,7 @@ def _spelt_date(text: str, languages: tuple[str, ...]) -> datetime.date:
     words = [each for each in re.findall(r"\d+|[^\W\d]+", fold(text)) if each not in _DATE_FILLER]
     figures = sorted((each for each in words if each.isdecimal()), key=len)
     names = [each for each in words if not each.isdecimal()]
-    months = {number for name, number in _names(languages, "months") if [name] == names}
+    months = _named(" ".join(names), "months", languages)
     # In "31-Mar-27" the last figures are a year, but in "31 March 10" they may be an hour.
     short = re.fullmatch(r"\d\d?([/.-])[^\W\d]+\1\d\d", text)
     if len(months) != 1 or not (short or [len(each) for each in figures] in ([1, 4], [2, 4])):
@@ -189,15 +234,40 @@ def _spelt_date(text: str, languages: tuple[str, ...]) -> datetime.date:
     return datetime.date(_year(figures[1]), months.pop(), int(figures[0]))
 
 
+def _days_from(today: datetime.date, text: str, languages: tuple[str, ...]) -> set[int]:
+    """How far off "tomorrow" or "next Friday" may be. Empty for other words."""
+    from babel.dates import get_relative_name
+
+    for locale in filter(None, map(_locale, languages)):
+        for offset in range(-2, 3):
+            if (name := get_relative_name("day", offset, locale=locale)) and fold(name) == text:
+                return {offset}
+    name = re.sub("[- ]feira", "", _WHICH_WEEK.sub("", text, count=1)).strip()
+    if len(weekdays := _named(name, "days", languages)) != 1 or _named(name, "months", languages):
+        return set()
+    in_week = weekdays.pop() - today.weekday()
+    ahead, back = in_week % 7 or 7, -(-in_week % 7 or 7)
+    # Said on a Monday, "next Friday" is this week's to some people, and next week's to others.
+    match (week := _WHICH_WEEK.search(text)) and week.lastgroup:
+        case "next":
+            return {ahead, ahead + 7} if in_week > 0 or ahead == 1 else {ahead}
+        case "last":
+            return {back, back - 7} if in_week < 0 else {back}
+        case "this" if in_week >= 0:
+            return {in_week}
+    return {back, ahead} if in_week else {0, ahead}
+
+
 def _year(figures: str) -> int:
     latest = datetime.date.today().year + _YEARS_AHEAD
     return latest - (latest - int(figures)) % 100 if len(figures) == 2 else int(figures)
 
 
-def _names(
-    languages: tuple[str, ...], unit: Literal["days", "months"]
-) -> Iterator[tuple[str, int]]:
-    for locale in filter(None, map(_locale, languages)):
-        for width in ("wide", "abbreviated"):
-            for number, name in getattr(locale, unit)["format"][width].items():
-                yield fold(name).removesuffix("-feira"), number
+def _named(name: str, unit: Literal["days", "months"], languages: tuple[str, ...]) -> set[int]:
+    return {
+        number
+        for locale in filter(None, map(_locale, languages))
+        for width in ("wide", "abbreviated")
+        for number, each in getattr(locale, unit)["format"][width].items()
+        if fold(each).removesuffix("-feira") == name
+    }

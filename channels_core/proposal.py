@@ -51,6 +51,8 @@ class Proposal:
     None is the requester's."""
     own: bool = False
     """Whether `ask` left it to the requester, so that `approvers` have no say."""
+    thread: str | None = None
+    """The reply thread that it was requested in, where its outcome goes too."""
 
     def bars(self, *ids: str | None) -> bool:
         """Whether the person with these ids may not approve it, whatever any policy says.

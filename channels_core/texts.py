@@ -41,6 +41,11 @@ class Texts:
         kinds = (COURTESY, "opt_in", "opt_out")
         return Vocabulary({kind: self._table[f"{kind}_words"] for kind in kinds})
 
+    @cached_property
+    def nothing(self) -> Vocabulary:
+        """The words of someone who has nothing to put in a form's field."""
+        return Vocabulary({kind: self._table[f"{kind}_words"] for kind in (COURTESY, "none")})
+
     def verdict(self, message: str) -> bool | None:
         """True or False if the whole message is a plain yes or no, however politely said."""
         kinds = self.vocabulary.kinds(message)

@@ -165,8 +165,10 @@ def _time(ts: str) -> datetime:
 
 
 def _readable(post: _Post, mention: str) -> str:
-    """The message as its author saw it, less the `mention` of us unless that is all of it."""
-    text = re.sub(mention, "", post.text).strip() or ("" if post.files else post.text)
+    """The message as its author saw it, less the `mention` of us, which alone is "@bot"."""
+    text = re.sub(mention, "", post.text).strip() or (
+        "@bot" if post.text.strip() and not post.files else ""
+    )
     emoji = {each.get("name"): _shown(each) for each in _leaves(post.blocks) if "unicode" in each}
     text = _ANGLED.sub(_spelt_out, text)
     text = re.sub(r":([\w+-]+):(?::skin-tone-\d:)?", lambda m: emoji.get(m[1], m[0]), text)

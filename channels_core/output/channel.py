@@ -128,6 +128,8 @@ class ChannelOutput(Output):
         speaker: str | None,
         take: bool,
     ) -> jobs.Taken[Head] | None:
+        if thread := self._answers.thread if self._answers else self.thread:
+            self.parts = [replace(each, thread=thread) for each in self.parts]
         if self._answers:
             self._place(self._answers, waits=finished is None)
         if not self.parts:
@@ -158,9 +160,7 @@ class ChannelOutput(Output):
         return (lease, Head(conversation, stored[0], more=bool(stored[1:]))) if lease else None
 
     def _place(self, answers: Message, *, waits: bool) -> None:
-        """Put the parts in the thread that they answer, and the first over what was streamed."""
-        if answers.thread:
-            self.parts = [replace(each, thread=answers.thread) for each in self.parts]
+        """Put the first part over what was streamed."""
         if not (id := self._streamed and self._streamed.id):
             return
         # An edit notifies nobody, so an answer that comes after a wait is a message of its own.

@@ -57,6 +57,8 @@ class Output(Writer):
         """For what the app started, the row that has its rules."""
         self.patience: float | None = None
         """Seconds for which it waits out a closed window, even where no template can reopen it."""
+        self.thread: str | None = None
+        """The reply thread that it goes to, if it answers no message."""
 
     async def say(self, key: str, **values: object) -> None:
         """One of the framework's own sentences."""

@@ -76,7 +76,7 @@ async def conclude(
     if proposal.asked and end.state != "open":
         output.orders.append(Unsend(proposal.timer_key))
         await referrals.pass_on(job, proposal, ended=True)
-    output.capabilities = proposal.capabilities
+    output.capabilities, output.thread = proposal.capabilities, proposal.thread
     result = "" if job.conversation.group else end.output  # The next speaker has no right to it.
     note = f"[The action {proposal.tool} is {end.state}. {result}".strip() + "]"
     output.entries.append(Entry("user", note=note, proposal=id))

@@ -173,7 +173,8 @@ class Answers:
         sender, spoken = self._job.sender, self._texts.language
         # English is the bot's default, and so says nothing of the person.
         language = self._actor.language or sender.language or (spoken if spoken != "en" else None)
-        return Habits(language, self._actor.phone or sender.phone)
+        zone = self._actor.timezone or self._job.config.timezone
+        return Habits(language, self._actor.phone or sender.phone, zone, self._job.taken[0].at)
 
     async def _still_open(self, ids: Sequence[str]) -> Undecided | None:
         found = [await proposals.get(self._job.db, id) for id in ids]

@@ -1,6 +1,5 @@
 """Proposals: how one is made, and how a person decides it. `actions.py` carries it out."""
 
-import asyncio
 import hashlib
 import json
 import secrets
@@ -49,31 +48,35 @@ async def propose(
     if job.actions == "off":  # An agent's own actions aren't among the tools that it is offered.
         raise Denied(tools.NOT_POSSIBLE)
     with telemetry.span("approval.propose", tool=tool.name):
-        values = tool.validate(given)
-        await tools.preflight(approval, context, values)
-        frozen = _freeze(tool, given, values)
-        subject = approval.replaces.format(**values) if approval.replaces is not None else frozen
-        identity = json.dumps([tool.name, context.actor.id, subject], sort_keys=True)
-        ask = approval.ask
-        address = await tools.call_with(ask, context, values) if callable(ask) else ask
-        asked = await referrals.checked(job, address)
-        if not asked and job.actions == "refer":
-            asked = "approvers" if approval.approvers else "staff"
-        return Proposal(
-            id="".join(secrets.choice(_ID_LETTERS) for _ in range(8)),
-            conversation=context.conversation,
-            tool=tool.name,
-            arguments=frozen,
-            text=await _card(job, tool, approval, context, values),
-            actor=context.actor,
-            expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
-            key=hashlib.sha256(identity.encode()).hexdigest(),
-            call_id=call_id,
-            lender=tool.lender,
-            capabilities=capabilities,
-            asked=asked,
-            own=callable(ask) and not (address or asked),
-        )
+        async with tools.limited(tool.timeout or job.config.bounds.tool_seconds):
+            values = tool.validate(given)
+            await tools.preflight(approval, context, values)
+            frozen = _freeze(tool, given, values)
+            subject = (
+                approval.replaces.format(**values) if approval.replaces is not None else frozen
+            )
+            identity = json.dumps([tool.name, context.actor.id, subject], sort_keys=True)
+            ask = approval.ask
+            address = await tools.call_with(ask, context, values) if callable(ask) else ask
+            asked = await referrals.checked(job, address)
+            if not asked and job.actions == "refer":
+                asked = "approvers" if approval.approvers else "staff"
+            return Proposal(
+                id="".join(secrets.choice(_ID_LETTERS) for _ in range(8)),
+                conversation=context.conversation,
+                tool=tool.name,
+                arguments=frozen,
+                text=await _card(job, tool, approval, context, values),
+                actor=context.actor,
+                expires_at=datetime.now(UTC) + timedelta(seconds=approval.expires_in),
+                key=hashlib.sha256(identity.encode()).hexdigest(),
+                call_id=call_id,
+                lender=tool.lender,
+                capabilities=capabilities,
+                asked=asked,
+                thread=job.messages[-1].thread if job.messages else None,
+                own=callable(ask) and not (address or asked),
+            )
 
 
 async def propose_call(job: Job, actor: Actor, call: ToolCall, output: Output) -> None:
@@ -89,10 +92,9 @@ async def propose_call(job: Job, actor: Actor, call: ToolCall, output: Output) -
         actor, job.id, catalog, job.conversation.id, files=partial(kept_files.file, job)
     )
     try:
-        async with asyncio.timeout(tool.timeout or job.config.bounds.tool_seconds):
-            proposal = await propose(
-                job, tool, context, call.arguments, call_id=call.id, capabilities=None
-            )
+        proposal = await propose(
+            job, tool, context, call.arguments, call_id=call.id, capabilities=None
+        )
     except Exception as error:
         why = tools.failure(call.name, error)
         reason = why.reason if why.deliberate else output.texts("action_failed")

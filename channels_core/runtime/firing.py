@@ -48,6 +48,7 @@ async def fire(job: Job, due: Due, output: Output) -> Outcome:
             return stopped("withdrawn")
         await referrals.pass_on(job, proposal, ended=True)
         referrals.owe(job, output)
+        output.thread = proposal.thread
     draft = composing.chosen(timer, job.channel, known)
     purpose = composing.purpose_of(draft, timer.purpose)
     if purpose != timer.purpose and await opt_outs.stops(job.db, known, purpose):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -11,7 +13,7 @@ from pydantic_core import ErrorDetails, to_json, to_jsonable_python
 from channels_core.calling import call
 from channels_core.catalog.sheet import FORM_KEY, FormField, Json, Sheet
 from channels_core.history import Entry, Prompt
-from channels_core.locales import Ambiguous, Habits
+from channels_core.locales import Ambiguous, Habits, PastOrComing
 from channels_core.messages import OURS, Actor
 from channels_core.output import picked
 from channels_core.runtime.answers import Answered, Answers
@@ -24,6 +26,8 @@ from channels_core.tools import Form, Question, form_of, next_question
 OPEN_SECONDS = 24 * 3600
 """After a silence this long, a message is no longer taken for the next field."""
 MOST_MISSES = 3
+_LONGEST_CODE = 3
+"""In a field this short, "NO" may be Norway."""
 _SENT = "[Sent as a form.]"
 _TIME = re.compile(r"(\d{1,2}) ?(?:[:h.] ?(\d\d)?(?::00)?)? ?(?:h|hs|min|([ap])\.?m\.?)?")
 _BOUNDS = {
@@ -144,14 +148,42 @@ class _Reader:
             if tap and (value := picked(question, tap.value)) is None:
                 raise ValueError("The button of another question.")
             if not tap:
-                skips = texts.skips(words) and words not in question.choices
-                value = (
-                    None if skips else question.read(words, texts, self._habits, prompt.marks or ())
-                )
+                value = await self._read(sheet, field, question, words, prompt.marks or ())
             given = {field.name: _value_of(field, value, self._habits)}
         except ValueError as error:
             return self._again(sheet, field, _need(field, texts, error), said)
         return await self._advance(sheet, given, said)
+
+    async def _read(
+        self, sheet: Sheet, field: FormField, question: Question, words: str, marks: Sequence[str]
+    ) -> Any:
+        """The value that typed words give. None leaves the field unset. Raises ValueError."""
+        if self._texts.skips(words) and words not in question.choices:
+            return None
+        # Left unset, a field takes its default, which may be the opposite of "no".
+        blank = field.optional and not sheet.schema["properties"][field.name].get("default")
+        declines = blank and self._texts.nothing.kinds(words)
+        is_code = field.longest and len(words) <= field.longest <= _LONGEST_CODE
+        if declines and question.kind == "text" and not is_code:
+            return None
+        try:
+            return question.read(words, self._texts, self._habits, marks)
+        except PastOrComing as both:
+            takes = partial(self._takes, sheet, field)
+            if await takes(both.coming) and not await takes(both.past):
+                return both.coming
+            raise
+        except ValueError:
+            if declines:
+                return None
+            raise
+
+    async def _takes(self, sheet: Sheet, field: FormField, day: date) -> bool:
+        await self._job.window.closed()
+        if not (form := await call(form_of, sheet)):
+            return False
+        filled = await call(_fill, form, sheet, {field.name: day.isoformat()}, self._texts)
+        return isinstance(filled, BaseModel) or field.name in filled.values
 
     def _said(self) -> list[str]:
         """What was typed, message by message, less a "thanks" that came beside it."""

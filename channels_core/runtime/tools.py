@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -63,9 +64,8 @@ async def attempt(
     An action is checked again first, and then `begin` may record its start, or return False to
     prevent it. With `begun`, an earlier attempt has done both.
     """
-    limit = asyncio.timeout(seconds)
     try:
-        async with limit:
+        async with limited(seconds):
             values = tool.validate(arguments)
             if tool.approval and not begun:
                 if not await may_use(tool, context.actor):
@@ -79,13 +79,23 @@ async def attempt(
     except LeaseLost:
         raise
     except Exception as error:
-        late = TimeoutError(f"It gave no answer within {seconds} seconds. Don't call it again now.")
-        why = failure(
-            tool.name, late.with_traceback(error.__traceback__) if limit.expired() else error
-        )
         # Only a ToolError says that nothing happened: a call that timed out may have arrived.
-        unknown = begun and (limit.expired() or not isinstance(error, ToolError))
-        return Attempt("unknown" if unknown else "failed", failure=why)
+        unknown = begun and not isinstance(error, ToolError)
+        return Attempt("unknown" if unknown else "failed", failure=failure(tool.name, error))
+
+
+@asynccontextmanager
+async def limited(seconds: float | None) -> AsyncIterator[None]:
+    """Give the app's code so long, and then raise a TimeoutError that is worded for a model."""
+    limit = asyncio.timeout(seconds)
+    try:
+        async with limit:
+            yield
+    except Exception as error:
+        if not limit.expired():
+            raise
+        late = f"It gave no answer within {seconds} seconds. Don't call it again now."
+        raise TimeoutError(late) from error
 
 
 async def catalog_of(config: Config, actor: Actor, texts: Texts) -> Catalog:

@@ -73,6 +73,11 @@ async def test_text_reads_as_its_author_saw_it(line):
     )
 
 
+async def test_a_bare_mention_does_not_read_as_an_id(line):
+    message = await line.hear(changed(line.sim.message(group="C1"), text=f"<@{line.sim.bot}> "))
+    assert message.text == "@bot"
+
+
 async def test_bots_notices_and_talk_among_others_are_not_read(line):
     body = line.sim.message("hi")
     for other in (

@@ -129,6 +129,19 @@ async def test_what_is_sent_while_starting_over_is_taken(app):
     assert [each.status for each in answers] == [200, 200]
 
 
+async def test_three_phones_leave_the_desk_in_full_view(app):
+    app(
+        "from channels_slack import Slack\n"
+        "bot = Bot(agent, channels=[Telegram(), WhatsApp(), Slack()])"
+    )
+    async with playground(Options("app:bot", port=0)) as url, open_page() as page:
+        await page.goto(url)
+        await expect(page.locator(".phone")).to_have_count(3)
+        for width in (1400, 1500, 1750):
+            await page.set_viewport_size({"width": width, "height": 860})
+            await expect(page.locator("iframe")).to_be_in_viewport(ratio=0.99)
+
+
 STAFFED = """
 @bot.action(confirm="Give a credit?", ask="telegram:15550100002")
 async def credit() -> str:

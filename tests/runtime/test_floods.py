@@ -46,6 +46,19 @@ async def test_a_hung_tool_runs_out_of_time_and_the_model_reads_so(run, kind):
     never.set()
 
 
+@pytest.mark.parametrize("function", ["preflight", "ask", "confirm"])
+@pytest.mark.parametrize("own", [None, 0.06])
+async def test_an_actions_hung_function_runs_out_of_time_as_a_tool_does(run, function, own):
+    async def hang():
+        await asyncio.Event().wait()
+
+    model = ScriptedModel(use_tool("refund", order="A-1"), "I can't now.")
+    settings = {"bounds": Bounds(tool_seconds=0.05)}
+    bot, _ = shop(model, settings=settings, timeout=own, **{function: hang})
+    assert texts(await (await run(bot))["telegram"].say("go")) == ["I can't now."]
+    assert model.read[1].startswith(f"TimeoutError: It gave no answer within {own or 0.05} seconds")
+
+
 async def test_hung_threads_hold_up_no_other_function_and_stop_multiplying():
     release, started = threading.Event(), []
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -128,6 +129,26 @@ async def test_a_yes_in_the_cards_thread_approves(run, group):
     sent = await phone.say("yes", user=BOSS, group=group, mention=False, quote=card)
     assert "Refunded." in texts(sent)
     assert (card.chat, card.id) in places(sent)
+
+
+@pytest.mark.parametrize("ending", ["Approve", "Reject", "expiry"])
+async def test_a_requests_outcome_goes_to_the_thread_that_it_was_made_in(run, ending):
+    async def agent(turn):
+        if turn.text == "hi":
+            return "Hello."
+        await turn.call_tool("refund")
+        return None
+
+    bot = slack_bot(agent)
+    bot.action(name="refund", confirm="Refund?", ask=f"slack:{BOSS}")(lambda: "Refunded.")
+    sim = await run(bot)
+    (hello,) = await sim["slack"].say("hi", user=ANA)
+    await sim["slack"].say("refund", user=ANA, quote=hello)
+    if ending == "expiry":
+        sent = await sim.advance(timedelta(days=2))
+    else:
+        sent = await sim["slack"].tap(ending, user=BOSS)
+    assert [each for each in places(sent) if each[0] == ANA] == [(ANA, hello.id)]
 
 
 async def test_a_yes_that_is_also_sent_to_the_channel_approves(run):
