@@ -42,7 +42,7 @@ async def has_work(db: Reader, serves: Callable[[str], bool]) -> bool:
         return True
     for line, _, _, conversation in await campaigns.lines(db):
         known = await conversations.get(db, conversation)
-        if known and serves(known.queue) and await campaigns.can_move(db, line):
+        if known and serves(known.queue) and await campaigns.can_move(db, line, UNDER_WAY):
             return True
     return False
 

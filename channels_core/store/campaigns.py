@@ -127,7 +127,11 @@ async def under_way(tx: Session, line: str, campaign: int) -> int:
         line=line,
     ):
         await tx.execute("UPDATE campaigns SET at = :now WHERE id = :id", id=campaign)
-    rows = await tx.execute(
+    return await _begun(tx, line)
+
+
+async def _begun(db: Reader, line: str) -> int:
+    rows = await db.execute(
         f"""SELECT count(*) FROM timers
         WHERE line = :line AND state IN ('due', 'sent') AND due_at > :now - {_STUCK_SECONDS}""",
         line=line,
@@ -135,9 +139,11 @@ async def under_way(tx: Session, line: str, campaign: int) -> int:
     return int(rows[0][0])
 
 
-async def can_move(db: Reader, line: str) -> bool:
-    """Whether anyone has yet to begin, or is done and still in the line."""
-    return bool(await first(db, line, 1) or await db.execute(f"{_DONE} LIMIT 1", line=line))
+async def can_move(db: Reader, line: str, most: int) -> bool:
+    """Whether anyone is done and still in the line, or may begin beside the `most` under way."""
+    if await db.execute(f"{_DONE} LIMIT 1", line=line):
+        return True
+    return bool(await first(db, line, 1)) and await _begun(db, line) < most
 
 
 async def first(db: Reader, line: str, count: int) -> list[Row]:
