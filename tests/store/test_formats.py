@@ -90,6 +90,8 @@ async def test_version_1_opens_with_all_that_was_waiting_for_a_person(database):
         telegram, whatsapp = sim["telegram"], sim["whatsapp"]
         telegram.platform.ids = itertools.count(5000)
         assert await sim.settle() == []
+        (waiting,) = await bot.conversations.list(waiting=True)
+        assert waiting.id == (await bot.conversations.get("telegram:2")).id
         assert texts(await telegram.say("yes", user="1")) == ["Refunded A-1."]
 
         assert await telegram.say("anyone?", user="2") == []

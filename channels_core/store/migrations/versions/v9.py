@@ -58,6 +58,13 @@ def _conversations() -> None:
         """UPDATE conversations SET active_at =
         coalesce((SELECT max(at) FROM history WHERE conversation = conversations.id), 0)"""
     )
+    # A person waits if their chat was still paused, and staff didn't have the last word.
+    op.execute(
+        """UPDATE conversations SET waits_from = active_at
+        WHERE paused_until > (SELECT max(active_at) FROM conversations) AND NOT EXISTS (
+            SELECT 1 FROM history WHERE conversation = conversations.id
+            AND position = conversations.history_to AND body LIKE '%{"role":"staff"%')"""
+    )
     index("conversations", "tenant", "active_at", "id")
     index("conversations", "tenant", "waits_from", "id", where="waits_from > 0")
     index("conversations", "paused_until", where="paused_until > 0")
