@@ -10,6 +10,8 @@ from channels_core.messages import Attachment, Option
 from channels_core.tools import Question
 
 BY_STAFF = "[Written by a member of staff.]"
+ATTACHED = r"\[Attached \w+: (.*?)\](?= \[|$)"
+"""Finds a file's name in a note, which is all that is left of a file that wasn't kept."""
 
 _BYTES = re.compile(r"data:([\w/+.=;-]{1,99});base64,[\w+/=%-]{64,}(?:\n[\w+/=%-]{16,})*", re.ASCII)
 

@@ -12,6 +12,7 @@ from operator import itemgetter
 
 from channels_core import phones
 from channels_core.errors import BadRequest
+from channels_core.history import ATTACHED
 from channels_core.messages import Chat
 from channels_core.sentences import LANGUAGES
 from channels_core.store import codec, notes
@@ -104,8 +105,8 @@ def _terms(
     for _, speaker, body, at in exchanges:
         for each in codec.load(body, Entries):
             if each.role != "tool":
-                texts = [each.text, *(file.name or "" for file in each.files)]
-                said += [(at, speaker, text) for text in texts]
+                files = [file.name or "" for file in each.files] or re.findall(ATTACHED, each.note)
+                said += [(at, speaker, text) for text in (each.text, *files)]
     if exchanges:
         chat, actor = known["chat"] and codec.load(known["chat"], Chat), known["actor"] or ""
         number = (chat.phone or chat.id).lstrip("-") if chat else ""

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from channels_core import Actor
+from channels_core import Actor, File
 from channels_core.errors import BadRequest, NotFound, Taken
 from channels_core.store import proposals, upkeep
-from channels_core.testing import USER
+from channels_core.testing import USER, ScriptedModel
 from tests.desk.support import BEA, CAIO, TELEGRAM, WHATSAPP, clinic
-from tests.helpers import GROUP, OTHER, texts
+from tests.helpers import GROUP, OTHER, make_bot, texts
 
 
 async def names(bot, **options):
@@ -78,6 +78,13 @@ async def test_search_finds_names_numbers_and_words(run, database):
         assert await names(bot, search=query) == [], query
     await sim["telegram"].say("and a crown", name="Ana")
     assert await names(bot, search="crown tooth") == ["Ana"]
+
+
+async def test_a_file_that_was_not_kept_is_found_by_its_name(run):
+    sim = await run(bot := make_bot(ScriptedModel("Thanks."), keep_files=timedelta(0)))
+    await sim["telegram"].say(file=File(b"a,b", "budget.csv"))
+    assert await names(bot, search="budget") == ["Ana"]
+    assert await names(bot, search="attached") == []
 
 
 async def test_two_members_never_answer_at_once_unawares(run, database):

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from channels_core.history import Entry
+from channels_core.history import ATTACHED, Entry
 from channels_core.surfaces.desk.words import Words
 from channels_core.text import parse_markdown, parse_mrkdwn, to_plain
 
@@ -18,7 +18,7 @@ _REMARKS = {
     rf'\[In reply to: "(.*?)"{_END}': "In reply to “{text}”",
     r"\[In reply to an earlier message\]()": "In reply to an earlier message",
 }
-_UNKEPT = {rf"\[Attached \w+: (.*?){_END}": "Sent a file: {text}"}
+_UNKEPT = {ATTACHED: "Sent a file: {text}"}
 _LATE = re.compile(r"\[Sent earlier, at (\S+ \S+) UTC\]")
 _LONGEST_NOTE = 5000
 
