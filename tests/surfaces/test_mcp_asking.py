@@ -244,7 +244,7 @@ async def test_the_caller_can_read_how_a_request_to_staff_ended(web):
     assert ended.content[1].resource.mime_type == "image/png"
 
 
-async def test_the_model_reads_no_more_of_an_output_than_the_bound(web):
+async def test_a_read_is_whole_and_an_approved_actions_output_says_where_it_was_cut(web):
     bot = shop(echo, bounds=Bounds(tool_output=1000))
     long, cut = {"order_id": "A" * 2000}, "A" * 1000 + "\n[Cut: this is the first 1000 of 2000"
 
@@ -254,7 +254,8 @@ async def test_the_model_reads_no_more_of_an_output_than_the_bound(web):
 
     async with asked((await web(bot, actions="ask")).site) as client:
         read = await client.call_tool("order", long)
-        assert ("[Cut:" in told(read)[1], read.structured_content) == (True, None)
+        assert json.loads(told(read)[1]) == read.structured_content
+        assert "A" * 2000 in told(read)[1]
         assert told(await client.call_tool("say", long))[1].startswith(cut)
 
 

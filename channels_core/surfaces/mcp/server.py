@@ -81,7 +81,7 @@ class Tools:
             apology = texts("outcome_unknown" if ran.state == "unknown" else "action_failed")
             reason = clip(failure.reason, config.bounds.tool_output)
             return _plain(reason if failure.deliberate else apology, failed=True)
-        text = clip(await compute(tools.as_text, ran.output), config.bounds.tool_output)
+        text = await compute(tools.as_text, ran.output)  # Whole, since a program may read it.
         is_json = not isinstance(ran.output, str)
         return await compute(self._result, tool, text, is_json, context.effects, texts)
 
