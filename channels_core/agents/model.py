@@ -61,20 +61,16 @@ class ModelLoop:
 
         async def ask(enclosed: Sequence[Enclosure]) -> ModelResponse:
             nonlocal parameters
+            messages = enclosing(opening, enclosed) + steps
             try:
-                async with asyncio.timeout(self._patience):
-                    return await self._request(
-                        turn, enclosing(opening, enclosed) + steps, parameters
-                    )
-            except TimeoutError:
-                raise ModelUnavailable("The model gave no answer in time.") from None
+                return await self._request_in_time(turn, messages, parameters)
             except Exception as error:
                 # Some models take no tools at all, and the app gave this one none.
                 only_ours = [each.name for each in parameters.function_tools] == [OPEN_FILE]
                 if steps or not (only_ours and responses.is_refusal(error)):
                     raise
             parameters = replace(parameters, function_tools=[])
-            return await ask(enclosed)
+            return await self._request_in_time(turn, messages, parameters)
 
         for step in range(turn.steps):
             if recalled := turn.recall(f"model {step}", ModelResponse):
@@ -108,6 +104,15 @@ class ModelLoop:
                 steps += [response] if response.text else []
                 steps.append(ModelRequest([UserPromptPart(objection)]))
         raise AgentError(f"The model was still calling tools after {turn.steps} steps.")
+
+    async def _request_in_time(
+        self, turn: Turn, messages: list[ModelMessage], parameters: ModelRequestParameters
+    ) -> ModelResponse:
+        try:
+            async with asyncio.timeout(self._patience):
+                return await self._request(turn, messages, parameters)
+        except TimeoutError:
+            raise ModelUnavailable("The model gave no answer in time.") from None
 
     async def _request(
         self, turn: Turn, messages: list[ModelMessage], parameters: ModelRequestParameters

@@ -34,4 +34,8 @@ class Client:
         # Merging in the client's base URL, headers and cookies would add a quarter to the call.
         headers = {**self._headers, **(headers or {})}
         request = httpx.Request(method, _parsed(url), headers=headers, **content)
-        return await self._httpx.send(request)
+        response = await self._httpx.send(request)
+        # The spent stream refers back to its response, so only the collector could free the two,
+        # and any file that the request holds.
+        response.stream = httpx.ByteStream(response.content)
+        return response

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, assert_never
 
 from channels_core.text.characters import sendable
@@ -45,85 +46,88 @@ def adapt(
     keep_table: Callable[[Table], bool] = fits_phone,
 ) -> Document:
     """Pass all text through `spans`, and turn the tables that can't be kept into records."""
+    result: list[Block] = []
+    inner = partial(adapt, spans=spans, keep_table=keep_table)
+    for block in document:
+        match block:
+            case Paragraph():
+                changed = spans(block.spans)
+                result.append(block if changed is block.spans else Paragraph(changed))
+            case Items():
+                items = (_with_blocks(each, inner(each.blocks)) for each in block.items)
+                result.append(Items(tuple(items)))
+            case Heading():
+                result.append(Heading(spans(block.spans), block.level))
+            case Blockquote():
+                result.append(Blockquote(inner(block.blocks)))
+            case Table() if not keep_table(block):
+                result += inner(as_records(block))
+            case _:
+                result.append(block)
+    return tuple(result)
 
-    def blocks(document: Document) -> Document:
-        result: list[Block] = []
-        for block in document:
-            match block:
-                case Paragraph():
-                    changed = spans(block.spans)
-                    result.append(block if changed is block.spans else Paragraph(changed))
-                case Items():
-                    result.append(Items(tuple(map(item, block.items))))
-                case Heading():
-                    result.append(Heading(spans(block.spans), block.level))
-                case Blockquote():
-                    result.append(Blockquote(blocks(block.blocks)))
-                case Table() if not keep_table(block):
-                    result += blocks(as_records(block))
-                case _:
-                    result.append(block)
-        return tuple(result)
 
-    def item(each: Item) -> Item:
-        changed = blocks(each.blocks)
-        return each if changed == each.blocks else replace(each, blocks=changed)
-
-    return blocks(document)
+def _with_blocks(item: Item, blocks: Document) -> Item:
+    return item if blocks == item.blocks else replace(item, blocks=blocks)
 
 
 def lay_out(document: Document, *, bullet: str = "•") -> list[Passage]:
     """The document as a flat list. Its tables become grids, so `adapt` it first."""
-    passages: list[Passage] = []
+    page = _Page(bullet)
+    page.walk(document, 0, False, "\n\n")
+    return page.passages
 
-    def add(gap: str, margin: str, content: Spans | Code, quoted: bool) -> None:
-        passages.append(Passage(gap if passages else "", margin, content, quoted))
 
-    def walk(blocks: Document, depth: int, quoted: bool, gap: str) -> None:
+class _Page:
+    def __init__(self, bullet: str) -> None:
+        self._bullet = bullet
+        self.passages: list[Passage] = []
+
+    def walk(self, blocks: Document, depth: int, quoted: bool, gap: str) -> None:
         # Only the first line of a paragraph can be indented, so it starts under its marker.
         margin, previous = _INDENT * max(0, depth - 1), None
         for block in blocks:
             match block:
                 case Paragraph():
-                    add(gap, margin, block.spans, quoted)
+                    self._add(gap, margin, block.spans, quoted)
                 case Items():
                     # Bullets straight after a step belong to it, indented or not.
                     under_step = isinstance(previous, Items) and _belongs_to(previous, block)
-                    items(block, depth + under_step, quoted, gap)
+                    self._items(block, depth + under_step, quoted, gap)
                 case Heading():
-                    add(gap, margin, tuple(map(_bold, block.spans)), quoted)
+                    self._add(gap, margin, tuple(map(_bold, block.spans)), quoted)
                 case Code():
-                    add(gap, "", block, quoted)
+                    self._add(gap, "", block, quoted)
                 case Table():
-                    add(gap, "", Code(as_grid(block)), quoted)
+                    self._add(gap, "", Code(as_grid(block)), quoted)
                 case Blockquote():
-                    walk(block.blocks, 0, True, gap)
+                    self.walk(block.blocks, 0, True, gap)
                 case Rule():
-                    add(gap, margin, _RULE, quoted)
+                    self._add(gap, margin, _RULE, quoted)
                 case _:
                     assert_never(block)
             gap, previous = "\n" if depth and isinstance(block, Code) else "\n\n", block
 
-    def items(block: Items, depth: int, quoted: bool, gap: str) -> None:
+    def _items(self, block: Items, depth: int, quoted: bool, gap: str) -> None:
         for item in block.items:
             if item.gap is not None:
                 gap = "\n\n" if item.gap else "\n"
-            margin = f"{_INDENT * depth}{item.marker('◦' if depth else bullet)} "
+            margin = f"{_INDENT * depth}{item.marker('◦' if depth else self._bullet)} "
             rest = item.blocks
             if rest and isinstance(rest[0], Paragraph):
-                add(gap, margin, rest[0].spans, quoted)
+                self._add(gap, margin, rest[0].spans, quoted)
                 rest = rest[1:]
             elif rest and isinstance(rest[0], Heading):
-                add(gap, margin, tuple(map(_bold, rest[0].spans)), quoted)
+                self._add(gap, margin, tuple(map(_bold, rest[0].spans)), quoted)
                 rest = rest[1:]
             else:
-                add(gap, margin.rstrip(), (), quoted)
+                self._add(gap, margin.rstrip(), (), quoted)
             if rest:
-                walk(rest, depth + 1, quoted, "\n")
+                self.walk(rest, depth + 1, quoted, "\n")
             gap = "\n"
 
-    walk(document, 0, False, "\n\n")
-    return passages
+    def _add(self, gap: str, margin: str, content: Spans | Code, quoted: bool) -> None:
+        self.passages.append(Passage(gap if self.passages else "", margin, content, quoted))
 
 
 def to_plain(document: Document) -> str:
