@@ -18,7 +18,7 @@ import aiohttp
 import uvicorn
 from fastapi import FastAPI
 
-from channels_core import Actor, Bot
+from channels_core import Actor, Bot, Bounds
 from channels_core.surfaces import ag_ui_router, chat_router
 
 WARM_UP = 10
@@ -39,7 +39,8 @@ async def visitor() -> Actor:
 def run_bot(listener: socket.socket, database: str) -> None:
     from pydantic_ai.models.function import FunctionModel
 
-    app, bot = FastAPI(), Bot(FunctionModel(stream_function=tokens), database=database)
+    app, bounds = FastAPI(), Bounds(turns_per_hour=100_000)
+    bot = Bot(FunctionModel(stream_function=tokens), database=database, bounds=bounds)
     app.include_router(chat_router(bot, actor=visitor))
     app.include_router(ag_ui_router(bot, actor=visitor))
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

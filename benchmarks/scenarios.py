@@ -164,7 +164,7 @@ class Client:
 
         async with simulate(Bot(agent, channels=[Telegram()])) as simulation:
             for number in range(messages):
-                (sent,) = await simulation[channel].say(question(number))
+                (sent,) = await simulation[channel].say(_unrepeated(question(number)))
                 assert f"ref{number}x" in sent.text
 
     async def post(self, path: str, body: object = None) -> str:
