@@ -60,9 +60,6 @@ class MetaChannel(ApiChannel[Api]):
     api_url: str | None = None
     pace: bool = True
 
-    def __post_init__(self) -> None:
-        self._apply_pace()
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
 

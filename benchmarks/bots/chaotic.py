@@ -8,9 +8,7 @@ import os
 import signal
 import time
 from collections.abc import AsyncIterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -24,6 +22,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
+from benchmarks.bots.channels import CHANNELS
 from benchmarks.bots.model import prompt, response
 from benchmarks.verdict import DELAYED, UNKNOWN, requests
 from channels_core import Bot, Bounds, Context, Turn
@@ -35,12 +34,7 @@ FOLDER = Path(os.environ["FOLDER"])
 WORK_SECONDS = float(os.environ.get("WORK_SECONDS", 0))
 """How long a model call and an action take, which is when a kill does most harm."""
 
-CHANNELS = [
-    entry_points(group="agent_channels.channels")[name].load()(pace=False)
-    for name in os.environ["CHANNELS"].split()
-]
 for channel in CHANNELS:
-    channel.limits = replace(channel.limits, segments=None)  # A cut would count as a loss.
     if isinstance(channel, Streams):
         channel.draft_interval = lambda chat: WORK_SECONDS / 2
 FILLER = "and so on, " * (min(each.limits.text for each in CHANNELS) // 9)

@@ -7,8 +7,6 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
-from importlib.metadata import entry_points
 from typing import Any
 
 from fastapi import FastAPI
@@ -24,6 +22,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
 from benchmarks.bots import work
+from benchmarks.bots.channels import CHANNELS
 from benchmarks.bots.model import prompt, response
 from channels_core import Actor, Bot, Bounds, DataTable, File
 from channels_core.surfaces import (
@@ -37,12 +36,6 @@ from channels_core.surfaces import (
 from renderers import Images
 
 TICK = 0.001
-CHANNELS = [
-    entry_points(group="agent_channels.channels")[name].load()(pace=False)
-    for name in os.environ["CHANNELS"].split()
-]
-for channel in CHANNELS:
-    channel.limits = replace(channel.limits, segments=None)  # Each reply is checked whole.
 
 
 def step(messages: list[ModelMessage]) -> TextPart | ToolCallPart:
