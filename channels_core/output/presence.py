@@ -53,10 +53,8 @@ class Presence:
     async def __aenter__(self) -> None:
         channel = self._channel
         if types := feature(channel, Types):
-            every, typing = (
-                channel.limits.typing_seconds * 0.8,
-                partial(types.typing, self._message),
-            )
+            every = channel.limits.typing_seconds * 0.8
+            typing = partial(types.typing, self._message)
             if after := channel.limits.typing_after:
                 later = self._loop.call_later(after, self._repeat, "typing", typing, every)
                 self._timers["typing"] = later

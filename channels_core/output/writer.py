@@ -4,21 +4,14 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from channels_core.catalog import (
-    Capabilities,
-    Catalog,
-    Presentation,
-)
+from channels_core.catalog import Capabilities, Catalog, Presentation
 from channels_core.events import Event
 from channels_core.history import Entry, ToolCall, clip
 from channels_core.messages import File
 from channels_core.proposal import Proposal
 from channels_core.store import attachments
 from channels_core.store.timers import Timer, Unsend
-from channels_core.text import (
-    strip_reasoning,
-    unwrapped,
-)
+from channels_core.text import strip_reasoning, unwrapped
 from channels_core.texts import Texts
 from channels_core.tools import Effect, Handoff, Question
 

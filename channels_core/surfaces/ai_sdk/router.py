@@ -31,7 +31,11 @@ EXCHANGES = 50
 
 
 def ai_sdk_router(bot: Served, *, actor: ActorDependency) -> APIRouter:
-    """The AI SDK's UI message stream at `/agent/ai-sdk`, for `useChat`."""
+    """Serve the bot to the AI SDK's `useChat`, as a UI message stream at `/agent/ai-sdk`.
+
+    Args:
+        actor: A FastAPI dependency that gives the caller's `Actor`, or None for a 401.
+    """
     router, who = agent_router(bot.runtime.lifespan), caller_of(bot, actor)
     router.route_class = _InSentences
 
